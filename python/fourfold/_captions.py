@@ -1,0 +1,32 @@
+"""Labels and numbers as short text, for pictures and notebook tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fourfold import Sweep
+
+
+def label_text(label: object, longest: int) -> str:
+    """The label, in quotes where part of it would be invisible, and cut in the middle if long."""
+    text = str(label)
+    if not text or text != text.strip() or not text.isprintable():
+        text = repr(text)
+    if len(text) <= longest:
+        return text
+    tail = (longest - 1) // 2
+    return f"{text[: longest - 1 - tail]}…{text[-tail:]}"
+
+
+def count_text(count: float) -> str:
+    """A cell: in full when it counts rows, and to four digits or more when it sums weights."""
+    if isinstance(count, int):
+        return f"{count:,}"
+    return f"{count:,.0f}" if 1000 <= count < 1e15 else f"{count:.4g}"
+
+
+def auc_text(sweep: Sweep) -> str:
+    """The ROC AUC, or the range in which a grid leaves it."""
+    low, high = (f"{bound:.3f}" for bound in sweep.roc_auc_bounds)
+    return low if low == high else f"{low} to {high}"
