@@ -1,0 +1,151 @@
+"""Intervals, the command and pictures."""
+
+import io
+import json
+import runpy
+import statistics
+import sys
+from contextlib import redirect_stdout, suppress
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import fourfold as ff
+import numpy as np
+
+from . import data, resident
+from .harness import Call, Peer, Race, require_agreement, timed
+from .startup import python
+from .tables import Reading, duration, limit_table, megabytes, speed_table
+
+BLOCK_ROWS = 10**6
+GROUP_BY = """
+import duckdb, json, sys
+query = "SELECT count(*) FROM read_csv(?) GROUP BY truth, label ORDER BY truth, label"
+print(json.dumps([count for count, in duckdb.execute(query, [sys.argv[1]]).fetchall()]))
+"""
+
+
+def bootstrap_at_any_size() -> Race:
+    def interval(thousands: int) -> Call:
+        tp, fp, fn, tn = (thousands * cell for cell in (240, 70, 60, 630))
+        return partial(ff.Counts(tp=tp, fp=fp, fn=fn, tn=tn).interval, "f1", draws=10_000, seed=0)
+
+    # "The same time" allows a fifth for noise.
+    return Race(interval(10**6), [Peer("1e3 rows", partial(interval, 1), 0.8, answer=None)])
+
+
+def bootstrap_from_rows(draws: int) -> Race:
+    y, p = data.labels(10**6)
+
+    def rapidstats() -> Call:
+        bootstrap = import_module("rapidstats").Bootstrap(draws, seed=0)
+        return lambda: bootstrap.confusion_matrix(y, p).fbeta[::2]
+
+    # The draws differ, so the ends agree only to about a sixth of the interval's width.
+    return Race(
+        lambda: ff.count(y, p).interval("f1", draws=draws, seed=0),
+        [Peer("`rapidstats.Bootstrap`", rapidstats, target=100, tolerance=8e-4)],
+    )
+
+
+@cache
+def scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="fourfold-")
+
+
+def predictions_file(rows: int) -> tuple[Path, data.Array]:
+    """A CSV file, and its tn, fp, fn and tp."""
+    y, p = data.labels(BLOCK_ROWS)
+    codes = 2 * y + p
+    lines = np.array([f"{truth},{label}\n" for truth in data.MAIL for label in data.MAIL])
+    block = "".join(lines[codes].tolist())
+    path = Path(scratch().name, f"{rows}.csv")
+    with path.open("w") as file:
+        file.write("truth,label\n")
+        file.writelines([block] * (rows // BLOCK_ROWS))
+    return path, np.bincount(codes) * (rows // BLOCK_ROWS)
+
+
+def report_arguments(path: Path) -> list[str]:
+    options = "--true truth --pred label --pos-label spam --format json"
+    return ["report", str(path), *options.split()]
+
+
+def reported_cells(output: str) -> list[int]:
+    report = json.loads(output)
+    return [report[cell] for cell in ("tn", "fp", "fn", "tp")]
+
+
+def command(rows: int = 10**7) -> Race:
+    import_module("duckdb")
+    path, _ = predictions_file(rows)
+    group_by = partial(python, "-c", GROUP_BY, str(path))
+    return Race(
+        partial(python, "-m", "fourfold", *report_arguments(path)),
+        [Peer("DuckDB's `GROUP BY`", lambda: group_by, target=1 / 1.5, answer=json.loads)],
+        answer=reported_cells,
+        budget=4,
+    )
+
+
+def run_command(path: Path) -> tuple[str, int]:
+    sys.argv = ["fourfold", *report_arguments(path)]
+    with redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
+        runpy.run_module("fourfold", run_name="__main__")
+    return output.getvalue(), resident.peak()
+
+
+def command_peak(rows: int) -> int:
+    path, expected = predictions_file(rows)
+    output, peak = resident.in_new_process(run_command, path)
+    path.unlink()
+    require_agreement("NumPy", expected, reported_cells(output))
+    return peak
+
+
+def command_memory(rows: int = 10**7) -> list[Reading]:
+    import_module("duckdb")
+    small = command_peak(rows)
+    return [
+        Reading("peak memory", small, megabytes),
+        Reading("at ten times the rows", command_peak(10 * rows), megabytes, 1.25 * small),
+    ]
+
+
+def drawing(name: str, rows: int = 10**7) -> list[Reading]:
+    from fourfold import plot
+    from matplotlib.figure import Figure
+
+    def draw(curve: Any) -> None:
+        figure = Figure()
+        getattr(plot, name)(curve, ax=figure.subplots())
+        figure.savefig(io.BytesIO(), format="png")
+
+    y, s = data.scores(rows)
+    # A new sweep each time, so that no drawing reuses arrays that an earlier one derived.
+    seconds = statistics.median(timed(partial(draw, ff.sweep(y, s)))[1] for _ in range(3))
+    return [Reading("from the sweep to a PNG", seconds, duration, 1.5)]
+
+
+TABLES = [
+    speed_table(
+        "Bootstrap interval of F1",
+        {
+            "10,000 draws, 1e9 rows": bootstrap_at_any_size,
+            # 10,000 draws would take rapidstats minutes. Fewer favour it, as we also count.
+            "500 draws, 1e6 rows, with counting": partial(bootstrap_from_rows, 500),
+        },
+    ),
+    speed_table("`fourfold report --pred`, from the start of Python", {"1e7-row CSV": command}),
+    limit_table("Memory of `fourfold report --pred`", {"1e7-row CSV": command_memory}),
+    limit_table(
+        "Drawing a curve of 1e7 points",
+        {
+            f"`plot.{name}`": partial(drawing, name)
+            for name in ("roc", "precision_recall", "tradeoff")
+        },
+    ),
+]
