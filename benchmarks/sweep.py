@@ -29,7 +29,7 @@ def auc(
             ("rapidstats", "rapidstats.metrics", rapidstats),
         )
     ]
-    if len(y) <= 10**6:
+    if len(y) <= 10**6 and w is None:
         others.append(peers.torchmetrics("binary_auroc", y, s))
     others.append(peers.scikit_learn("roc_auc_score", y, s, sample_weight=w))
     return Race(lambda: roc_auc_score(y, s, sample_weight=w), others)
