@@ -1,0 +1,182 @@
+"""Sweeps on a grid of thresholds."""
+
+import functools
+import itertools
+import math
+
+import fourfold as ff
+import numpy as np
+import pytest
+import reference
+import samples
+from checks import assert_curve, assert_metrics, cell_rows, close, refused
+from samples import FLOATS, LENGTHS, NUMBERS
+
+UNEVEN = [-1.0, -0.25, 0.0, 0.03125, 0.0625, 0.5, 1.75]
+GRIDS = {
+    "one point": [0.5],
+    "even": np.linspace(0, 1, 101),
+    "even and wide": np.linspace(-60_000, 60_000, 33),
+    "logarithmic": np.logspace(-30, 4, 60),
+    "crowded at one": 1 - np.logspace(-16, 0, 40),
+    "random": np.random.default_rng(0).normal(size=257),
+    "neighbours": 0.7 + np.arange(-8, 9) * 2.0**-53,
+    "the whole range": [-math.inf, -1.7e308, -1, -5e-324, 0, 5e-324, 1, 1.7e308, math.inf],
+}
+
+
+@functools.cache
+def scored(n):
+    truth, scores = samples.scored(n, levels=16)
+    found = reference.pairs(truth.tolist(), scores.tolist())
+    return truth, scores, reference.grid_curve(found, UNEVEN)
+
+
+def test_every_length(instruction_set, threads):
+    for n, dtype in itertools.product(LENGTHS, FLOATS):
+        truth, scores, curve = scored(n)
+        assert_curve(ff.sweep(truth, scores.astype(dtype), thresholds=UNEVEN), curve)
+
+
+@functools.cache
+def beside_the_points(name, dtype):
+    with np.errstate(over="ignore"):
+        on = np.array(GRIDS[name], "f8").astype(dtype)
+        beside = [np.nextafter(on, on.dtype.type(to)) for to in (-np.inf, np.inf)]
+    scores = np.concatenate([on, *beside, np.array([-np.inf, np.finfo(dtype).max], dtype)])
+    scores = scores[scores < np.inf]
+    truth = samples.labels(len(scores))[0]
+    found = reference.pairs(truth.tolist(), scores.tolist())
+    return truth, scores, reference.grid_curve(found, GRIDS[name], bits=8 * scores.itemsize)
+
+
+@pytest.mark.parametrize("name", GRIDS)
+def test_scores_on_and_beside_each_point(name, instruction_set):
+    for dtype in FLOATS:
+        truth, scores, curve = beside_the_points(name, dtype)
+        assert_curve(ff.sweep(truth, scores, thresholds=GRIDS[name]), curve)
+        # Enough rows for any look-up table to be worth building.
+        many = ff.sweep(np.tile(truth, 200), np.tile(scores, 200), thresholds=GRIDS[name])
+        assert cell_rows(many) == [tuple(200 * cell for cell in point) for _, point in curve]
+
+
+def test_a_grid_of_more_points_than_sixteen_bits_can_number(threads):
+    truth, scores = samples.scored(3000)
+    grid = np.linspace(-2, 2, 70_000)
+    s = ff.sweep(truth, scores, thresholds=grid)
+    assert np.array_equal(s.fn, np.searchsorted(np.sort(scores[truth]), grid[::-1]))
+    assert np.array_equal(s.tn, np.searchsorted(np.sort(scores[~truth]), grid[::-1]))
+
+
+@pytest.mark.parametrize("dtype", NUMBERS)
+def test_each_point_equals_count(dtype):
+    truth = samples.labels(200)[0]
+    scores = (np.arange(200) % 31 / 10).astype(dtype)
+    grid = [-1, 0, 0.1, 0.7, 1, 1.5, 2, 300]
+    s = ff.sweep(truth, scores, thresholds=grid)
+    for threshold in grid:
+        assert s.at(threshold) == ff.count(truth, scores, threshold=threshold)
+    point = s.best("f1")
+    assert point.counts == ff.count(truth, scores, threshold=point.threshold)
+
+
+def test_every_option(instruction_set, threads):
+    truth, scores = samples.scored(4200, levels=16)
+    rng = np.random.default_rng(0)
+    words = np.where(rng.random(4200) < 0.2, "?", np.where(truth, "fraud", "ok"))
+    scores = np.where(rng.random(4200) < 0.2, np.nan, scores)
+    options = {"ignore_label": "?", "sample_weight": samples.eighths(4200).tolist()}
+    s = ff.sweep(words, scores, thresholds=UNEVEN, pos_label="fraud", missing="drop", **options)
+    found = reference.pairs(words.tolist(), scores.tolist(), **options)
+    assert_curve(s, reference.grid_curve(found, UNEVEN, "fraud"))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_exact_auc_lies_within_the_bounds(weighted):
+    for seed, grid in itertools.product(range(4), [[0.2], [9.0], [-9.0], UNEVEN]):
+        truth, scores = (side.tolist() for side in samples.scored(40, levels=16, seed=seed))
+        weights = samples.eighths(40).tolist() if weighted else None
+        found = reference.pairs(truth, scores, weights)
+        s = ff.sweep(truth, scores, thresholds=grid, sample_weight=weights)
+        low, high = s.roc_auc_bounds
+        assert all(map(close, (low, high), reference.roc_auc_bounds(found, grid)))
+        assert low <= float(reference.roc_auc(found)) <= high
+        with pytest.warns(UserWarning, match="thresholds"):
+            assert low <= s.roc_auc <= high
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "ks"])
+def test_estimates_warn_only_when_the_bounds_are_far_apart(name):
+    def sweep_with_one_unresolved_pair(each):
+        scores = np.append(np.linspace(0, 0.5, each), np.linspace(0.5, 1, each))
+        return ff.sweep(np.arange(2 * each) >= each, scores, thresholds=scores)
+
+    assert getattr(sweep_with_one_unresolved_pair(11), name) > 0.9
+    with pytest.warns(UserWarning, match="thresholds") as caught:
+        getattr(sweep_with_one_unresolved_pair(9), name)
+    assert caught[0].filename == __file__
+
+
+def test_a_grid_that_separates_every_score_gives_the_exact_summaries():
+    truth, scores = samples.scored(60)
+    found = reference.pairs(truth.tolist(), scores.tolist())
+    curve = reference.exact_curve(found)
+    summaries = {
+        "roc_auc": reference.roc_auc(found),
+        "average_precision": reference.average_precision(curve),
+        "ks": reference.ks(curve),
+    }
+    assert_metrics(ff.sweep(truth, scores, thresholds=[*scores, 99, -99]), summaries)
+
+
+def test_rows_below_the_grid_still_count():
+    s = ff.sweep([1, 0, 1], [0.9, 0.6, 0.1], thresholds=[0.8, 0.5])
+    assert_metrics(s, {"roc_auc": 1 / 2, "average_precision": 1 / 2 + 1 / 2 * 2 / 3, "ks": 1 / 2})
+
+
+def test_one_class_has_no_auc():
+    s = ff.sweep([1, 1], [0.9, 0.1], thresholds=[0.5])
+    assert all(map(math.isnan, [s.roc_auc, *s.roc_auc_bounds]))
+
+
+def test_printing_a_coarse_grid_does_not_warn():
+    assert str(ff.sweep(*samples.scored(50), thresholds=[0.5]))
+
+
+def test_a_grid_is_sorted_and_has_no_repeats():
+    for grid in ([0.0, 1, 0.5, 1.0, -0.0], (1, 0.5, 0), np.float32([0, 0.5, 1])):
+        assert ff.sweep([1], [0.5], thresholds=grid).thresholds.tolist() == [1, 0.5, 0]
+
+
+@pytest.mark.parametrize(
+    "grid", [[0.5, math.nan], [], [[0.1, 0.2], [0.3, 0.4]], 100, ["0.5"]], ids=str
+)
+def test_bad_grids_are_refused(grid):
+    with refused((TypeError, ValueError), "thresholds"):
+        ff.sweep([1], [0.5], thresholds=grid)
+
+
+def test_at_takes_grid_points_only():
+    grid = np.linspace(0, 1, 11)
+    assert 0.7 not in grid
+    s = ff.sweep([1, 1, 0], [0.75, 0.65, 0.75], thresholds=grid)
+    assert s.at(0.7) == s.at(grid[7]) == ff.Counts(tp=1, fp=1, fn=1, tn=0)
+    for off in (0.75, 0.7 + 1e-10, 1e-300, 2.0, -math.inf):
+        with refused(ValueError, off):
+            s.at(off)
+
+
+def test_at_tells_close_grid_points_apart():
+    grid = [0.5, np.nextafter(0.5, 1)]
+    s = ff.sweep([1], [0.5], thresholds=grid)
+    assert [s.at(point).tp for point in grid] == [1, 0]
+
+
+def test_only_sweeps_on_the_same_grid_add():
+    s = ff.sweep([1], [0.5], thresholds=[0.5, 0.2])
+    assert (s + ff.sweep([0], np.float32([0.3]), thresholds=[0.2, 0.5])).fp.tolist() == [0, 1]
+    for other in (ff.sweep([1], [0.5], thresholds=[0.5, 0.3]), ff.sweep([1, 0], [0.5, 0.2])):
+        with pytest.raises(ValueError):
+            s + other
+        with pytest.raises(ValueError):
+            other + s
