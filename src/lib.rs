@@ -1,1 +1,23 @@
+//! The counting kernels of fourfold. Only the `python` module knows about Python.
+//!
+//! A [`column::Column`] describes a caller's buffer, a [`scan`] checks it block by block, and
+//! [`binary`], [`confusion`] and [`sweep`] count the blocks. [`plain`] is the short cut for two
+//! arrays of zeros and ones.
 
+pub mod binary;
+pub mod column;
+pub mod confusion;
+pub mod cpu;
+pub mod error;
+pub mod label;
+pub mod mass;
+mod memory;
+pub mod number;
+mod pairs;
+pub mod plain;
+#[cfg(feature = "python")]
+mod python;
+pub mod scan;
+pub mod sweep;
+pub mod tally;
+pub mod threads;

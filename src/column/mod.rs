@@ -1,0 +1,131 @@
+//! Describes a caller's buffers as a sequence of rows, without copying them.
+//!
+//! Another thread may write to those buffers during a count. No value that was read from them is
+//! trusted on a second read, so such a write can change the counts but not crash.
+
+mod bits;
+mod encoder;
+mod reader;
+mod strided;
+mod text;
+
+pub use bits::Bits;
+pub use reader::{Reader, Values};
+pub use strided::Strided;
+pub use text::Text;
+
+use crate::error::{Error, Result};
+use crate::label::{Label, Labels};
+use crate::memory;
+use crate::number::Kind;
+
+/// Rows that only their owner can read, such as Python objects.
+pub trait Foreign: Sync {
+    /// Writes the code of each row from `start` on.
+    fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()>;
+}
+
+pub enum Source<'a> {
+    Numbers {
+        kind: Kind,
+        swapped: bool,
+        items: Strided<'a>,
+    },
+    Bits(Bits<'a>),
+    Text(Text<'a>),
+    /// Each index picks a row of `values`. A negative one is missing.
+    Dictionary {
+        kind: Kind,
+        indices: Strided<'a>,
+        values: Box<Column<'a>>,
+    },
+    Foreign(&'a dyn Foreign),
+}
+
+pub enum Validity<'a> {
+    All,
+    /// A set bit is a present value, as in Arrow.
+    Present(Bits<'a>),
+    /// A byte that is not zero is a missing value, as in a masked array.
+    Masked(Strided<'a>),
+}
+
+struct Chunk<'a> {
+    start: usize,
+    end: usize,
+    source: Source<'a>,
+    validity: Validity<'a>,
+}
+
+#[derive(Default)]
+pub struct Column<'a> {
+    chunks: Vec<Chunk<'a>>,
+}
+
+impl<'a> Column<'a> {
+    /// Appends a chunk, once its buffers are seen to hold that many rows.
+    pub fn push(&mut self, rows: usize, source: Source<'a>, validity: Validity<'a>) -> Result<()> {
+        let source_fits = match &source {
+            Source::Numbers { kind, items, .. } => items.holds(rows, kind.width()),
+            Source::Dictionary { kind, indices, .. } => {
+                indices.holds(rows, kind.width()) && !kind.is_float()
+            }
+            Source::Bits(bits) => bits.holds(rows),
+            Source::Text(text) => text.holds(rows),
+            Source::Foreign(_) => true,
+        };
+        let validity_fits = match &validity {
+            Validity::All => true,
+            Validity::Present(bits) => bits.holds(rows),
+            Validity::Masked(mask) => mask.holds(rows, 1),
+        };
+        let start = self.rows();
+        match start.checked_add(rows) {
+            _ if rows == 0 => Ok(()),
+            Some(end) if source_fits && validity_fits => {
+                memory::push(&mut self.chunks, Chunk { start, end, source, validity })
+            }
+            _ => Err(Error::Malformed("a buffer is shorter than its rows")),
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.chunks.last().map_or(0, |chunk| chunk.end)
+    }
+
+    /// Whether reading needs the owner, and so must stay on the calling thread.
+    pub fn is_foreign(&self) -> bool {
+        self.chunks.iter().any(|chunk| match &chunk.source {
+            Source::Foreign(_) => true,
+            Source::Dictionary { values, .. } => values.is_foreign(),
+            _ => false,
+        })
+    }
+
+    /// Whether `f32` holds every value.
+    pub fn is_single_precision(&self) -> bool {
+        let is_single = |chunk: &Chunk| {
+            matches!(chunk.source, Source::Numbers { kind: Kind::F16 | Kind::F32, .. })
+        };
+        self.chunks.iter().all(is_single)
+    }
+
+    /// The time to read a row, as the bytes of plain memory that take as long.
+    pub fn row_bytes(&self) -> usize {
+        self.chunks.first().map_or(0, |chunk| match &chunk.source {
+            Source::Numbers { kind, items, .. } if items.is_contiguous() => kind.width(),
+            Source::Numbers { .. } => 12,
+            Source::Bits(_) => 2,
+            Source::Dictionary { .. } => 24,
+            Source::Text(_) | Source::Foreign(_) => 96,
+        })
+    }
+
+    pub fn label(&self, row: usize) -> Result<Label> {
+        Reader::new(self).label(row)
+    }
+
+    fn chunk_index(&self, row: usize) -> usize {
+        self.chunks.partition_point(|chunk| chunk.end <= row)
+    }
+}

@@ -1,0 +1,256 @@
+//! Brings one block of a column at a time into the form that kernels take.
+
+use std::ops::Range;
+
+use half::slice::HalfFloatSliceExt;
+
+use super::encoder::Encoder;
+use super::{Column, Source, Strided, Validity};
+use crate::cpu::vectorised;
+use crate::error::{Error, Result};
+use crate::label::{Label, Labels, NO_LABEL};
+use crate::memory;
+use crate::number::{Kind, Number, with_numbers};
+
+pub enum Values<'b> {
+    /// Aligned, native bytes, for `with_numbers!`.
+    Numbers(Kind, &'b [u8]),
+    Codes(&'b [u32]),
+}
+
+/// A block's bytes: the caller's own where they will do, and otherwise a small copy.
+#[derive(Default)]
+struct Buffer<'a> {
+    in_place: Option<&'a [u8]>,
+    words: Vec<u64>,
+    used: Range<usize>,
+}
+
+impl<'a> Buffer<'a> {
+    fn bytes(&self) -> &[u8] {
+        self.in_place.unwrap_or_else(|| &bytemuck::cast_slice(&self.words)[self.used.clone()])
+    }
+
+    fn writable<T: bytemuck::Pod>(&mut self, len: usize) -> &mut [T] {
+        self.in_place = None;
+        self.used = 0..len * size_of::<T>();
+        self.words.resize(self.used.end.div_ceil(8), 0);
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
+    }
+
+    fn fill(&mut self, items: &Strided<'a>, rows: Range<usize>, swapped: bool) {
+        macro_rules! gather {
+            ($type:ty) => {{
+                let out = self.writable::<$type>(rows.len());
+                items.gather(rows.start, out);
+                if swapped {
+                    vectorised!(out.iter_mut().for_each(|item| *item = item.swap_bytes()));
+                }
+            }};
+        }
+        match items.in_place(rows.clone()) {
+            Some(bytes) if !swapped => self.in_place = Some(bytes),
+            _ => match items.width() {
+                1 => gather!(u8),
+                2 => gather!(u16),
+                4 => gather!(u32),
+                _ => gather!(u64),
+            },
+        }
+    }
+
+    fn unpack(&mut self, bits: &super::Bits, rows: Range<usize>, wanted: bool) {
+        self.in_place = None;
+        self.used = bits.unpack(rows, wanted, &mut self.words);
+    }
+}
+
+const UNSEEN: u32 = u32::MAX;
+
+pub struct Reader<'a> {
+    column: &'a Column<'a>,
+    /// The type of the block in `numbers`; `None` while `codes` holds it.
+    kind: Option<Kind>,
+    numbers: Buffer<'a>,
+    raw: Buffer<'a>,
+    absent: Buffer<'a>,
+    codes: Vec<u32>,
+    encoder: Encoder,
+    /// The code of each dictionary entry met in the chunk `dictionary_chunk`.
+    dictionary: Vec<u32>,
+    dictionary_chunk: Option<usize>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(column: &'a Column<'a>) -> Self {
+        Self {
+            column,
+            kind: None,
+            numbers: Buffer::default(),
+            raw: Buffer::default(),
+            absent: Buffer::default(),
+            codes: Vec::new(),
+            encoder: Encoder::new(column.rows()),
+            dictionary: Vec::new(),
+            dictionary_chunk: None,
+        }
+    }
+
+    /// The end of the chunk that holds `row`. A block must not reach past it.
+    pub fn chunk_end(&self, row: usize) -> usize {
+        self.column.chunks.get(self.column.chunk_index(row)).map_or(row, |chunk| chunk.end)
+    }
+
+    /// Loads numbers as numbers, and everything else as codes.
+    pub fn load(&mut self, rows: Range<usize>) -> Result<()> {
+        let index = self.column.chunk_index(rows.start);
+        let Some(chunk) = self.column.chunks.get(index).filter(|chunk| rows.end <= chunk.end)
+        else {
+            return Err(Error::Malformed("a row lies outside its column"));
+        };
+        let rows = rows.start - chunk.start..rows.end - chunk.start;
+        match &chunk.validity {
+            Validity::All => self.absent.in_place = Some(&[]),
+            Validity::Present(bits) => self.absent.unpack(bits, rows.clone(), false),
+            Validity::Masked(mask) => self.absent.fill(mask, rows.clone(), false),
+        }
+        match &chunk.source {
+            Source::Numbers { kind, swapped, items } => {
+                self.load_numbers(*kind, *swapped, items, rows);
+                return Ok(());
+            }
+            Source::Bits(bits) => {
+                self.kind = Some(Kind::Bool);
+                self.numbers.unpack(bits, rows, true);
+                return Ok(());
+            }
+            Source::Text(text) => {
+                self.codes.resize(rows.len(), NO_LABEL);
+                text.encode(rows.start, self.absent.bytes(), &mut self.codes, &mut self.encoder)?;
+            }
+            Source::Dictionary { kind, indices, values } => {
+                if self.dictionary_chunk.replace(index) != Some(index) {
+                    self.dictionary.clear();
+                    memory::resize(&mut self.dictionary, values.rows(), UNSEEN)?;
+                }
+                self.codes.resize(rows.len(), NO_LABEL);
+                self.raw.fill(indices, rows, false);
+                self.look_up(*kind, values)?;
+            }
+            Source::Foreign(foreign) => {
+                self.codes.resize(rows.len(), NO_LABEL);
+                foreign.encode(rows.start, &mut self.codes, &mut self.encoder.labels)?;
+            }
+        }
+        self.finish_codes();
+        Ok(())
+    }
+
+    /// Loads any rows as codes.
+    pub fn load_codes(&mut self, rows: Range<usize>) -> Result<()> {
+        self.load(rows.clone())?;
+        if let Some(kind) = self.kind {
+            self.codes.resize(rows.len(), NO_LABEL);
+            with_numbers!(kind, self.numbers.bytes(), |values| {
+                self.encoder.numbers(kind, values, &mut self.codes)?;
+            });
+            self.finish_codes();
+        }
+        Ok(())
+    }
+
+    fn load_numbers(&mut self, kind: Kind, swapped: bool, items: &Strided<'a>, rows: Range<usize>) {
+        self.kind = Some(kind);
+        let len = rows.len();
+        match kind {
+            Kind::Bool => {
+                self.raw.fill(items, rows, false);
+                let (bytes, out) = (self.raw.bytes(), self.numbers.writable::<u8>(len));
+                vectorised!(out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.min(1)));
+            }
+            Kind::F16 => {
+                self.raw.fill(items, rows, swapped);
+                let halves: &[half::f16] = bytemuck::cast_slice(self.raw.bytes());
+                halves.convert_to_f32_slice(self.numbers.writable(len));
+            }
+            _ => self.numbers.fill(items, rows, swapped),
+        }
+    }
+
+    /// Turns the dictionary indices in `raw` into codes.
+    fn look_up(&mut self, kind: Kind, values: &Column) -> Result<()> {
+        let (absent, codes) = (self.absent.bytes(), &mut self.codes[..]);
+        with_numbers!(kind, self.raw.bytes(), |indices| {
+            let pairs = codes.iter_mut().zip(indices);
+            pairs.for_each(|(code, index)| *code = index.to_small() as u32);
+        });
+        let mut entries = None;
+        for (row, code) in codes.iter_mut().enumerate() {
+            *code = match self.dictionary.get_mut(*code as usize) {
+                Some(known) if *known != UNSEEN => *known,
+                Some(unseen) => {
+                    let entries = entries.get_or_insert_with(|| Reader::new(values));
+                    *unseen = self.encoder.labels.intern(entries.label(*code as usize)?)?;
+                    *unseen
+                }
+                // The index of a null may be anything.
+                None if (*code as i32) < 0 || absent.get(row).is_some_and(|&byte| byte != 0) => {
+                    NO_LABEL
+                }
+                None => return Err(Error::Malformed("an index lies outside its dictionary")),
+            };
+        }
+        Ok(())
+    }
+
+    fn finish_codes(&mut self) {
+        self.kind = None;
+        for (code, &absent) in self.codes.iter_mut().zip(self.absent.bytes()) {
+            *code = if absent == 0 { *code } else { NO_LABEL };
+        }
+    }
+
+    pub fn values(&self) -> Values<'_> {
+        match self.kind {
+            Some(kind) => Values::Numbers(kind, self.numbers.bytes()),
+            None => Values::Codes(&self.codes),
+        }
+    }
+
+    /// A byte for each row, not zero where it is null or masked. Empty if no row can be.
+    pub fn absent(&self) -> &[u8] {
+        self.absent.bytes()
+    }
+
+    /// The codes after [`Self::load_codes`].
+    pub fn codes(&self) -> &[u32] {
+        &self.codes
+    }
+
+    pub fn codes_mut(&mut self) -> &mut [u32] {
+        &mut self.codes
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.encoder.labels
+    }
+
+    pub fn into_labels(self) -> Labels {
+        self.encoder.labels
+    }
+
+    /// Loads one row, in place of the block.
+    pub fn label(&mut self, row: usize) -> Result<Label> {
+        self.load(row..row + 1)?;
+        if self.absent().first().is_some_and(|&absent| absent != 0) {
+            return Ok(Label::Missing);
+        }
+        match self.values() {
+            Values::Numbers(Kind::Bool, bytes) => Ok(Label::Bool(bytes[0] != 0)),
+            Values::Numbers(kind, bytes) => {
+                Ok(with_numbers!(kind, bytes, |values| values[0].label()))
+            }
+            Values::Codes(codes) => self.labels().get(codes[0]).try_clone(),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The number types that columns hold.
+
+use bytemuck::Pod;
+
+use crate::label::Label;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// One byte, true unless it is zero.
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+impl Kind {
+    pub fn width(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+}
+
+/// Evaluates `$body` with `$values` bound to aligned, native bytes as a slice of their type.
+///
+/// A reader has already turned bools into 0 and 1, and half floats into `f32`.
+macro_rules! with_numbers {
+    ($kind:expr, $bytes:expr, |$values:ident| $body:expr) => {
+        with_numbers!(@ $kind, $bytes, $values, $body,
+            u8: Bool | U8, u16: U16, u32: U32, u64: U64, i8: I8, i16: I16, i32: I32, i64: I64,
+            f32: F16 | F32, f64: F64)
+    };
+    (@ $kind:expr, $bytes:expr, $values:ident, $body:expr, $($type:ty: $($name:ident)|+),+) => {
+        match $kind {
+            $($($crate::number::Kind::$name)|+ => {
+                let $values: &[$type] = bytemuck::cast_slice($bytes);
+                $body
+            })+
+        }
+    };
+}
+pub(crate) use with_numbers;
+
+pub trait Number: Pod + PartialOrd + Send + Sync {
+    fn label(self) -> Label;
+    /// The value of this type that equals the label, if there is one.
+    fn from_label(label: &Label) -> Option<Self>;
+    fn to_f64(self) -> f64;
+    /// The value itself where it is a whole number that fits, and otherwise an end of the range.
+    fn to_small(self) -> i32;
+    /// Different values of one type have different keys.
+    fn key(self) -> u64;
+
+    #[inline(always)]
+    fn is_missing(self) -> bool {
+        self.partial_cmp(&self).is_none()
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),+) => {$(
+        impl Number for $type {
+            fn label(self) -> Label {
+                Label::Int(self.into())
+            }
+            fn from_label(label: &Label) -> Option<Self> {
+                label.as_whole()?.try_into().ok()
+            }
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+            #[inline(always)]
+            fn to_small(self) -> i32 {
+                let lowest = Self::try_from(i32::MIN).unwrap_or(Self::MIN);
+                let highest = Self::try_from(i32::MAX).unwrap_or(Self::MAX);
+                self.max(lowest).min(highest) as i32
+            }
+            #[inline(always)]
+            fn key(self) -> u64 {
+                self as u64
+            }
+        }
+    )+};
+}
+integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+
+/// The types that scores and weights are compared and added in.
+pub trait Real: Number + Default {
+    const KIND: Kind;
+    const INFINITY: Self;
+    type Bits: Pod + Default + Ord + Into<u64> + Send + Sync;
+
+    fn from_f64(value: f64) -> Self;
+    fn next_up(self) -> Self;
+    /// The low bits of `bits`.
+    fn narrow(bits: u64) -> Self::Bits;
+    fn from_bits(bits: Self::Bits) -> Self;
+}
+
+macro_rules! floats {
+    ($($type:ty: $kind:ident, $bits:ty);+) => {$(
+        impl Number for $type {
+            fn label(self) -> Label {
+                Label::from_float(self.into())
+            }
+            fn from_label(label: &Label) -> Option<Self> {
+                let nearest = label.as_float()? as Self;
+                (nearest.label() == *label).then_some(nearest)
+            }
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+            #[inline(always)]
+            fn to_small(self) -> i32 {
+                // Adding this rounds to a whole number and leaves it in the low bits. Unlike a
+                // cast, it vectorises.
+                const SHIFT: f64 = (3u64 << 51) as f64;
+                let small = (self.to_f64() + SHIFT).to_bits() as i32;
+                if f64::from(small) == self.to_f64() { small } else { i32::MAX }
+            }
+            #[inline(always)]
+            fn key(self) -> u64 {
+                self.to_bits().into()
+            }
+        }
+
+        impl Real for $type {
+            const KIND: Kind = Kind::$kind;
+            const INFINITY: Self = Self::INFINITY;
+            type Bits = $bits;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+            fn next_up(self) -> Self {
+                self.next_up()
+            }
+            #[inline(always)]
+            fn narrow(bits: u64) -> $bits {
+                bits as $bits
+            }
+            #[inline(always)]
+            fn from_bits(bits: $bits) -> Self {
+                Self::from_bits(bits)
+            }
+        }
+    )+};
+}
+floats!(f32: F32, u32; f64: F64, u64);

@@ -1,0 +1,240 @@
+//! Columns that come through the Arrow C interface, read in place.
+
+use std::ffi::CStr;
+
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyList};
+
+use super::objects::Objects;
+use crate::column::{Bits, Column, Reader, Source, Strided, Text, Validity};
+use crate::error::{Error, Result};
+use crate::label::Labels;
+use crate::memory;
+use crate::number::Kind;
+
+#[pyclass(frozen, module = "fourfold._core")]
+pub struct Arrow {
+    chunks: Vec<ArrayData>,
+    /// The NumPy type that holds the values; object for text and dictionaries.
+    #[pyo3(get)]
+    dtype: &'static str,
+    ordered: bool,
+}
+
+#[pymethods]
+impl Arrow {
+    fn __len__(&self) -> usize {
+        self.chunks.iter().map(ArrayData::len).sum()
+    }
+
+    /// The entries of an ordered dictionary, in their order; otherwise `None`.
+    fn declared_order<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        if !self.ordered {
+            return Ok(None);
+        }
+        let mut labels = Labels::default();
+        for entries in self.chunks.iter().flat_map(ArrayData::child_data) {
+            let mut column = Column::default();
+            append(entries, &mut column)?;
+            let mut reader = Reader::new(&column);
+            for row in 0..column.rows() {
+                labels.intern(reader.label(row)?)?;
+            }
+        }
+        let labels = (1..labels.end() as u32).map(|code| labels.get(code));
+        Objects::new(py.None().into_bound(py)).list(py, labels).map(Some)
+    }
+}
+
+impl Arrow {
+    pub fn append_to<'a>(&'a self, column: &mut Column<'a>) -> Result<()> {
+        self.chunks.iter().try_for_each(|chunk| append(chunk, column))
+    }
+}
+
+/// Takes what `__arrow_c_stream__` or `__arrow_c_array__` returned. `None` if the type is one that
+/// is not read in place.
+#[pyfunction]
+pub fn read_arrow(exported: &Bound<PyAny>) -> PyResult<Option<Arrow>> {
+    if let Ok(stream) = exported.cast::<PyCapsule>() {
+        return read_stream(stream);
+    }
+    let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = exported.extract()?;
+    let schema = schema.pointer_checked(Some(c"arrow_schema"))?.cast::<FFI_ArrowSchema>();
+    let array = array.pointer_checked(Some(c"arrow_array"))?.cast::<FFI_ArrowArray>();
+    // SAFETY: capsules of these names hold these structs, and `exported` keeps them alive.
+    // `from_raw` leaves a released array behind, as the interface asks of a consumer.
+    let (schema, array) = unsafe { (schema.as_ref(), FFI_ArrowArray::from_raw(array.as_ptr())) };
+    let mut array = Some(array);
+    import(schema, || Ok(array.take().unwrap_or_else(FFI_ArrowArray::empty)))
+}
+
+fn read_stream(capsule: &Bound<PyCapsule>) -> PyResult<Option<Arrow>> {
+    let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: a capsule of this name holds a stream, which this moves out.
+    let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
+    let (Some(_), Some(get_schema), Some(get_next)) =
+        (stream.release(), stream.get_schema(), stream.get_next())
+    else {
+        return Err(Error::Malformed("an Arrow stream was already consumed").into());
+    };
+    let mut schema = FFI_ArrowSchema::empty();
+    // SAFETY: the callback belongs to this stream, which is not released.
+    let status = unsafe { get_schema(&mut stream, &mut schema) };
+    check(status, &mut stream)?;
+    import(&schema, || {
+        let mut array = FFI_ArrowArray::empty();
+        // SAFETY: as above.
+        let status = unsafe { get_next(&mut stream, &mut array) };
+        check(status, &mut stream).map(|()| array)
+    })
+}
+
+fn check(status: i32, stream: &mut FFI_ArrowArrayStream) -> PyResult<()> {
+    if status == 0 {
+        return Ok(());
+    }
+    // SAFETY: the last call on this stream failed, so this gives null or a C string that lasts
+    // until the next call.
+    let cause = stream.get_last_error().and_then(|last_error| unsafe {
+        let text = last_error(stream);
+        (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+    });
+    let cause = cause.unwrap_or_else(|| format!("error {status}"));
+    Err(PyValueError::new_err(format!("the Arrow stream failed: {cause}")))
+}
+
+/// `next` gives a released array at the end.
+fn import(
+    schema: &FFI_ArrowSchema,
+    mut next: impl FnMut() -> PyResult<FFI_ArrowArray>,
+) -> PyResult<Option<Arrow>> {
+    if schema.release().is_none() {
+        return Err(Error::Malformed("an Arrow schema was already consumed").into());
+    }
+    let Ok(data_type) = DataType::try_from(schema) else { return Ok(None) };
+    let Some(dtype) = dtype(&data_type) else { return Ok(None) };
+    let mut chunks = Vec::new();
+    loop {
+        let array = next()?;
+        if array.is_released() {
+            return Ok(Some(Arrow { chunks, dtype, ordered: schema.dictionary_ordered() }));
+        }
+        let chunk = match data_type {
+            _ if array.is_empty() => continue,
+            // Producers differ on the buffers of this type, and it needs none.
+            DataType::Null => Ok(ArrayData::new_null(&data_type, array.len())),
+            // SAFETY: the producer describes this array by this schema. Its offsets and indices
+            // are not trusted: `column` checks each one that it follows.
+            _ => unsafe { from_ffi_and_data_type(array, data_type.clone()) },
+        };
+        let chunk = chunk
+            .map_err(|cause| PyValueError::new_err(format!("the input is damaged: {cause}")))?;
+        memory::push(&mut chunks, chunk)?;
+    }
+}
+
+fn number(data_type: &DataType) -> Option<(Kind, &'static str)> {
+    Some(match data_type {
+        DataType::Int8 => (Kind::I8, "i1"),
+        DataType::Int16 => (Kind::I16, "i2"),
+        DataType::Int32 => (Kind::I32, "i4"),
+        DataType::Int64 => (Kind::I64, "i8"),
+        DataType::UInt8 => (Kind::U8, "u1"),
+        DataType::UInt16 => (Kind::U16, "u2"),
+        DataType::UInt32 => (Kind::U32, "u4"),
+        DataType::UInt64 => (Kind::U64, "u8"),
+        DataType::Float16 => (Kind::F16, "f2"),
+        DataType::Float32 => (Kind::F32, "f4"),
+        DataType::Float64 => (Kind::F64, "f8"),
+        _ => return None,
+    })
+}
+
+fn dtype(data_type: &DataType) -> Option<&'static str> {
+    use DataType::*;
+    match data_type {
+        Boolean => Some("?"),
+        Null => Some("f8"),
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => Some("O"),
+        Dictionary(_, values) => dtype(values).and(Some("O")),
+        other => number(other).map(|(_, dtype)| dtype),
+    }
+}
+
+const SHORT: Error = Error::Malformed("an Arrow buffer is missing, short or misaligned");
+
+/// A buffer's items from the chunk's first row on.
+fn items<T: bytemuck::Pod>(chunk: &ArrayData) -> Result<&[T]> {
+    let bytes = from_first_row(chunk, size_of::<T>())?;
+    bytemuck::try_cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<T>()]).or(Err(SHORT))
+}
+
+fn from_first_row(chunk: &ArrayData, width: usize) -> Result<&[u8]> {
+    buffer(chunk, 0)?.get(chunk.offset().saturating_mul(width)..).ok_or(SHORT)
+}
+
+fn buffer(chunk: &ArrayData, index: usize) -> Result<&[u8]> {
+    chunk.buffers().get(index).map(|buffer| buffer.as_slice()).ok_or(SHORT)
+}
+
+fn numbers<'a>(chunk: &'a ArrayData, data_type: &DataType) -> Result<(Kind, Strided<'a>)> {
+    let (kind, _) = number(data_type).ok_or(Error::Malformed("an Arrow index is not a number"))?;
+    Ok((kind, Strided::contiguous(from_first_row(chunk, kind.width())?, kind.width())))
+}
+
+fn append<'a>(chunk: &'a ArrayData, column: &mut Column<'a>) -> Result<()> {
+    use DataType::*;
+    if chunk.is_empty() {
+        return Ok(());
+    }
+    let binary = matches!(chunk.data_type(), Binary | LargeBinary | BinaryView);
+    let source = match chunk.data_type() {
+        Null => {
+            static NAN: [u8; 8] = f64::NAN.to_ne_bytes();
+            let items = Strided::new(&NAN, 8, &[chunk.len()], &[0])?;
+            Source::Numbers { kind: Kind::F64, swapped: false, items }
+        }
+        Boolean => Source::Bits(Bits { bytes: buffer(chunk, 0)?, offset: chunk.offset() }),
+        Utf8 | Binary => Source::Text(Text::Offsets32 {
+            offsets: items(chunk)?,
+            data: buffer(chunk, 1)?,
+            binary,
+        }),
+        LargeUtf8 | LargeBinary => Source::Text(Text::Offsets64 {
+            offsets: items(chunk)?,
+            data: buffer(chunk, 1)?,
+            binary,
+        }),
+        Utf8View | BinaryView => {
+            let buffers = chunk.buffers().iter().skip(1).map(|buffer| buffer.as_slice());
+            Source::Text(Text::Views {
+                views: items(chunk)?,
+                buffers: memory::collect(buffers)?,
+                binary,
+            })
+        }
+        Dictionary(index_type, _) => {
+            let (kind, indices) = numbers(chunk, index_type)?;
+            let mut values = Box::<Column>::default();
+            append(chunk.child_data().first().ok_or(SHORT)?, &mut values)?;
+            Source::Dictionary { kind, indices, values }
+        }
+        other => {
+            let (kind, items) = numbers(chunk, other)?;
+            Source::Numbers { kind, swapped: false, items }
+        }
+    };
+    let validity = match chunk.nulls() {
+        Some(nulls) if nulls.null_count() > 0 => {
+            Validity::Present(Bits { bytes: nulls.validity(), offset: nulls.offset() })
+        }
+        _ => Validity::All,
+    };
+    column.push(chunk.len(), source, validity)
+}

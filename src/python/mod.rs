@@ -1,0 +1,44 @@
+//! The binding, `fourfold._core`: checked views of Python's containers, the GIL, and errors.
+
+mod arrays;
+mod arrow;
+mod counting;
+mod errors;
+mod inputs;
+mod objects;
+mod settings;
+mod sweeping;
+mod tally;
+
+use pyo3::marker::Ungil;
+use pyo3::prelude::*;
+
+/// Less work than reading this much memory is over before another thread could use the GIL, and
+/// getting it back can take a whole switch interval.
+const DETACH_BYTES: usize = 512 << 10;
+
+/// Runs `work`, letting other Python threads run meanwhile if it is long enough.
+fn detach_if_long<T: Ungil>(py: Python, bytes: usize, work: impl FnOnce() -> T + Ungil) -> T {
+    if bytes < DETACH_BYTES { work() } else { py.detach(work) }
+}
+
+#[pymodule(gil_used = false)]
+mod _core {
+    #[pymodule_export]
+    use super::{
+        arrow::{Arrow, read_arrow},
+        counting::{confusion, count, count_groups, count_plain, per_class},
+        errors::Fault,
+        settings::{
+            instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
+            use_instruction_set,
+        },
+        sweeping::{Ranking, count_on_grid, pairs_by_order, rank},
+        tally::Tally,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const WINDOW_SLICES: u64 = crate::tally::SLICES;
+}

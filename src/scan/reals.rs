@@ -1,0 +1,98 @@
+//! A side of scores or weights: each row is a float below infinity.
+
+use std::ops::Range;
+
+use super::{INVALID, MISSING, Marks, Rules, Side};
+use crate::column::{Column, Reader, Values};
+use crate::cpu::vectorised;
+use crate::error::{Error, Result};
+use crate::number::{Kind, Number, Real, with_numbers};
+
+pub struct Reals<'a, F> {
+    reader: Reader<'a>,
+    marks: Marks,
+    converted: Vec<F>,
+    lowest_allowed: F,
+}
+
+impl<'a, F: Real> Reals<'a, F> {
+    pub fn scores(column: &'a Column<'a>) -> Self {
+        Self::new(column, f64::NEG_INFINITY)
+    }
+
+    pub fn weights(column: &'a Column<'a>) -> Self {
+        Self::new(column, 0.0)
+    }
+
+    fn new(column: &'a Column<'a>, lowest_allowed: f64) -> Self {
+        Self {
+            reader: Reader::new(column),
+            marks: Marks::default(),
+            converted: Vec::new(),
+            lowest_allowed: F::from_f64(lowest_allowed),
+        }
+    }
+
+    pub fn values(&self) -> &[F] {
+        floats(&self.reader, &self.converted)
+    }
+}
+
+fn is_read_as<F: Real>(kind: Kind) -> bool {
+    kind == F::KIND || (kind, F::KIND) == (Kind::F16, Kind::F32)
+}
+
+fn floats<'b, F: Real>(reader: &'b Reader, converted: &'b [F]) -> &'b [F] {
+    match reader.values() {
+        Values::Numbers(kind, bytes) if is_read_as::<F>(kind) => bytemuck::cast_slice(bytes),
+        _ => converted,
+    }
+}
+
+impl<F: Real> Side for Reals<'_, F> {
+    fn load(&mut self, rows: Range<usize>, _: &Rules) -> Result<()> {
+        self.reader.load(rows.clone())?;
+        let Values::Numbers(kind, bytes) = self.reader.values() else {
+            return Err(Error::Malformed("scores and weights must be numbers"));
+        };
+        if !is_read_as::<F>(kind) {
+            self.converted.resize(rows.len(), F::default());
+            let out = &mut self.converted[..];
+            with_numbers!(kind, bytes, |values| vectorised!(convert(values, out)));
+        }
+        let (values, absent) = (floats(&self.reader, &self.converted), self.reader.absent());
+        let lowest = self.lowest_allowed;
+        let is_valid = move |value: F| (value >= lowest) & (value < F::INFINITY);
+        self.marks.seen = 0;
+        if !absent.is_empty() || !vectorised!(all(values, is_valid)) {
+            vectorised!(self.marks.set(values, |value| match value {
+                _ if is_valid(value) => 0,
+                _ if value.is_missing() => MISSING,
+                _ => INVALID,
+            }));
+            self.marks.set_absent(absent);
+        }
+        Ok(())
+    }
+
+    fn reader(&self) -> &Reader<'_> {
+        &self.reader
+    }
+
+    fn marks(&self) -> &Marks {
+        &self.marks
+    }
+}
+
+#[inline(always)]
+fn convert<T: Number, F: Real>(values: &[T], out: &mut [F]) {
+    for (out, value) in out.iter_mut().zip(values) {
+        *out = F::from_f64(value.to_f64());
+    }
+}
+
+/// `Iterator::all` stops early, and so does not vectorise.
+#[inline(always)]
+fn all<F: Copy>(values: &[F], test: impl Fn(F) -> bool) -> bool {
+    values.iter().fold(true, |all, &value| all & test(value))
+}
