@@ -1,0 +1,266 @@
+"""The three functions that read rows: `count`, `confusion` and `sweep`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from fourfold import _core, _labels, _rules, _thresholds
+from fourfold._confusion import Confusion
+from fourfold._core import count_plain
+from fourfold._counts import Counts
+from fourfold._curve import FP, TP, Curve
+from fourfold._request import Request
+from fourfold._result import check_total, check_weight
+from fourfold._sweep import Sweep
+from fourfold._table import CountsTable, spread
+from fourfold._types import Floats, FourArrays, FourCells, Missing, Rows
+from fourfold._warnings import warn
+
+_new = object.__new__
+
+
+@overload
+def count(
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    pos_label: Hashable = None,
+    threshold: float | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    axis: None = None,
+    by: None = None,
+) -> Counts: ...
+@overload
+def count(
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    pos_label: Hashable = None,
+    threshold: float | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    axis: Literal[0],
+    by: None = None,
+) -> CountsTable: ...
+@overload
+def count(
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    pos_label: Hashable = None,
+    threshold: float | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    axis: None = None,
+    by: Rows,
+) -> CountsTable: ...
+def count(
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    pos_label: Hashable = None,
+    threshold: float | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    axis: Literal[0] | None = None,
+    by: Rows | None = None,
+) -> Counts | CountsTable:
+    """Count true and false positives and negatives.
+
+    Args:
+        y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
+        y_pred: The predicted classes, or scores with `threshold`.
+        pos_label: The positive class. The inputs may hold one other label.
+        threshold: Rows whose score is at least this are predicted positive.
+        sample_weight: One finite, non-negative number a row.
+        ignore_label: Skips the rows with this truth.
+        missing: "drop" skips rows with a missing value, which are otherwise an error.
+        axis: 0 gives a table with one row for each column of 2-D input.
+        by: Gives a table with one row for each of these groups.
+
+    >>> import fourfold as ff
+    >>> ff.count(["spam", "ham", "spam"], [0.9, 0.2, 0.4], pos_label="spam", threshold=0.5)
+    Counts(tp=1, fp=0, fn=1, tn=1)
+    """
+    if (
+        threshold is sample_weight is ignore_label is axis is by is None
+        and (pos_label is None or (type(pos_label) is int and pos_label == 1))
+        and (missing == "raise" or missing == "drop")
+        and (cells := count_plain(y_true, y_pred)) is not None
+    ):
+        # Spelled out, because at 128 rows one more call is a tenth of the time.
+        counts = _new(Counts)
+        counts._cells = cells
+        return counts
+    return count_and_negative(
+        y_true,
+        y_pred,
+        pos_label=pos_label,
+        threshold=threshold,
+        sample_weight=sample_weight,
+        ignore_label=ignore_label,
+        missing=missing,
+        axis=axis,
+        by=by,
+    )[0]
+
+
+def count_and_negative(
+    y_true: object,
+    y_pred: object,
+    *,
+    threshold: float | None = None,
+    sample_weight: object = None,
+    axis: int | None = None,
+    by: object = None,
+    **options: Any,
+) -> tuple[Counts | CountsTable, Hashable]:
+    """`count`, and the negative label that it met: batches of one input must agree on it."""
+    if axis is not None and (isinstance(axis, bool) or axis != 0):
+        raise ValueError(
+            f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose"
+        )
+    if axis is not None and by is not None:
+        raise ValueError("axis=0 and by= do not go together; count each column with by= on its own")
+    predicts: Literal["binary", "score"] = "binary" if threshold is None else "score"
+    request = Request(y_true, y_pred, predicts, _rules.checked(**options), sample_weight, by)
+    if axis is None and by is None:
+        cells, negative = four_cells(request, threshold)
+        return Counts._of(cells), negative
+    names = None if axis is None else request.group_by_column()
+    found, arrays, negative = request.run(_core.count_groups, _rounded(threshold, request))
+    if sample_weight is not None:
+        with np.errstate(all="ignore"):
+            check_weight(float(np.sum(arrays)))
+    if names is not None:
+        arrays = spread(arrays, np.array(found, np.int64), len(names))
+        return CountsTable._of("columns", names, arrays), negative
+    labels, places = _labels.arranged(found, request.group_order)
+    arrays = arrays if places is None else spread(arrays, places, len(labels))
+    return CountsTable._of("groups", labels, arrays), negative
+
+
+def four_cells(request: Request, threshold: float | None) -> tuple[FourCells, Hashable]:
+    cells, negative = request.run(_core.count, _rounded(threshold, request))
+    check_total(sum(cells))
+    return cells, negative
+
+
+def _rounded(threshold: float | None, request: Request) -> float | None:
+    if threshold is None:
+        return None
+    return float(
+        _thresholds.rounded(_thresholds.number(threshold, "threshold"), request.score_type)
+    )
+
+
+def confusion(
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    labels: Iterable[Hashable] | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+) -> Confusion:
+    """Count each pair of a true and a predicted class, for any number of classes.
+
+    `labels` fixes the classes and their order, and a row outside them is an error. The other
+    options are those of `count`.
+
+    >>> import fourfold as ff
+    >>> ff.confusion(["cat", "cat", "dog"], ["cat", "dog", "dog"]).matrix
+    array([[1, 1],
+           [0, 1]])
+    """
+    rules = _rules.checked(labels=labels, ignore_label=ignore_label, missing=missing)
+    return matrix(Request(y_true, y_pred, "class", rules, sample_weight), rules.allowed)
+
+
+def matrix(request: Request, labels: tuple[Hashable, ...] | None) -> Confusion:
+    found, truth, predicted, counts = request.run(_core.confusion)
+    # The core sorts by family first, so the ends show whether there are two.
+    _labels.check_one_family(found[:1] + found[-1:], "y_true and y_pred")
+    if labels is None:
+        labels, places = _labels.arranged(found, request.class_order)
+    else:
+        places = _labels.places(found, labels)
+    if places is not None:
+        truth, predicted = places[truth], places[predicted]
+    return Confusion._from_pairs(labels, truth, predicted, counts)
+
+
+def sweep(
+    y_true: Rows,
+    y_score: Rows,
+    *,
+    pos_label: Hashable = None,
+    thresholds: Rows | None = None,
+    sample_weight: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+) -> Sweep:
+    """Count at every threshold: each distinct score, or each point of the grid `thresholds`.
+
+    A grid needs no sort, and its memory does not grow with the rows. The other options are those
+    of `count`.
+
+    >>> import fourfold as ff
+    >>> s = ff.sweep([1, 1, 0, 1, 0], [0.9, 0.8, 0.6, 0.4, 0.1])
+    >>> s.best("recall", at_least={"precision": 0.9})
+    OperatingPoint(threshold=0.8, counts=Counts(tp=2, fp=0, fn=1, tn=2))
+    """
+    return sweep_and_negative(
+        y_true,
+        y_score,
+        pos_label=pos_label,
+        thresholds=thresholds,
+        sample_weight=sample_weight,
+        ignore_label=ignore_label,
+        missing=missing,
+    )[0]
+
+
+def sweep_and_negative(
+    y_true: object,
+    y_score: object,
+    *,
+    thresholds: object = None,
+    sample_weight: object = None,
+    **options: Any,
+) -> tuple[Sweep, Hashable]:
+    """`sweep`, and the negative label that it met."""
+    rules = _rules.checked(**options)
+    request = Request(y_true, y_score, "score", rules, sample_weight, names=("y_true", "y_score"))
+    if thresholds is not None:
+        grid = _thresholds.grid(thresholds)
+        cells, negative = grid_cells(request, grid)
+        return on_grid(grid, cells), negative
+    ranking, negative = request.run(_core.rank)
+    dtype = request.score_type
+    if dtype.kind in "iu" and max(map(abs, ranking.score_range() or (0,))) >= 2**53:
+        warn(
+            "y_score has integers past 2**53, which compare as float64, so near neighbours tie; "
+            "subtract the lowest score, or rank them first",
+            RuntimeWarning,
+        )
+    return Sweep._of(Curve(ranking.totals(), dtype, ranking), exact=True), negative
+
+
+def grid_cells(request: Request, grid: Floats) -> tuple[FourArrays, Hashable]:
+    """The cells at each point of the grid, and last with every row flagged."""
+    return request.run(_core.count_on_grid, _thresholds.rounded(grid, request.score_type))
+
+
+def on_grid(grid: Floats, cells: FourArrays) -> Sweep:
+    totals = cells[FP][-1].item(), cells[TP][-1].item()
+    curve = Curve.stored(grid, {cell: values[:-1] for cell, values in enumerate(cells)}, totals)
+    return Sweep._of(curve, exact=False)

@@ -1,0 +1,83 @@
+"""What every kind of result can do: be summed, stored and shown."""
+
+from __future__ import annotations
+
+import copyreg
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+
+from fourfold import _state
+from fourfold._types import Array
+
+_ArrayT = TypeVar("_ArrayT", bound=Array)
+
+# Leaves room for the sums that formulas make of float cells.
+MOST_WEIGHT = 1e300
+_MOST_ROWS = np.iinfo(np.int64).max
+
+
+class Result:
+    __slots__ = ("__weakref__",)
+
+    def _write(self) -> dict[str, Any]:
+        """The fields of this result's stored state."""
+        raise NotImplementedError
+
+    def _read(self, state: _state.Reader) -> None:
+        """Fills a new, empty instance from a stored state."""
+        raise NotImplementedError
+
+    def to_json(self) -> str:
+        """Strict JSON that `fourfold.from_json` opens, in this and every later version."""
+        return _state.to_json(type(self).__name__, self._write())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = _state.to_pickle(type(self).__name__, self._write())
+        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: object) -> None:
+        self._read(_state.Reader(state))
+
+    def __radd__(self, other: Literal[0]) -> Self:
+        """`sum()` starts from 0."""
+        return self if type(other) is int and other == 0 else NotImplemented
+
+    def __str__(self) -> str:
+        from fourfold._text import render
+
+        return render(self)
+
+    def _repr_html_(self) -> str:
+        from fourfold._html import render
+
+        return render(self)  # type: ignore[arg-type]
+
+
+def frozen(array: _ArrayT) -> _ArrayT:
+    array.setflags(write=False)
+    return array
+
+
+def check_weight(total: float) -> None:
+    if not total <= MOST_WEIGHT:
+        raise ValueError(
+            f"the weights add up to more than {MOST_WEIGHT:g}; divide sample_weight by a constant, "
+            "which changes no metric"
+        )
+
+
+def check_total(total: float) -> None:
+    """For results that hold arrays, whose whole counts are int64."""
+    if isinstance(total, float):
+        check_weight(total)
+    elif total > _MOST_ROWS:
+        raise ValueError(f"a total of {total} rows is past the limit of 2**63 - 1")
+
+
+def exact_sum(counts: Array) -> float:
+    """A Python int for whole counts, even where int64 would overflow."""
+    if counts.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return float(counts.sum())
+    return (int((counts >> 32).sum()) << 32) + int((counts & 0xFFFFFFFF).sum())

@@ -1,0 +1,175 @@
+"""The versioned state that JSON and pickle share. `docs/storage.md` describes the format."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import reprlib
+from collections.abc import Callable, Hashable
+from enum import Enum
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._types import Array
+
+FORMAT = 1
+
+_T = TypeVar("_T")
+_INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+
+
+def to_pickle(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
+    def portable(value: object) -> object:
+        # NumPy's own pickles name its private modules.
+        if isinstance(value, np.ndarray):
+            return value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
+        return value
+
+    return _document(kind, fields, portable)
+
+
+def to_json(kind: str, fields: dict[str, Any]) -> str:
+    import json
+
+    def portable(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            numbers = value.tolist()
+            for index in np.flatnonzero(np.isinf(value)):
+                numbers[index] = str(numbers[index])
+            return numbers
+        return [_label_to_json(label) for label in value] if isinstance(value, tuple) else value
+
+    return json.dumps(_document(kind, fields, portable), allow_nan=False, separators=(",", ":"))
+
+
+def _document(
+    kind: str, fields: dict[str, Any], portable: Callable[[object], object]
+) -> dict[str, Any]:
+    return {"format": FORMAT, "type": kind} | {key: portable(each) for key, each in fields.items()}
+
+
+def _label_to_json(label: Any) -> object:
+    if isinstance(label, Enum) and isinstance(label, str | int):
+        label = label.value
+    if label is None or isinstance(label, str | int):
+        return label
+    if isinstance(label, float):
+        return {"float": repr(label)}
+    if isinstance(label, bytes):
+        return {"bytes": label.hex()}
+    if isinstance(label, tuple):
+        return {"tuple": [_label_to_json(_labels.plain(part)) for part in label]}
+    if isinstance(label, datetime.timedelta):
+        return {"timedelta": [label.days, label.seconds, label.microseconds]}
+    for kind in (datetime.datetime, datetime.date, datetime.time):
+        if isinstance(label, kind):
+            return {kind.__name__: label.isoformat()}
+    raise TypeError(
+        f"the label {label!r} is a {type(label).__name__}, which JSON cannot keep; use pickle, "
+        "or count with text or numbers as labels"
+    )
+
+
+_TAGGED_LABELS: dict[str, Callable[[Any], Hashable]] = {
+    "float": float,
+    "bytes": bytes.fromhex,
+    "tuple": lambda parts: tuple(map(_label_from_json, parts)),
+    "timedelta": lambda parts: datetime.timedelta(*parts),
+    "datetime": datetime.datetime.fromisoformat,
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+}
+
+
+def _label_from_json(stored: Any) -> Hashable:
+    if stored is None or isinstance(stored, str | int):
+        return stored
+    ((tag, value),) = stored.items()
+    return _TAGGED_LABELS[tag](value)
+
+
+def damaged(problem: str) -> ValueError:
+    return ValueError(f"this is not a whole fourfold result: {problem}")
+
+
+class Reader:
+    """Hands out the fields of a stored state, each checked."""
+
+    def __init__(self, state: object) -> None:
+        if not isinstance(state, dict) or "format" not in state:
+            raise damaged('it is not an object with a "format"')
+        if type(state["format"]) is not int or state["format"] != FORMAT:
+            raise ValueError(
+                f"the result has format {reprlib.repr(state['format'])}, and this version of "
+                f"fourfold reads format {FORMAT}; upgrade fourfold to open it"
+            )
+        self._state: dict[str, Any] = state
+
+    def require(self, holds: object, problem: str) -> None:
+        if not holds:
+            raise damaged(problem)
+
+    def _field(self, key: str, convert: Callable[[Any], _T]) -> _T:
+        self.require(key in self._state, f'"{key}" is missing')
+        try:
+            return convert(self._state[key])
+        except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
+            raise damaged(f'"{key}" cannot be {reprlib.repr(self._state[key])}') from None
+
+    def choice(self, key: str, choices: tuple[_T, ...]) -> _T:
+        by_type = {(type(choice), choice): choice for choice in choices}
+        return self._field(key, lambda value: by_type[type(value), value])
+
+    def flag(self, key: str) -> bool:
+        return self.choice(key, (False, True))
+
+    def count(self, key: str) -> float:
+        """One cell: a float if the result is weighted, and an int if not."""
+        weighted = self.flag("weighted")
+
+        def convert(value: Any) -> float:
+            if type(value) not in (int, float if weighted else int) or not 0 <= value < math.inf:
+                raise ValueError
+            return float(value) if weighted else value
+
+        return self._field(key, convert)
+
+    def counts(self, key: str, length: int | None = None) -> Array:
+        counts = self.array(key, np.dtype(np.float64 if self.flag("weighted") else np.int64))
+        self.require(np.all((counts >= 0) & (counts < math.inf)), f'"{key}" is not all counts')
+        self.require(length in (None, len(counts)), f'"{key}" does not have {length} entries')
+        return counts
+
+    def array(self, key: str, dtype: np.dtype[Any]) -> Array:
+        allowed = {"b": {bool}, "f": {int, float}}.get(dtype.kind, {int})
+
+        def convert(stored: object) -> Array:
+            if isinstance(stored, bytes):
+                return np.frombuffer(stored, dtype.newbyteorder("<")).astype(dtype)
+            if not isinstance(stored, list):
+                raise TypeError
+            numbers = [_INFINITIES[each] if type(each) is str else each for each in stored]
+            if not set(map(type, numbers)) <= allowed:
+                raise TypeError
+            with np.errstate(all="ignore"):
+                array = np.array(numbers, dtype)
+            if dtype.itemsize < 8 and array.tolist() != numbers:
+                raise ValueError
+            return array
+
+        return self._field(key, convert)
+
+    def labels(self) -> tuple[Hashable, ...]:
+        def convert(stored: Any) -> tuple[Hashable, ...]:
+            # A pickle holds the labels themselves, in a tuple.
+            if isinstance(stored, list):
+                stored = tuple(map(_label_from_json, stored))
+            if not isinstance(stored, tuple) or len(_labels.positions(stored)) != len(stored):
+                raise ValueError
+            if any(map(_labels.is_missing, stored)):
+                raise ValueError
+            return stored
+
+        return self._field("labels", convert)

@@ -1,0 +1,46 @@
+"""Opens a stored result of any kind."""
+
+from __future__ import annotations
+
+from typing import TypeVar, overload
+
+from fourfold import _state
+from fourfold._confusion import Confusion
+from fourfold._counts import Counts
+from fourfold._sweep import Sweep
+from fourfold._table import CountsTable
+
+_Result = TypeVar("_Result", Counts, CountsTable, Confusion, Sweep)
+_KINDS: dict[str, type[Counts | CountsTable | Confusion | Sweep]] = {
+    kind.__name__: kind for kind in (Counts, CountsTable, Confusion, Sweep)
+}
+
+
+@overload
+def from_json(text: str | bytes) -> Counts | CountsTable | Confusion | Sweep: ...
+@overload
+def from_json(text: str | bytes, kind: type[_Result]) -> _Result: ...
+def from_json(text: str | bytes, kind: type | None = None) -> object:
+    """The result that `to_json()` wrote. With `kind`, any other kind of result is a `ValueError`.
+
+    >>> import fourfold as ff
+    >>> ff.from_json(ff.Counts(tp=2, fp=0, fn=1, tn=5).to_json(), ff.Counts)
+    Counts(tp=2, fp=0, fn=1, tn=5)
+    """
+    import json
+
+    if not isinstance(text, str | bytes | bytearray):
+        raise TypeError(f"text is a {type(text).__name__}; pass the text that to_json() returned")
+    if kind is not None and kind not in _KINDS.values():
+        raise TypeError(f"kind={kind!r} is not one of the classes {', '.join(_KINDS)}")
+    try:
+        document = json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise _state.damaged(f"it is not JSON ({error})") from None
+    state = _state.Reader(document)
+    stored = _KINDS[state.choice("type", tuple(_KINDS))]
+    if kind not in (None, stored):
+        raise ValueError(f"text holds a {stored.__name__}, which is not kind={kind!r}")
+    result = object.__new__(stored)
+    result._read(state)
+    return result

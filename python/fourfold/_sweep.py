@@ -1,0 +1,254 @@
+"""The counts at every threshold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, NoReturn, final
+
+import numpy as np
+
+from fourfold import _operating_points, _thresholds
+from fourfold._counts import Counts
+from fourfold._curve import FN, FP, TN, TP, Curve
+from fourfold._formulas import Formula, Metrics, of_arrays
+from fourfold._operating_points import OperatingPoint
+from fourfold._result import Result, frozen
+from fourfold._state import Reader
+from fourfold._types import Array, CellArray, Floats
+from fourfold._warnings import warn
+
+# A grid's estimates warn when the exact AUC is less certain than this.
+_WIDEST_QUIET_BOUNDS = 0.01
+_GRID_TOLERANCE = 1e-12
+_SCORE_TYPES = (
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *(f"float{bits}" for bits in (16, 32, 64)),
+)
+_STORED_CELLS = {"tp": TP, "fp": FP, "fn": FN, "tn": TN}
+
+
+@final
+class Sweep(Metrics[Floats], Result):
+    """Every cell and metric as an array, one entry for each threshold from the highest down.
+
+    >>> import fourfold as ff
+    >>> s = ff.sweep([1, 0, 1, 0], [0.9, 0.6, 0.5, 0.1])
+    >>> s.roc_auc, s.best("f1").threshold
+    (0.75, 0.5)
+    """
+
+    __slots__ = ("_curve", "_exact", "_pairs")
+    _curve: Curve
+    _exact: bool
+    _pairs: tuple[float, float, float] | None
+
+    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
+        raise TypeError("a Sweep comes from sweep() or from Tally.scores()")
+
+    @classmethod
+    def _of(cls, curve: Curve, *, exact: bool) -> Sweep:
+        sweep = object.__new__(cls)
+        sweep._curve, sweep._exact, sweep._pairs = curve, exact, None
+        return sweep
+
+    def _evaluate(self, formula: Formula) -> Floats:
+        values = np.empty(len(self._curve))
+        for where, cells in self._curve.blocks():
+            values[where] = of_arrays(formula, cells)
+        return values
+
+    @property
+    def thresholds(self) -> Array:
+        """Descending: each distinct score in the scores' own type, or the grid."""
+        return self._curve.thresholds
+
+    @property
+    def tp(self) -> CellArray:
+        return self._curve.cell(TP)
+
+    @property
+    def fp(self) -> CellArray:
+        return self._curve.cell(FP)
+
+    @property
+    def fn(self) -> CellArray:
+        return frozen(self._curve.cell(FN))
+
+    @property
+    def tn(self) -> CellArray:
+        return frozen(self._curve.cell(TN))
+
+    @property
+    def total(self) -> CellArray:
+        """The number of rows, or their weight: the same at every threshold."""
+        return np.broadcast_to(self._positives + self._negatives, len(self._curve))
+
+    @property
+    def _positives(self) -> float:
+        return self._curve.positives
+
+    @property
+    def _negatives(self) -> float:
+        return self._curve.negatives
+
+    def _area(self, credit_for_ties: int) -> float:
+        """The share of pairs in the right order, with ties worth this many halves."""
+        if not (self._positives and self._negatives):
+            return math.nan
+        if self._pairs is None:
+            self._pairs = self._curve.pairs_by_order()
+        right, tied, wrong = self._pairs
+        return (2 * right + credit_for_ties * tied) / (2 * (right + tied + wrong))
+
+    @property
+    def roc_auc(self) -> float:
+        """The chance that a positive row scores above a negative one, a tie counting half."""
+        self._warn_if_coarse("roc_auc")
+        return self._area(1)
+
+    @property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """The range in which the exact AUC lies, given what a grid could not tell apart."""
+        return (self._area(1), self._area(1)) if self._exact else (self._area(0), self._area(2))
+
+    @property
+    def average_precision(self) -> float:
+        """The mean precision at which the positive rows are found, with no interpolation."""
+        if not self._positives:
+            return math.nan
+        self._warn_if_coarse("average_precision")
+        tp, precision = self.tp, self.precision
+        found = np.diff(tp, prepend=0)
+        # A grid leaves some rows below its last threshold, which flagging everything finds.
+        left = self._positives - tp[-1]
+        everything = Counts._of((0, self._negatives, 0, self._positives))
+        area = np.where(found > 0, found * precision, 0).sum() + left * everything.precision
+        return min(float(area / self._positives), 1.0)
+
+    @property
+    def ks(self) -> float:
+        """The Kolmogorov-Smirnov distance between the scores of the two classes."""
+        if not (self._positives and self._negatives):
+            return math.nan
+        self._warn_if_coarse("ks")
+        return float(np.abs(self.informedness).max())
+
+    def _warn_if_coarse(self, estimate: str) -> None:
+        if self._exact:
+            return
+        low, high = self.roc_auc_bounds
+        if high - low > _WIDEST_QUIET_BOUNDS:
+            warn(
+                f"{estimate} is a rough estimate: on this grid the exact ROC AUC could be anywhere "
+                f"from {low:.3f} to {high:.3f} (roc_auc_bounds); use more thresholds where the "
+                "scores are dense, or leave out thresholds="
+            )
+
+    def at(self, threshold: float) -> Counts:
+        """What `count(..., threshold=threshold)` gives. On a grid, only at its points."""
+        threshold = _thresholds.number(threshold, "threshold")
+        curve = self._curve
+        if self._exact:
+            index = curve.last_reaching(_thresholds.rounded(threshold, curve.dtype))
+            return Counts._of(curve.at(index))
+        above = curve.last_reaching(threshold)
+        points = {
+            at: float(self.thresholds[at]) for at in (above, above + 1) if 0 <= at < len(curve)
+        }
+        nearest = min(
+            points, key=lambda at: points[at] != threshold and abs(points[at] - threshold)
+        )
+        if math.isclose(points[nearest], threshold, rel_tol=_GRID_TOLERANCE):
+            return Counts._of(curve.at(nearest))
+        # `cheapest` can return this threshold, whose counts need no grid.
+        if threshold == math.inf:
+            return Counts._of(curve.at(-1))
+        raise ValueError(
+            f"threshold={threshold!r} is not on this sweep's grid, whose nearest point is "
+            f"{points[nearest]!r}; use that, or add it to thresholds="
+        )
+
+    def best(
+        self,
+        metric: str,
+        *,
+        at_least: Mapping[str, float] | None = None,
+        at_most: Mapping[str, float] | None = None,
+    ) -> OperatingPoint:
+        """The threshold with the best `metric` among those that meet the constraints.
+
+        Ties go to the most true positives, then to the highest threshold.
+        """
+        return _operating_points.best(self, metric, at_least, at_most)
+
+    def cheapest(self, *, fp: float, fn: float) -> OperatingPoint:
+        """The threshold with the least total cost; `inf` if flagging nothing is cheapest."""
+        return _operating_points.cheapest(self, fp, fn)
+
+    def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
+        """DeLong's confidence interval of "roc_auc", for an exact sweep without weights."""
+        from fourfold._intervals import of_sweep
+
+        return of_sweep(self, metric, level)
+
+    def _as_observations(self) -> Sweep:
+        """For weights that were themselves counts of rows."""
+        cells = {cell: self._curve.cell(cell).astype(np.int64) for cell in (FP, TP)}
+        totals = int(self._negatives), int(self._positives)
+        return Sweep._of(Curve.stored(self.thresholds, cells, totals), exact=self._exact)
+
+    def __add__(self, other: Sweep) -> Sweep:
+        if not isinstance(other, Sweep):
+            return NotImplemented
+        if self._exact != other._exact:
+            raise ValueError(
+                "an exact sweep and one on a grid do not add; give both the same thresholds=, "
+                "or neither"
+            )
+        if not self._exact and not np.array_equal(self.thresholds, other.thresholds):
+            raise ValueError("sweeps on different grids do not add; give both the same thresholds=")
+        curve = self._curve.plus(other._curve, same_grid=not self._exact)
+        return Sweep._of(curve, exact=self._exact)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sweep):
+            return NotImplemented
+        names = ("_exact", "_positives", "_negatives", "thresholds", *_STORED_CELLS)
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def __repr__(self) -> str:
+        rows = f"{self._positives:,} positives and {self._negatives:,} negatives"
+        return f"<{'exact' if self._exact else 'grid'} Sweep of {rows}>"
+
+    def _write(self) -> dict[str, Any]:
+        weighted = self._curve.weighted
+        return {
+            "weighted": weighted,
+            "exact": self._exact,
+            "positives": self._positives,
+            "negatives": self._negatives,
+            "dtype": self._curve.dtype.name,
+            "thresholds": self.thresholds,
+        } | {name: getattr(self, name) for name in _stored_names(weighted)}
+
+    def _read(self, state: Reader) -> None:
+        exact = state.flag("exact")
+        dtype = np.dtype(state.choice("dtype", _SCORE_TYPES if exact else ("float64",)))
+        thresholds = state.array("thresholds", dtype)
+        cells = {
+            _STORED_CELLS[name]: state.counts(name, len(thresholds))
+            for name in _stored_names(state.flag("weighted"))
+        }
+        curve = Curve.stored(
+            thresholds, cells, (state.count("negatives"), state.count("positives"))
+        )
+        state.require(
+            curve.is_sound(exact=exact), "its counts and thresholds contradict each other"
+        )
+        self._curve, self._exact, self._pairs = curve, exact, None
+
+
+def _stored_names(weighted: bool) -> tuple[str, ...]:
+    return tuple(_STORED_CELLS) if weighted else ("tp", "fp")

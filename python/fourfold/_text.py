@@ -1,0 +1,153 @@
+"""Results as plain text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fourfold import Confusion, Counts, CountsTable, Sweep
+from fourfold._captions import auc_text, count_text, label_text
+from fourfold._formulas import CELLS, MAIN
+
+_MOST_ROWS = 100
+_MOST_THRESHOLDS = 11
+_MOST_NAMED = 10
+_LONGEST_LABEL = 40
+
+_TITLES = {"f1": "F1", "mcc": "MCC", "npv": "NPV"} | {cell: cell.upper() for cell in CELLS}
+_OVERALL = ("accuracy", "balanced_accuracy", "mcc")
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " "))
+
+
+def render(result: object) -> str:
+    if isinstance(result, Counts):
+        parts = [_four_cells(result), _values(result, MAIN + _OVERALL)]
+    elif isinstance(result, CountsTable):
+        parts = [_rows(result, CELLS), *why_averages_are_nan(result)]
+    elif isinstance(result, Confusion):
+        table = result.per_class
+        overall = _values(result, (*_OVERALL, "kappa"))
+        parts = [_rows(table, ()), overall, *why_averages_are_nan(table)]
+    else:
+        assert isinstance(result, Sweep)
+        parts = _sweep(result)
+    return "\n\n".join(parts)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Columns of text: the first flush left, the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def _numbers(result: object, metrics: Sequence[str]) -> list[str]:
+    return [f"{getattr(result, metric):.4f}" for metric in metrics]
+
+
+def _cells(counts: Counts, cells: Sequence[str]) -> list[str]:
+    return [count_text(getattr(counts, cell)) for cell in cells]
+
+
+def _values(result: object, metrics: Sequence[str]) -> str:
+    return aligned(list(zip(map(title, metrics), _numbers(result, metrics), strict=True)))
+
+
+def _four_cells(counts: Counts) -> str:
+    width = max(map(len, _cells(counts, CELLS)))
+    tp, fp, fn, tn = (
+        f"{title(cell)} {text:>{width}}"
+        for cell, text in zip(CELLS, _cells(counts, CELLS), strict=True)
+    )
+    return aligned(
+        [
+            ["", "predicted negative", "predicted positive"],
+            ["truly negative", tn, fp],
+            ["truly positive", fn, tp],
+        ]
+    )
+
+
+def _rows(table: CountsTable, cells: Sequence[str]) -> str:
+    """Without `cells`, each row shows its number of true rows."""
+    heading = {"classes": "class", "columns": "label", "groups": "group"}[table._kind]
+    counted = [*map(title, cells)] or ["true rows"]
+    blank = [""] * len(counted)
+    rows = [[heading, *map(title, MAIN), *counted]]
+    for label in table.labels[:_MOST_ROWS]:
+        counts = table[label]
+        shown = _cells(counts, cells) or [count_text(counts.tp + counts.fn)]
+        rows.append([label_text(label, _LONGEST_LABEL), *_numbers(counts, MAIN), *shown])
+    if len(table) > _MOST_ROWS:
+        rows.append([f"and {len(table) - _MOST_ROWS:,} more", *[""] * len(MAIN), *blank])
+    rows.append([""] * len(rows[0]))
+    for kind in ("macro", "weighted", "micro"):
+        rows.append([f"{kind} average", *_numbers(getattr(table, kind), MAIN), *blank])
+    return aligned(rows)
+
+
+def why_averages_are_nan(table: CountsTable) -> list[str]:
+    """A sentence for each main metric whose average is undefined, naming the rows at fault."""
+    notes = []
+    for metric in MAIN:
+        rows = np.flatnonzero(np.isnan(getattr(table, metric)) & (table.tp + table.fn > 0))
+        if len(rows):
+            names = (label_text(table.labels[row], _LONGEST_LABEL) for row in rows[:_MOST_NAMED])
+            more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+            cause = "never predicted" if metric == "precision" else "no negative rows"
+            notes.append(
+                f"The average {title(metric)} is nan because it is 0/0 for "
+                f"{', '.join(names)}{more} ({cause})."
+            )
+    return notes
+
+
+def sample_thresholds(sweep: Sweep) -> list[np.generic]:
+    """A few thresholds, evenly spread over the sweep's own."""
+    count = len(sweep.thresholds)
+    places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS))
+    return list(sweep.thresholds[places.round().astype(np.intp)])
+
+
+def _sweep(sweep: Sweep) -> list[str]:
+    facts = [
+        ("positives", count_text(sweep._positives)),
+        ("negatives", count_text(sweep._negatives)),
+        ("thresholds", count_text(len(sweep.thresholds))),
+        ("ROC AUC", auc_text(sweep)),
+    ]
+    if sweep._exact:
+        facts.append(("average precision", f"{sweep.average_precision:.3f}"))
+    rows = [["threshold", *map(title, MAIN + CELLS)]]
+    for threshold in map(float, sample_thresholds(sweep)):  # type: ignore[arg-type]
+        counts = sweep.at(threshold)
+        rows.append([f"{threshold:.6g}", *_numbers(counts, MAIN), *_cells(counts, CELLS)])
+    return [aligned(facts), aligned(rows)]
+
+
+def explain(counts: Counts) -> str:
+    sentences = (
+        (counts.precision, "predicted positive", "are", "No row is predicted positive"),
+        (counts.recall, "positives", "are found", "There are no positives"),
+        (counts.specificity, "negatives", "are cleared", "There are no negatives"),
+        (counts.npv, "predicted negative", "are", "No row is predicted negative"),
+        (counts.prevalence, "rows", "are positive", "There are no rows"),
+    )
+    return "\n".join(
+        f"{undefined}." if math.isnan(share) else f"Of every 100 {whole}, {_of_100(share)} {verb}."
+        for share, whole, verb, undefined in sentences
+    ).replace(", 1 are", ", 1 is")
+
+
+def _of_100(share: float) -> str:
+    """Rounded to a whole number, unless that would wrongly say none or all."""
+    for digits in range(15):
+        text = f"{100 * share:.{digits}f}"
+        if share in (0, 1) or 0 < float(text) < 100:
+            return text
+    return repr(100 * share)

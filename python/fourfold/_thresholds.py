@@ -1,0 +1,55 @@
+"""The rules for a threshold and for a grid of them."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._types import Floats
+
+
+def number(value: object, argument: str) -> float:
+    """Any real number but NaN, as a float."""
+    if type(value) is not float:
+        try:
+            plain = _labels.plain(value)
+        except _labels.NotALabelError:
+            plain = value
+        if value is None or not (plain is None or isinstance(plain, Real)):
+            raise TypeError(f"{argument}={_labels.shown(value)} is not a number; pass one number")
+        try:
+            value = math.nan if plain is None else float(plain)
+        except OverflowError:
+            raise ValueError(f"{argument} is too large for a float; pass a smaller one") from None
+    if math.isnan(value):
+        raise ValueError(f"{argument} is nan, which nothing compares with; pass a number")
+    return value
+
+
+def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any:
+    """A float or an array, as NumPy rounds a threshold before comparing such scores with it."""
+    if scores.kind != "f" or scores.itemsize == 8:
+        return thresholds
+    with np.errstate(all="ignore"):
+        return np.asarray(thresholds).astype(scores).astype(np.float64)[()]
+
+
+def grid(thresholds: object) -> Floats:
+    """The distinct thresholds, descending."""
+    example = "pass the thresholds themselves, such as np.linspace(0, 1, 101)"
+    values = np.asarray(thresholds)
+    if values.ndim == 0 or values.dtype.kind not in "biuf":
+        raise TypeError(
+            f"thresholds={_labels.shown(thresholds)} are not numbers in a row; {example}"
+        )
+    if values.ndim != 1 or not values.size:
+        raise ValueError(f"thresholds has the shape {values.shape}; {example}")
+    if np.isnan(values).any():
+        position = np.isnan(values).argmax()
+        raise ValueError(f"thresholds has nan at position {position}; leave it out")
+    # Adding zero makes -0.0 and 0.0 one threshold.
+    return np.unique(values.astype(np.float64) + 0.0)[::-1].copy()
