@@ -1,0 +1,65 @@
+"""scikit-learn's classification metrics, by the same names and signatures, on fourfold's counts.
+
+Its conventions (`zero_division`, `labels=` as a subset, sorted labels) hold in this module only.
+
+>>> from fourfold.metrics import f1_score
+>>> f1_score([0, 1, 1, 1], [0, 1, 1, 0])
+0.8
+"""
+
+from fourfold.metrics._agreement import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    hamming_loss,
+    matthews_corrcoef,
+    zero_one_loss,
+)
+from fourfold.metrics._areas import auc, average_precision_score, roc_auc_score
+from fourfold.metrics._curves import (
+    confusion_matrix_at_thresholds,
+    det_curve,
+    precision_recall_curve,
+    roc_curve,
+)
+from fourfold.metrics._likelihood import class_likelihood_ratios
+from fourfold.metrics._matrices import confusion_matrix, multilabel_confusion_matrix
+from fourfold.metrics._rates import (
+    f1_score,
+    fbeta_score,
+    jaccard_score,
+    npv_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+    specificity_score,
+)
+from fourfold.metrics._report import classification_report
+
+__all__ = [
+    "accuracy_score",
+    "auc",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "class_likelihood_ratios",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "confusion_matrix_at_thresholds",
+    "det_curve",
+    "f1_score",
+    "fbeta_score",
+    "hamming_loss",
+    "jaccard_score",
+    "matthews_corrcoef",
+    "multilabel_confusion_matrix",
+    "npv_score",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "specificity_score",
+    "zero_one_loss",
+]

@@ -1,0 +1,54 @@
+"""Checks of the options, which come before any row is read."""
+
+import reprlib
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """An argument that no data could make right. It is of both kinds, as in scikit-learn."""
+
+    @classmethod
+    def of(cls, name: str, value: object, expected: str) -> "InvalidParameterError":
+        return cls(f"{name} must be {expected}, not {reprlib.repr(value)}")
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, (bool, np.bool_)):
+        raise InvalidParameterError.of(name, value, "True or False")
+
+
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not ((value is None or isinstance(value, str)) and value in choices):
+        raise InvalidParameterError.of(name, value, f"one of {', '.join(map(repr, choices))}")
+
+
+def check_pos_label(pos_label: object) -> None:
+    if not (pos_label is None or isinstance(pos_label, (int, str, np.bool_, Real))):
+        raise InvalidParameterError.of("pos_label", pos_label, "a number, a boolean or a string")
+
+
+def is_number(value: Any, low: float, high: float, *, or_nan: bool = False) -> bool:
+    """Whether the value is a number from `low` to `high`, both included."""
+    number: Any = value
+    return isinstance(value, Real) and bool(low <= number <= high or (or_nan and value != value))
+
+
+def check_sequence(name: str, value: object) -> None:
+    sized = hasattr(value, "__len__") or hasattr(value, "__array__") or hasattr(value, "shape")
+    if not sized or isinstance(value, (str, bytes)):
+        raise InvalidParameterError.of(name, value, "a list or an array")
+
+
+def label_list(labels: Any) -> list[Any] | None:
+    """The `labels` option as plain Python values of one type."""
+    if labels is None:
+        return None
+    check_sequence("labels", labels)
+    array = np.asarray(labels)
+    if array.ndim != 1 or any(label is None for label in array.tolist()):
+        raise InvalidParameterError.of("labels", labels, "a flat list of labels")
+    return list(array.tolist())

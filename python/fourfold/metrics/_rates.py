@@ -1,0 +1,296 @@
+"""Precision, recall and the other rates that take `average` and `zero_division`."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any, Protocol, cast, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.metrics import _averages
+from fourfold.metrics._averages import ZeroDivision, rate, select, support
+from fourfold.metrics._inputs import Floats
+from fourfold.metrics._options import InvalidParameterError
+
+
+class _RateScore(Protocol):
+    """The signature that the rates share: an array for `average=None`, or else a float."""
+
+    __name__: str
+
+    @overload
+    def __call__(
+        self,
+        y_true: object,
+        y_pred: object,
+        *,
+        labels: object = None,
+        pos_label: object = 1,
+        average: str = "binary",
+        sample_weight: object = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> float: ...
+    @overload
+    def __call__(
+        self,
+        y_true: object,
+        y_pred: object,
+        *,
+        labels: object = None,
+        pos_label: object = 1,
+        average: None,
+        sample_weight: object = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> Floats: ...
+
+
+def _rate_score(function: Callable[..., float | Floats]) -> _RateScore:
+    return cast(_RateScore, function)
+
+
+@_rate_score
+def precision_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Of the rows predicted positive, the share that are: TP / (TP + FP).
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> precision_score([0, 1, 1, 0], [1, 1, 0, 0])
+    0.5
+    """
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.PRECISION, chosen, zero_division)
+
+
+@_rate_score
+def recall_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Of the positive rows, the share that were found: TP / (TP + FN).
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> recall_score(["cat", "cat", "dog", "owl"], ["cat", "dog", "dog", "owl"], average=None)
+    array([0.5, 1. , 1. ])
+    """
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.RECALL, chosen, zero_division)
+
+
+@_rate_score
+def specificity_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Of the negative rows, the share that were left alone: TN / (TN + FP).
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
+    0.75
+    """
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.SPECIFICITY, chosen, zero_division)
+
+
+@_rate_score
+def npv_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Of the rows predicted negative, the share that are: TN / (TN + FN).
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> npv_score(["well", "ill", "ill"], ["well", "well", "ill"], pos_label="ill")
+    0.5
+    """
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.NPV, chosen, zero_division)
+
+
+@_rate_score
+def f1_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> f1_score([0, 1, 1, 1], [0, 1, 1, 0])
+    0.8
+    >>> f1_score([0, 1, 2, 2], [0, 2, 1, 2], average="macro")
+    0.5
+    """
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.F1, chosen, zero_division)
+
+
+@_rate_score
+def jaccard_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Of the rows that are positive on either side, the share on both: TP / (TP + FP + FN).
+
+    The options are those of `precision_recall_fscore_support`, but `zero_division` is never nan.
+
+    >>> jaccard_score([[1, 1, 0], [0, 1, 0]], [[1, 0, 0], [0, 1, 0]], average="samples")
+    0.75
+    """
+    if isinstance(zero_division, (float, np.floating)) and math.isnan(zero_division):
+        raise InvalidParameterError.of("zero_division", zero_division, "'warn', 0 or 1")
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(_averages.JACCARD, chosen, zero_division)
+
+
+@overload
+def fbeta_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float: ...
+@overload
+def fbeta_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float,
+    labels: object = None,
+    pos_label: object = 1,
+    average: None,
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> Floats: ...
+def fbeta_score(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = "binary",
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> float | Floats:
+    """Like F1, with recall counting `beta` times as much as precision.
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> fbeta_score([1, 1, 1, 1, 1, 1], [1, 0, 0, 0, 0, 0], beta=0.5)
+    0.5
+    """
+    f_score = _averages.f_score(beta)
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return rate(f_score, chosen, zero_division)
+
+
+@overload
+def precision_recall_fscore_support(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float = 1.0,
+    labels: object = None,
+    pos_label: object = 1,
+    average: None = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> tuple[Floats, Floats, Floats, NDArray[np.int64 | np.float64]]: ...
+@overload
+def precision_recall_fscore_support(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float = 1.0,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> tuple[float, float, float, None]: ...
+def precision_recall_fscore_support(
+    y_true: object,
+    y_pred: object,
+    *,
+    beta: float = 1.0,
+    labels: object = None,
+    pos_label: object = 1,
+    average: str | None = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: object = None,
+    zero_division: ZeroDivision = "warn",
+) -> tuple[Any, Any, Any, Any]:
+    """Precision, recall, F-beta and the number of true rows, from one count.
+
+    `y_true` and `y_pred` hold one label a row, or are matrices of 0 and 1 with a column a label.
+
+    `average` is None for an array with one value a label; "binary" for `pos_label` alone;
+    "micro" to add up the cells first; "macro" for the mean over the labels; "weighted" for that
+    mean by true rows; or "samples" for the mean over the rows of two matrices. With an average
+    the fourth value is None.
+
+    `labels` picks and orders the labels, or the columns by index. Every row is still counted.
+
+    `zero_division` is the value of 0/0: 0, 1, or nan, which a mean leaves out. "warn" gives 0, and
+    an `UndefinedMetricWarning` for the metrics in `warn_for`.
+
+    >>> precision_recall_fscore_support([0, 0, 1, 1], [0, 1, 0, 1])
+    (array([0.5, 0.5]), array([0.5, 0.5]), array([0.5, 0.5]), array([2, 2]))
+    """
+    if not isinstance(warn_for, (list, tuple, set)):
+        raise InvalidParameterError.of("warn_for", warn_for, "a list, tuple or set of names")
+    wanted = _averages.PRECISION, _averages.RECALL, _averages.f_score(beta)
+    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    precision, recall, f_score = (
+        rate(each, chosen, zero_division, quiet=each.name not in warn_for) for each in wanted
+    )
+    return precision, recall, f_score, support(chosen.cells) if average is None else None
