@@ -1,0 +1,144 @@
+"""The command line."""
+
+import argparse
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import fourfold as ff
+from fourfold.cli._errors import BadInputError, quoted
+from fourfold.cli._requirements import Requirement
+from fourfold.cli._spelling import clean
+
+_EPILOG = """\
+examples:
+  fourfold report mail.csv --true label --pred guess --pos-label spam
+  fourfold report loans.parquet --true repaid --score p --threshold 0.8 --by region
+  fourfold report test.jsonl.gz --true y --pred y_hat --require 'recall>=0.9'
+
+exit status: 0, or 1 when a --require fails, or 2 for bad input"""
+
+
+@dataclass(frozen=True)
+class Options:
+    file: Path
+    true: str
+    pred: str | None
+    score: str | None
+    threshold: float | None
+    pos_label: str | None
+    by: str | None
+    weight: str | None
+    missing: str
+    encoding: str | None
+    format: str
+    require: list[Requirement]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The name of the column for each role that has one."""
+        names = {role: getattr(self, role) for role in ("true", "pred", "score", "by", "weight")}
+        return {role: name for role, name in names.items() if name is not None}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInputError(f"{message}. See fourfold report --help")
+
+
+def parse(arguments: Sequence[str]) -> Options:
+    parser = _parser()
+    given = vars(parser.parse_args(_with_values_attached(arguments)))
+    del given["command"]
+    options = Options(**given)
+    if options.threshold is not None and options.score is None:
+        parser.error("--threshold goes with --score, not with --pred")
+    for requirement in options.require:
+        requirement.check_against(options.score is not None, options.threshold is not None)
+    return options
+
+
+def _with_values_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--threshold -1e-05` or `--pos-label -ve` for an option."""
+    attached: list[str] = []
+    for argument in arguments:
+        takes_any_value = attached and attached[-1] in ("--threshold", "--pos-label")
+        if takes_any_value and not argument.startswith("--"):
+            attached[-1] += f"={argument}"
+        else:
+            attached.append(argument)
+    return attached
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="fourfold", description="Classification metrics.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=ff.build_info()["version"])
+    report = parser.add_subparsers(dest="command", metavar="report", required=True).add_parser(
+        "report",
+        help="report on a file of predictions",
+        description="Report the confusion matrix and the metrics for a file of predictions.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = report.add_argument
+    add("file", metavar="FILE", type=Path, help="CSV, TSV, JSON Lines or Parquet, plain or gzipped")
+    add("--true", metavar="COLUMN", required=True, help="the true labels")
+    prediction = report.add_mutually_exclusive_group(required=True)
+    prediction.add_argument("--pred", metavar="COLUMN", help="the predicted labels")
+    prediction.add_argument("--score", metavar="COLUMN", help="scores, higher for positive rows")
+    add("--threshold", metavar="T", type=_threshold, help="predict positive where score >= T")
+    add(
+        "--pos-label",
+        metavar="X",
+        type=_label,
+        help="the positive one of two labels; not needed for 0 and 1, or true and false",
+    )
+    add("--by", metavar="COLUMN", help="also report on each group in this column")
+    add("--weight", metavar="COLUMN", help="the weight of each row; leaves the intervals out")
+    add(
+        "--missing",
+        choices=["raise", "drop"],
+        default="raise",
+        help="stop at a row with a missing value (the default), or leave such rows out",
+    )
+    add("--encoding", metavar="NAME", type=_encoding, help="of a text file that is not UTF-8")
+    add("--format", choices=["text", "json", "html"], default="text", help="text by default")
+    add(
+        "--require",
+        metavar="'recall>=0.9'",
+        type=Requirement.parse,
+        action="append",
+        default=[],
+        help="exit with status 1 unless this holds; may be repeated",
+    )
+    return parser
+
+
+def _threshold(text: str) -> float:
+    try:
+        threshold = float(text)
+    except ValueError:
+        threshold = math.nan
+    if math.isnan(threshold):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number such as 0.5")
+    return threshold
+
+
+def _label(text: str) -> str:
+    if not clean(text):
+        raise argparse.ArgumentTypeError("an empty cell is a missing value, not a label")
+    return clean(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(
+            f"{quoted(name)} is not a text encoding such as cp1252, latin-1 or utf-16"
+        ) from None
+    return name

@@ -1,0 +1,142 @@
+"""The report as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from html import escape
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+import fourfold as ff
+from fourfold import _html, plot
+from fourfold._plot_matrix import MatrixPicture
+from fourfold.cli._outline import CURVE, Section, Table, class_names, outline
+from fourfold.cli._report import Report
+from fourfold.cli._terminal import printable
+
+_LARGEST_DRAWN_MATRIX = 200
+_CURVE_INCHES = (4.2, 4.0)
+# Text in the pictures stays text, so the browser finds a font for any script.
+_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "fourfold"}
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; background: #fff;
+  max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+h1 { font-size: 1.45rem; margin: 0 0 .3rem; overflow-wrap: anywhere }
+h2 { font-size: 1.1rem; margin: 1.8rem 0 .6rem; padding-bottom: .2rem;
+  border-bottom: 1px solid #d5dce3 }
+p { margin: .25rem 0 }
+section { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 0 0 .6rem }
+th, td { padding: .2rem .7rem; text-align: right; white-space: nowrap }
+thead th { color: #55626f; font-weight: 600 }
+tbody th { font-weight: 400 }
+tbody tr:nth-child(odd) { background: #f3f6f9 }
+caption { text-align: left; color: #55626f }
+img { max-width: 100%; vertical-align: top }
+summary { cursor: pointer; color: #1f5f99; margin: .4rem 0 }
+.left { text-align: left }
+.failed { color: #b3261e; font-weight: 700 }
+.warning { background: #fff4d6; padding: .3rem .7rem }
+"""
+
+
+def render(report: Report) -> str:
+    first, *others = outline(report, with_matrix=False)
+    parts = [f"<header><h1>{_text(first.title)}</h1>", *map(_block, first.blocks)]
+    parts += [f'<p class="warning">{_text(each)}</p>' for each in report.figures["warnings"]]
+    parts += ["</header>", *_matrix(report)]
+    for section in others:
+        parts += _section(section, report)
+    page = "\n".join(
+        [
+            '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{_text(first.title)}</title>\n<style>{_STYLE}</style>\n</head>\n<body>",
+            *parts,
+            "</body>\n</html>\n",
+        ]
+    )
+    # As ASCII, the page is right whatever the encoding of the standard output.
+    return page.encode("ascii", "xmlcharrefreplace").decode("ascii")
+
+
+def _section(section: Section, report: Report) -> Iterator[str]:
+    yield f"<section><h2>{_text(section.title)}</h2>"
+    yield from map(_block, section.blocks)
+    if section.title == CURVE and (sweep := report.results.sweep) is not None:
+        yield from _curves(report, sweep)
+    yield "</section>"
+
+
+def _matrix(report: Report) -> Iterator[str]:
+    matrix = report.results.confusion
+    if (counts := report.results.counts) is not None:
+        # Drawn as a Confusion, the matrix carries the file's own labels.
+        truth, predicted = np.divmod(np.arange(4), 2)
+        cells = np.ravel(counts.matrix)
+        matrix = ff.Confusion._from_pairs(class_names(report.figures), truth, predicted, cells)
+    if matrix is None or len(matrix.labels) > _LARGEST_DRAWN_MATRIX:
+        return
+    inches = MatrixPicture.of(matrix, None).figure_size()
+    yield "<section><h2>Confusion matrix</h2>"
+    yield _picture("Confusion matrix", functools.partial(plot.confusion, matrix), inches)
+    yield _details("As tables", matrix)
+    yield "</section>"
+
+
+def _curves(report: Report, sweep: ff.Sweep) -> Iterator[str]:
+    best = report.figures["best_f1"] or {}
+    marked = report.figures.get("threshold", best.get("threshold"))
+    yield _picture("ROC curve", functools.partial(plot.roc, sweep), _CURVE_INCHES)
+    yield _picture(
+        "Precision-recall curve", functools.partial(plot.precision_recall, sweep), _CURVE_INCHES
+    )
+    yield _picture(
+        "Precision, recall, F1 and specificity against the threshold",
+        functools.partial(plot.tradeoff, sweep, threshold=marked),
+        (2 * _CURVE_INCHES[0], 3.6),
+    )
+    yield _details("Counts at some thresholds", sweep)
+
+
+def _details(summary: str, result: ff.Confusion | ff.Sweep) -> str:
+    return f"<details><summary>{summary}</summary>{_html.render(result)}</details>"
+
+
+def _picture(description: str, draw: Callable[..., object], inches: tuple[float, float]) -> str:
+    svg = io.BytesIO()
+    with mpl.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
+        figure = Figure(figsize=inches, layout="constrained")
+        draw(ax=figure.add_subplot())
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    data = base64.b64encode(svg.getvalue()).decode("ascii")
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{data}">'
+
+
+def _block(block: str | Table) -> str:
+    if isinstance(block, str):
+        return f"<p>{_text(block)}</p>"
+    styles = ["left" if block.is_aligned_left(at) else "" for at in range(len(block.headings))]
+
+    def row(cells: list[str], tag: str, failed: bool = False) -> str:
+        opening = '<tr class="failed">' if failed else "<tr>"
+        inner = "".join(
+            f'<{tag} class="{style}">{_text(cell)}</{tag}>'
+            if style
+            else f"<{tag}>{_text(cell)}</{tag}>"
+            for cell, style in zip(cells, styles, strict=True)
+        )
+        return f"{opening}{inner}</tr>"
+
+    body = "\n".join(row(cells, "td", at in block.failed) for at, cells in enumerate(block.rows))
+    return f"<table><thead>{row(block.headings, 'th')}</thead><tbody>\n{body}\n</tbody></table>"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

@@ -1,0 +1,67 @@
+"""The figures of a report, under the keys that `--format json` promises."""
+
+from typing import Any
+
+import fourfold as ff
+from fourfold._formulas import METRICS
+from fourfold.cli._measure import Results
+from fourfold.cli._requirements import AVERAGES, CURVE_METRICS, MATRIX_METRICS
+
+Figures = dict[str, Any]
+
+MAIN_METRICS = ("precision", "recall", "f1", "specificity")
+TWO_CLASS_METRICS = (*MAIN_METRICS, "npv", "accuracy", "balanced_accuracy", "mcc")
+# Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
+_RATES = ("precision", "recall", "specificity")
+_SEED = 0
+
+
+def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Figures:
+    found: Figures = {"rows": results.rows}
+    bounds: dict[str, tuple[float, float]] = {}
+    if (counts := results.counts) is not None:
+        found |= counts.to_dict()
+        if intervals:
+            bounds |= _intervals(counts, _RATES if is_group else TWO_CLASS_METRICS)
+    if (sweep := results.sweep) is not None:
+        found |= {metric: getattr(sweep, metric) for metric in CURVE_METRICS}
+        found["best_f1"] = _best_f1(sweep)
+        if intervals:
+            bounds["roc_auc"] = sweep.interval("roc_auc")
+    if (confusion := results.confusion) is not None:
+        found |= {metric: getattr(confusion, metric) for metric in MATRIX_METRICS}
+        for name in AVERAGES:
+            average = getattr(confusion, name)
+            found[name] = {metric: getattr(average, metric) for metric in METRICS}
+        if not is_group:
+            found["classes"] = [_class(confusion, label, intervals) for label in confusion.labels]
+            found["confusion"] = _pairs(confusion)
+        if intervals:
+            bounds["accuracy"] = confusion.interval("accuracy")
+    return found | {"intervals": bounds} if intervals else found
+
+
+def _intervals(counts: ff.Counts, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
+    return {metric: counts.interval(metric, seed=_SEED) for metric in metrics}
+
+
+def _best_f1(sweep: ff.Sweep) -> Figures | None:
+    if not sweep._positives:
+        return None
+    best = sweep.best("f1")
+    return {"threshold": float(best.threshold), **best.counts.to_dict()}
+
+
+def _class(confusion: ff.Confusion, label: str, intervals: bool) -> Figures:
+    counts = confusion[label]
+    found = {"label": label, **counts.to_dict()}
+    return found | {"intervals": _intervals(counts, _RATES)} if intervals else found
+
+
+def _pairs(confusion: ff.Confusion) -> list[Figures]:
+    labels = confusion.labels
+    cells = sorted(zip(*(column.tolist() for column in confusion._pairs()), strict=True))
+    return [
+        {"truth": labels[truth], "predicted": labels[predicted], "count": count}
+        for truth, predicted, count in cells
+    ]

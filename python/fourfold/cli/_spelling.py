@@ -1,0 +1,63 @@
+"""When two cells are one label, and when they only look like one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+#: What R, pandas, SQL and spreadsheets write for a missing value, in lower case.
+MISSING_MARKERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", r"\n"})
+#: A number whose comma may be a decimal comma or a thousands separator.
+THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
+
+_NUMBER = re.compile(
+    rf"(?!{THOUSANDS}\Z)[-+]?(?:(?:0|[1-9][0-9]*)(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+][0-9]{{1,3}})?"
+)
+_BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def clean(cell: str) -> str:
+    """A cell without the spaces around it, and with its accents in one form."""
+    text = cell.strip()
+    if cell.startswith("  ") and len(text) > 1 and text[0] == text[-1] == '"':
+        # DuckDB does not see quotes that come after more than one space.
+        text = text[1:-1].replace('""', '"').strip()
+    return unicodedata.normalize("NFC", text)
+
+
+def is_missing_marker(label: str) -> bool:
+    return label.lower() in MISSING_MARKERS
+
+
+def value_of(label: str) -> Decimal | None:
+    """The number that a label stands for, if any. `007` and `1E3` are codes, not numbers."""
+    if _NUMBER.fullmatch(label):
+        return Decimal(label.replace(",", "."))
+    return _BOOLEANS.get(label.lower())
+
+
+def is_fraction(label: str) -> bool:
+    value = value_of(label)
+    return value is not None and value != value.to_integral_value()
+
+
+def identity(label: str) -> Decimal | str:
+    """Equal for two spellings of one label: `1`, `1.0` and `true`, but not `1.1` and `1.10`."""
+    value = value_of(label)
+    return label if value is None or is_fraction(label) else value
+
+
+def look_alikes(labels: Iterable[str]) -> list[list[str]]:
+    """The sets of different labels that a reader would take for one."""
+    by_look: dict[Decimal | str, list[str]] = {}
+    for label in labels:
+        by_look.setdefault(_look(label), []).append(label)
+    return [alike for alike in by_look.values() if len(alike) > 1]
+
+
+def _look(label: str) -> Decimal | str:
+    text = " ".join(unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", label)).casefold().split())
+    text = "".join(filter(str.isprintable, text)).strip("'\"").rstrip(".") or label
+    value = value_of(re.sub(r"\A0+(?=[0-9])", "", text))
+    return text if value is None else value

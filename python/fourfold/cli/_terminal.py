@@ -1,0 +1,65 @@
+"""Writing to the terminal: safe text, messages and progress."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+_QUIET_SECONDS = 1.0
+_REFRESH_SECONDS = 0.2
+
+
+def printable(text: str) -> str:
+    """The text with control characters escaped, so that none of them drives the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def write(stream: TextIO, text: str) -> None:
+    """Write what the stream's encoding can hold. A reader that has left, as `head` does, is fine."""
+    encoding = stream.encoding or "utf-8"
+    try:
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+    except OSError as error:
+        # Python flushes the stream again at exit, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def tell(kind: str, message: str) -> None:
+    write(sys.stderr, f"fourfold: {kind}: {printable(message)}\n")
+
+
+@contextlib.contextmanager
+def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
+    """Show a line on the terminal while long work goes on. A negative percentage is unknown."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    done = threading.Event()
+    started = time.monotonic()
+
+    def show() -> None:
+        width = 0
+        while not done.wait(_REFRESH_SECONDS if width else _QUIET_SECONDS):
+            percent = percent_done()
+            state = f"{percent:.0f}% read, " if 0 <= percent < 100 else ""
+            line = f"{printable(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
+            width = max(width, 2 * len(line) - sum(map(str.isascii, line)))
+            write(sys.stderr, f"\r{' ' * width}\r{line}")
+        if width:
+            write(sys.stderr, f"\r{' ' * width}\r")
+
+    thread = threading.Thread(target=show)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

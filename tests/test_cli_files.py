@@ -1,0 +1,358 @@
+"""`fourfold report` on files as people really save them."""
+
+import csv
+import gzip
+import io
+import json
+import random
+
+import pytest
+from test_cli import Command, cells, table
+
+duckdb = pytest.importorskip("duckdb")
+
+ROWS = [
+    ["id", "truth", "guess", "score"],
+    ["1", "yes", "yes", "0.9"],
+    ["2", "no", "yes", "0.75"],
+    ["3", "yes", "yes", "0.5"],
+    ["4", "no", "no", "0.25"],
+    ["5", "no", "no", "0.125"],
+    ["6", "no", "no", "0"],
+]
+CLEAN = "".join(",".join(row) + "\n" for row in ROWS)
+HEADER, BODY = CLEAN.split("\n", 1)
+LINES = "".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) + "\n" for row in ROWS[1:])
+LABELS = "--true truth --pred guess --pos-label yes"
+SCORES = "--true truth --score score --threshold 0.5 --pos-label yes"
+CELLS = [2, 1, 0, 3]
+PLAIN = "--true y --pred p"
+
+
+@pytest.fixture
+def report(tmp_path, capfd):
+    return Command(tmp_path, capfd)
+
+
+def quote_all(separator):
+    return "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in ROWS)
+
+
+def assert_clean(report, file, *more, **keywords):
+    assert cells(report.json(file, LABELS, *more, **keywords)) == CELLS
+    found = report.json(file, SCORES, *more, **keywords)
+    assert (cells(found), found["roc_auc"], found["dropped_rows"]) == (CELLS, 7 / 8, 0)
+
+
+ORDINARY = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": quote_all(",").replace(".", ","),
+    "byte-order mark": "\ufeff" + quote_all(","),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Results; truth, and so on\n\n" + CLEAN,
+    "title with a quote": '"Results\n' + CLEAN,
+    "padded title": "Results,,,\r\n,,,\r\n" + CLEAN.replace("\n", "\r\n"),
+    "line that names the separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty lines": "\n\n" + CLEAN.replace("\n", "\n\n"),
+    "line of spaces": CLEAN.replace("\n3", "\n  \n3"),
+    "rows of separators": CLEAN + ",,,\n , , ,\n",
+    "spaces around cells": CLEAN.replace(",", " \xa0, "),
+    "spaces before quotes": quote_all(",   "),
+    "header in capitals": f"{HEADER.upper()}\n{BODY}",
+    "line break in the header": CLEAN.replace("id", '"i\nd"'),
+    "line break in a cell": CLEAN.replace("\n2,", '\n"2\n2,no,no,0\n",'),
+    "separator at each end": CLEAN.replace("\n", ",\n"),
+    "separator after the header": f"{HEADER},\n{BODY}",
+    "cells that look like comments": CLEAN.replace("\n2", "\n#2").replace("\n3", "\n#3"),
+    "stray quotes in TSV": CLEAN.replace(",", "\t").replace("\n2", '\n"2').replace("\n4", '\n4"'),
+    "very long cell": CLEAN.replace("\n2", "\n" + "2" * 3_000_000),
+    "exponents": CLEAN.replace("0.9", "9.0E-01"),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_ordinary_files_give_the_clean_result(report, kind):
+    assert_clean(report, ORDINARY[kind])
+
+
+def test_what_is_skipped_is_said(report):
+    outcome = report.run(f"Results\n{CLEAN},,,\n", LABELS)
+    assert "skipped 1 line above the header" in outcome.err
+    assert "skipped 1 blank row" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", LINES),
+        ("a.txt", "\n" + LINES.replace("\n", "\r\n \r\n")),
+        ("a.NDJSON", "\ufeff" + LINES.replace("truth", "Truth")),
+        ("a.jsonl.gz", gzip.compress(LINES.encode())),
+    ],
+    ids=["plain", "blank lines", "byte-order mark", "gzip"],
+)
+def test_json_lines(report, name, content):
+    assert_clean(report, content, name=name)
+
+
+def parquet(report, query):
+    path = report.folder / "data.parquet"
+    duckdb.sql(query).write_parquet(str(path))
+    return path
+
+
+def test_parquet(report):
+    values = ", ".join(f"('{y}', {{a: [1], b: 2}}, '{p}', {s}::FLOAT)" for _, y, p, s in ROWS[1:])
+    path = parquet(report, f"FROM (VALUES {values}) AS rows(truth, nested, guess, score)")
+    assert_clean(report, path)
+    assert_clean(report, gzip.compress(path.read_bytes()), name="data.parquet.gz")
+    assert "holds a struct" in report.error(path, "--true truth --pred nested")
+    assert "cannot read" in report.error(path.read_bytes()[:-20], LABELS, name="cut.parquet")
+
+
+def test_parquet_columns_of_different_types(report):
+    path = parquet(
+        report,
+        "FROM (VALUES (true, 1.0::DOUBLE, 0.7::FLOAT), (false, 0, 0.1), (true, 'nan', NULL)) "
+        "AS rows(y, p, s)",
+    )
+    assert "row 2 (counting from 0)" in report.error(path, PLAIN)
+    assert cells(report.json(path, f"{PLAIN} --missing drop")) == [1, 0, 0, 1]
+    found = report.json(path, "--true y --score s --threshold 0.7 --missing drop")
+    assert (cells(found), found["dropped_rows"]) == ([1, 0, 0, 1], 1)
+
+
+def test_parquet_columns_that_differ_only_in_case(report):
+    pyarrow = pytest.importorskip("pyarrow")
+    path = report.folder / "data.parquet"
+    columns = pyarrow.table({"y": [1, 1], "Y": [0, 1]})
+    pytest.importorskip("pyarrow.parquet").write_table(columns, path)
+    assert cells(report.json(path, "--true y --pred Y")) == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a*.csv", "a[1].csv", "a?.csv", "a\\[1].csv", "c1=no/a.csv", "it's; --.CSV", "猫.csv.gz"],
+)
+def test_a_file_name_is_only_a_name(report, name):
+    (report.folder / "a1.csv").write_text(CLEAN + BODY)
+    assert cells(report.json(CLEAN, LABELS, name=name)) == CELLS
+
+
+@pytest.mark.parametrize("name", ["a\"); DROP TABLE x; --'", "$.a/b~0[*]", "*"])
+def test_a_column_name_is_only_a_name(report, name):
+    text = io.StringIO()
+    csv.writer(text).writerows([[name, "p"], [1, 0]])
+    path = parquet(report, 'SELECT 1 AS "{}", 0 AS p'.format(name.replace('"', '""')))
+    for file in (text.getvalue(), json.dumps({name: 1, "p": 0}), path):
+        assert cells(report.json(file, "--pred p --true", name, name="data")) == [0, 0, 1, 0]
+
+
+def test_an_address_is_only_a_file_name(report, capfd):
+    from fourfold.cli import main
+
+    assert main(["report", "s3://bucket/a.csv", *LABELS.split()]) == 2
+    assert "No such file" in capfd.readouterr().err
+
+
+def test_duckdb_never_fetches_an_extension(tmp_path):
+    from fourfold.cli._scan import connect
+
+    query = "SELECT DISTINCT value FROM duckdb_settings() WHERE name LIKE '%known_extensions'"
+    with connect(tmp_path) as database:
+        assert database.execute(query).fetchall() == [("false",)]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("rows_before", [0, 5000])
+def test_other_encodings(report, encoding, rows_before):
+    file = ("y,p\n" + "sim,sim\n" * rows_before + "não,sim\nnão,não\n").encode(encoding)
+    options = f"{PLAIN} --pos-label não"
+    assert "--encoding" in report.error(file, options)
+    assert cells(report.json(file, options, "--encoding", encoding)) == [1, 0, 1, rows_before]
+    assert "is not utf-32 text" in report.error(file, options, "--encoding=utf-32")
+
+
+BROKEN = {
+    "empty": ("", "is empty"),
+    "header only": (HEADER, "no rows"),
+    "spreadsheet": (b"PK\x03\x04\x14\x00\xff", "a spreadsheet"),
+    "cut-off gzip": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+    "short row": (CLEAN + "7,no,no\n", "line 8 has 3 cells"),
+    "long row": (CLEAN + "7,no,no,0,5\n", "line 8 has 5 cells"),
+    "late ragged row": (CLEAN + BODY * 5000 + "7,no\n", "line 30008 has 2 cells"),
+    "code fence": (f"```csv\n{CLEAN}```\n", "line 9 has 1 cell"),
+    "open quote": (CLEAN.replace("\n2", '\n"2'), "line 3 has a double quote"),
+    "joined files": (CLEAN + CLEAN, "line 8 repeats the header"),
+    "totals": (CLEAN + "Total,,,2.5\n", "line 8: the value in column 'truth' is missing"),
+    "units": (f"{HEADER}\n-,(label),(label),1\n{BODY}", "'(label)', on line 2"),
+    "same name twice": (CLEAN.replace("id", "truth"), "matches 2 columns"),
+    "no such column": (
+        "Title\n" + CLEAN.replace(",", ";").replace("truth;guess;score", "a;b;c"),
+        "The columns are 'id', 'a', 'b', 'c'",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", BROKEN)
+def test_broken_files_get_their_cause(report, kind):
+    file, message = BROKEN[kind]
+    assert message in report.error(file, LABELS)
+    assert message in report.error(file, SCORES)
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("\n", "is empty"),
+        (LINES + '\n{"truth": ', "line 8 is not valid JSON"),
+        ('[{"truth": 1}]', "line 1 is not a JSON object"),
+        (LINES + '\n{"truth": "no"}', "line 8: the value in column 'guess' is missing"),
+        (LINES + '{"truth": null, "guess": null}', "line 7: the value in column 'truth'"),
+        (LINES + '{"truth": ["no"], "guess": "no"}', "needs one label in each row"),
+        ('{"a": 1}\n{"b": 1}', "The columns are 'a', 'b'"),
+    ],
+    ids=["empty", "cut off", "array", "absent key", "nulls", "list", "no such key"],
+)
+def test_broken_json_lines_get_their_cause(report, file, message):
+    assert message in report.error(file, LABELS, name="data.jsonl")
+
+
+def test_what_is_not_a_file(report):
+    assert "directory" in report.error(report.folder, LABELS)
+    assert "No such file" in report.error(report.folder / "absent.csv", LABELS)
+
+
+@pytest.mark.parametrize(
+    ("cell", "role", "message"),
+    [
+        ("about 3", "score", "'about 3', which is not a number"),
+        ("#DIV/0!", "score", "not a number"),
+        ("inf", "score", "below infinity"),
+        ("-1", "weight", "0 or more"),
+        ("NaN", "score", "is missing ('NaN')"),
+        ("n/a", "weight", "--missing drop"),
+        ('"0,5"', "score", "one decimal mark"),
+    ],
+)
+def test_a_bad_number_names_its_line(report, cell, role, message):
+    file = f'Title\n\ny,x,note\n1,0.5,"two\nlines"\n\n,,\n0,{cell},\n'
+    options = "--true y --score x" if role == "score" else "--true y --pred y --weight x"
+    error = report.error(file, options)
+    assert "line 8: " in error
+    assert message in error
+
+
+def test_a_comma_that_may_mark_thousands_is_not_guessed(report):
+    file, options = "y\tp\tw\n1\t1\t1,250\n0\t0\t30\n", f"{PLAIN} --weight w"
+    assert "decimals or thousands" in report.error(file, options)
+    assert report.json(file.replace("30", "0,5"), options)["tp"] == 1.25
+
+
+@pytest.mark.parametrize("tidied", ["", "  \n"])
+def test_missing_values_are_not_blank_rows(report, tidied):
+    file = f"id,y,p,g\n1,1,1,a\n,,,\n{tidied}2,,,\n3,0,NA,a\n4,0,0,\n5,2,,b\n"
+    assert "the 4 rows with a missing value" in report.error(file, f"{PLAIN} --by g")
+    found = report.json(file, f"{PLAIN} --by g --missing drop")
+    assert (cells(found), found["dropped_rows"], len(found["groups"])) == ([1, 0, 0, 0], 4, 1)
+    assert "3 more rows with a missing value" in report.text(file, f"{PLAIN} --missing drop")
+    assert "every row" in report.error("y,p\n1,\n", f"{PLAIN} --missing drop")
+
+
+def test_na_is_a_label_where_it_can_be_one_but_never_in_silence(report):
+    file = table(y=["NA", "EU", "None", "AS"], p=["NA", "EU", "AS", "AS"])
+    found = report.json(file, f"{PLAIN} --missing drop")
+    assert [each["label"] for each in found["classes"]] == ["AS", "EU", "NA", "None"]
+    assert "'NA' counts as a class" in report.run(file, PLAIN).err
+
+    file = table(y=["spam", "ham", "NA"], p=["spam", "ham", "ham"])
+    assert "line 4" in report.error(file, f"{PLAIN} --pos-label spam")
+    assert report.json(file, f"{PLAIN} --pos-label spam --missing drop")["dropped_rows"] == 1
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "option", "positive"),
+    [
+        (["1", "0"], ["1.0", "0.0"], "", "1"),
+        (["1", "0"], ["1.000000e+00", "-0"], "--pos-label 1.0", "1"),
+        (["TRUE", "FALSE"], ["True", "False"], "", "TRUE"),
+        (["true", "false"], ["1", "0"], "--pos-label true", "1"),
+        (["+1", "-1"], ["1", "-1"], "--pos-label 1", "1"),
+        (["-ve", "+ve"], ["-ve", "+ve"], "--pos-label -ve", "-ve"),
+        (["007", "010"], ["007", "010"], "--pos-label 007", "007"),
+        (["2.5", "3"], ["2.5", "3.0"], "--pos-label 2.5", "2.5"),
+        (["caf\xe9", "tea"], ["cafe\u0301", "tea"], "--pos-label cafe\u0301", "caf\xe9"),
+        ([2**63 + 1, 2**63], [2**63 + 1, 2**63], f"--pos-label {2**63 + 1}", str(2**63 + 1)),
+    ],
+)
+def test_spellings_of_one_label(report, truth, predicted, option, positive):
+    found = report.json(table(y=truth, p=predicted), f"{PLAIN} {option}")
+    assert (cells(found), found["pos_label"]) == ([1, 0, 0, 1], positive)
+
+
+@pytest.mark.parametrize(
+    "other", ["Spam", "spam.", "'spam'", "spam\0", "\x1b[31mspam\x1b[0m", "\uff53pam", "sp\u200bam"]
+)
+def test_a_label_typed_in_two_ways_is_refused(report, other):
+    error = report.error(table(y=["spam", "ham", "ham"], p=["spam", "ham", other]), PLAIN)
+    assert "'spam' on line 2" in error
+    assert f"{other!r} on line 4" in error
+
+
+def test_look_alikes_that_may_be_meant_get_a_warning(report):
+    for file in (table(y="aAb", p="aab"), table(y=["1.1", "1.10", "2"], p=["1.10", "1.1", "2"])):
+        found = report.json(file, PLAIN)
+        assert len(found["classes"]) == 3
+        assert "look alike" in found["warnings"][0]
+    assert "look alike" in report.run(table(y="11", p="11", g=["Ab", "ab"]), f"{PLAIN} --by g").err
+    languages = ["C", "C++", "C#", "[UNK]", "[0; 1)"]
+    assert report.json(table(y=languages, p=["C"] * 5), PLAIN)["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "message"),
+    [
+        (table(y=["yes", "no"], p="10"), PLAIN, "no label in common"),
+        (table(y="10", p=["1", "0.7"]), PLAIN, "line 3: column 'p' holds '0.7'"),
+        (table(y=[-1, 1], p=[1, 1]), PLAIN, "--pos-label"),
+        (table(y=["07", "7", "8"], p="778"), PLAIN, "typed in two ways"),
+        (table(y="aabbc", p="aabbb"), f"{PLAIN} --pos-label a", "'c', on line 6"),
+        (table(y="012", s="123"), "--true y --score s", "--score needs two"),
+        (table(y=["spam"], p=["spam"]), f"{PLAIN} --pos-label Spam", "is not in the file"),
+        (table(y=[1] * 10_001, p=range(10_001)), "--true y --pred y --by p", "at most 10,000"),
+    ],
+    ids=range(8),
+)
+def test_labels_that_cannot_be_right(report, file, options, message):
+    assert message in report.error(file, options)
+
+
+def test_a_file_without_the_positive_label(report):
+    found = report.json(table(y=["no"], p=["no"]), f"{PLAIN} --pos-label yes")
+    assert cells(found) == [0, 0, 0, 1]
+    assert found["warnings"] == ["no row has the positive label 'yes'"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_row_is_lost_in_any_dialect(report, seed):
+    pick = random.Random(seed).choice
+    labels = ["a", "b,c", 'd"e', "f\ng", "#h", "i;j", "k\tl", "'m", "n\\"]
+    notes = [*labels, "", '"', "\r\n", "x\n\ny"]
+    rows = [[pick(notes), pick(labels), pick(labels), pick(notes)] for _ in range(60)]
+    end = pick(["\n", "\r\n"])
+    text = io.StringIO()
+    text.write(pick(["", "\ufeff"]) + "".join(pick(["", "Title", "a,b;c"]) + end for _ in range(3)))
+    writer = csv.writer(
+        text, delimiter=pick(",;\t|"), lineterminator=end, quoting=pick([0, csv.QUOTE_ALL])
+    )
+    writer.writerows([["first", "y", "p", "last"], *rows])
+    found = report.json(text.getvalue(), PLAIN)["confusion"]
+    pairs = [[each["truth"], each["predicted"]] for each in found for _ in range(each["count"])]
+    assert pairs == sorted(row[1:3] for row in rows)

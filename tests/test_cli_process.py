@@ -1,0 +1,131 @@
+"""`fourfold report` as a process: pipes, signals, terminals and absent libraries."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from fourfold.cli import _terminal, main
+
+EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "breast_cancer.csv"
+OPTIONS = ["--true", "truth", "--pred", "label", "--pos-label", "malignant"]
+COMMAND = [sys.executable, "-m", "fourfold", "report"]
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
+
+
+@pytest.fixture
+def duckdb():
+    return pytest.importorskip("duckdb")
+
+
+def test_without_duckdb_it_says_how_to_install(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert main(["report", str(EXAMPLE), *OPTIONS]) == 2
+    assert 'pip install ".[cli]"' in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("duckdb")
+def test_it_needs_no_other_library_for_text():
+    absent = ["pandas", "pyarrow", "polars", "matplotlib", "scipy", "fsspec"]
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({absent}));"
+        "from fourfold.cli import main; sys.exit(main())"
+    )
+    options = [*OPTIONS[:2], "--score=score", "--threshold=0.5", "--by=label", *OPTIONS[4:]]
+    done = subprocess.run(
+        [sys.executable, "-c", program, "report", EXAMPLE, *options], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "ROC AUC" in done.stdout
+
+
+@posix_only
+@pytest.mark.usefixtures("duckdb")
+def test_a_pipe_as_the_file_and_an_ascii_terminal(tmp_path):
+    done = subprocess.run(
+        [*COMMAND, "/dev/stdin", "--true=y", "--pred=p"],
+        input="y,p\né,a\nb,b\n".encode(),
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "ascii", "TMPDIR": str(tmp_path)},
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"'\xe9' is taken for 'a'" in done.stdout
+    assert not list(tmp_path.iterdir())
+
+
+@posix_only
+@pytest.mark.usefixtures("duckdb")
+def test_a_closed_pipe_keeps_the_exit_status():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [*COMMAND, EXAMPLE, *OPTIONS, "--require=tp<0"], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert done.returncode == 1
+    assert done.stderr.startswith(b"fourfold: requirement failed: tp<0")
+    assert done.stderr.count(b"\n") == 1
+
+
+@posix_only
+@pytest.mark.usefixtures("duckdb")
+def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
+    program = (
+        "import sys; from fourfold.cli import _delimited, main;"
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "_delimited.Delimited.table = lambda self: print(flush=True) or "
+        "'(SELECT (i % 2)::VARCHAR AS c0, c0 AS c1, c0 AS c2 FROM range(1000000000000) AS t(i))';"
+        "sys.exit(main())"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program, "report", EXAMPLE, *OPTIONS],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30) == (b"", b"")
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.usefixtures("duckdb")
+def test_an_unforeseen_error_is_not_a_failed_requirement(monkeypatch, capsys):
+    def run_out_of_memory(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr("fourfold.cli._report.measure", run_out_of_memory)
+    assert main(["report", str(EXAMPLE), *OPTIONS]) == 2
+    assert "MemoryError" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, capsys, on_terminal):
+    monkeypatch.setattr(_terminal, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
+    asked = []
+    with _terminal.progress("a.csv", lambda: asked.append(1) or 42.0):
+        time.sleep(0.05)
+        while on_terminal and not asked:
+            time.sleep(0.01)
+    shown = capsys.readouterr().err
+    assert ("a.csv: 42% read" in shown) == shown.endswith(" \r") == on_terminal
+
+
+@pytest.mark.usefixtures("duckdb")
+def test_progress_stays_out_of_the_report(monkeypatch, capfd):
+    monkeypatch.setattr(_terminal, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["report", str(EXAMPLE), *OPTIONS, "--format=json"]) == 0
+    assert json.loads(capfd.readouterr().out)["rows"] == 569
