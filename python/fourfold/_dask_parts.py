@@ -1,0 +1,221 @@
+"""Cut Dask collections into parts that hold the same rows of each, joining no blocks."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, combinations, pairwise, product
+from operator import itemgetter
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a part lies in the whole input."""
+
+    partition: int
+    origin: tuple[int, ...] | None  # the index of its first element, when lengths are known
+
+
+@dataclass(frozen=True)
+class Part:
+    place: Place
+    blocks: list[Any]  # for each input, a key of the graph or a task
+
+
+def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list[Any]]:
+    """The parts, and the collections whose graphs they refer to."""
+    inputs = {name: _collection(name, value) for name, value in inputs.items()}
+    _check_shapes({name: _shape(value) for name, value in inputs.items()})
+    if whole_rows or any(math.isnan(_shape(value)[0]) for value in inputs.values()):
+        inputs = {name: _with_whole_rows(value) for name, value in inputs.items()}
+    collections = list(inputs.values())
+    if _cut_alike(collections):
+        return _pair_partitions(collections)
+    return _cut_at_every_edge(inputs)
+
+
+def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Delayed:
+    """The value of `key`, in a layer of tasks over the sources' graphs."""
+    return Delayed(key, HighLevelGraph.from_collections(key, layer, sources))
+
+
+def _collection(name: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = da.from_array(value, chunks=-1 if value.dtype.hasobject else "auto")
+    if isinstance(value, da.Array) and value.ndim:
+        return value.copy().compute_chunk_sizes() if np.isnan(value.shape[1:]).any() else value
+    if dask.is_dask_collection(value) and hasattr(value, "clear_divisions"):
+        return value
+    raise TypeError(
+        f"{name} must be a Dask array, series or data frame, or a NumPy array, with one entry a "
+        f"row, not {type(value).__name__}. Wrap it with dask.array.from_array or "
+        "dask.dataframe.from_pandas."
+    )
+
+
+def _shape(value: Any) -> tuple[Any, ...]:
+    """The shape, with nan for an unknown number of rows."""
+    if isinstance(value, da.Array):
+        return tuple(value.shape)
+    return (math.nan,) if value.ndim == 1 else (math.nan, len(value.columns))
+
+
+def _check_shapes(shapes: dict[str, tuple[Any, ...]]) -> None:
+    """Parts of equal shape can be cut from inputs that do not match, so check the whole."""
+
+    def row(shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return () if shape[1:] == (1,) else shape[1:]
+
+    truth = shapes["y_true"]
+    for name, shape in shapes.items():
+        one_for_each_row = name in ("sample_weight", "by") and len(shape) == 1
+        if abs(shape[0] - truth[0]) > 0 or not (one_for_each_row or row(shape) == row(truth)):
+            raise ValueError(
+                f"{name} has shape {shape} but y_true has shape {truth}; they must match"
+            )
+
+
+def _with_whole_rows(value: Any) -> Any:
+    if isinstance(value, da.Array) and value.ndim > 1:
+        return value.rechunk(dict.fromkeys(range(1, value.ndim), -1))
+    return value
+
+
+def _cut_alike(collections: list[Any]) -> bool:
+    """Whether lengths are unknown, yet there is reason to think that partitions match."""
+    first, *others = collections
+    if not all(math.isnan(_shape(value)[0]) for value in collections):
+        return False
+    if any(value.npartitions != first.npartitions for value in others):
+        return False
+    divisions = {value.divisions for value in collections if not isinstance(value, da.Array)}
+    if len(divisions) > 1:
+        return False
+    if all(getattr(value, "known_divisions", False) for value in collections):
+        return True
+    tasks = _tasks(first)
+    return all(not tasks.isdisjoint(_tasks(value)) for value in others)
+
+
+def _tasks(collection: Any) -> set[Any]:
+    return set(collection.__dask_graph__())
+
+
+def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]]:
+    sources = [value for value in collections if isinstance(value, da.Array)]
+    frames = [value.clear_divisions() for value in collections if not isinstance(value, da.Array)]
+    packs = []
+    if frames:
+        # Optimised apart, two columns of one frame would each be read and shuffled on their own,
+        # and a shuffle does not give the same order of rows twice.
+        packs = (
+            frames[0]
+            .map_partitions(
+                _pack,
+                *frames[1:],
+                meta=(None, object),
+                enforce_metadata=False,
+                align_dataframes=False,
+            )
+            .to_delayed()
+        )
+        sources.append(packs[0])
+
+    def blocks(partition: int) -> list[Any]:
+        columns = iter(range(len(frames)))
+        return [
+            (value.name, partition, *[0] * (value.ndim - 1))
+            if isinstance(value, da.Array)
+            else (itemgetter(next(columns)), packs[partition].key)
+            for value in collections
+        ]
+
+    return [Part(Place(n, None), blocks(n)) for n in range(collections[0].npartitions)], sources
+
+
+def _pack(*partitions: Any) -> tuple[Any, ...]:
+    return partitions
+
+
+def _cut_at_every_edge(inputs: dict[str, Any]) -> tuple[list[Part], list[Any]]:
+    keys, sources = _block_keys(inputs)
+    measured = _measure(
+        {name: keys[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])},
+        sources,
+    )
+    edges = {}
+    for name, value in inputs.items():
+        chunks = value.chunks if isinstance(value, da.Array) else [()]
+        rows = measured.get(name, chunks[0])
+        edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *chunks[1:])]
+    _check_shapes({name: (edges[name][0][-1], *_shape(inputs[name])[1:]) for name in inputs})
+
+    spans = []
+    for axis in range(max(map(len, edges.values()))):
+        cuts = {edge for axes in edges.values() if axis < len(axes) for edge in axes[axis]}
+        spans.append(list(pairwise(sorted(cuts))) or [(0, 0)])
+    parts = [
+        Part(
+            Place(number, tuple(start for start, _ in box)),
+            [_piece(keys[name], edges[name], box) for name in inputs],
+        )
+        for number, box in enumerate(product(*spans))
+    ]
+    return parts, sources
+
+
+def _block_keys(inputs: dict[str, Any]) -> tuple[dict[str, dict[Any, Any]], list[Any]]:
+    """For each input, the key of each block by its index."""
+    keys: dict[str, dict[Any, Any]] = {}
+    sources = []
+    # As in _pair_partitions, work that frames have in common must be done once for them all.
+    frames = [_tasks(value) for value in inputs.values() if not isinstance(value, da.Array)]
+    unrelated = all(one.isdisjoint(other) for one, other in combinations(frames, 2))
+    for name, value in inputs.items():
+        if isinstance(value, da.Array):
+            keys[name] = {index: (value.name, *index) for index in np.ndindex(value.numblocks)}
+            sources.append(value)
+        else:
+            partitions = value.to_delayed(optimize_graph=unrelated)
+            keys[name] = {(index,): part.key for index, part in enumerate(partitions)}
+            sources.append(partitions[0])
+    return keys, sources
+
+
+def _measure(keys: dict[str, dict[Any, Any]], sources: list[Any]) -> dict[str, list[int]]:
+    """The rows in each block. This computes the inputs, and brings back only the lengths."""
+    if not keys:
+        return {}
+    key = f"fourfold-lengths-{uuid4().hex}"
+    tasks = {name: [(key, name, *index) for index in blocks] for name, blocks in keys.items()}
+    layer: dict[Any, Any] = {
+        task: (len, block)
+        for name, blocks in keys.items()
+        for task, block in zip(tasks[name], blocks.values(), strict=True)
+    }
+    layer[key] = (_pack, *tasks.values())
+    return dict(zip(keys, lazy(layer, key, sources).compute(), strict=True))
+
+
+def _piece(keys: dict[Any, Any], edges: list[list[int]], box: tuple[tuple[int, int], ...]) -> Any:
+    """The task that cuts `box` from the one block in which it lies."""
+    index, cut = [], []
+    for axis, (start, stop) in zip(edges, box, strict=False):
+        block = bisect_right(axis, start, hi=len(axis) - 1) - 1
+        index.append(block)
+        cut.append(slice(start - axis[block], stop - axis[block]))
+    return (partial(_cut, tuple(cut)), keys[tuple(index)])
+
+
+def _cut(cut: tuple[slice, ...], block: Any) -> Any:
+    return block.iloc[cut[0]] if hasattr(block, "iloc") else block[cut]

@@ -1,0 +1,237 @@
+"""fourfold.dask gives what the call in memory gives, however the rows are cut."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+pd = pytest.importorskip("pandas")
+dd = pytest.importorskip("dask.dataframe")
+
+import fourfold.dask  # noqa: E402
+
+ROWS = 60
+ARRAYS = ("y_true", "y_pred", "y_score", "sample_weight", "by")
+
+
+@pytest.fixture(autouse=True)
+def on_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def never_computing():
+    return dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed too early"))
+
+
+def edges(rng, rows):
+    """Random cuts, with an empty piece first and last."""
+    return [0, 0, *sorted(rng.integers(0, rows + 1, rng.integers(12)).tolist()), rows, rows]
+
+
+def as_array(values, rng):
+    chunks = [np.diff(edges(rng, length)).tolist() for length in values.shape[:1]]
+    return da.from_array(values, chunks=(*map(tuple, chunks), *[2] * (values.ndim - 1)))
+
+
+def as_unknown_array(values, rng):
+    return as_array(values, rng)[as_array(np.ones(len(values), bool), rng)]
+
+
+def in_pieces(whole, cuts):
+    pieces = [dask.delayed(whole.iloc[start:stop]) for start, stop in pairwise(cuts)]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(pieces, meta=whole.iloc[:0])
+
+
+def as_series(values, rng):
+    if values.ndim > 2:
+        return as_array(values, rng)
+    whole = pd.Series(values) if values.ndim == 1 else pd.DataFrame(values)
+    return in_pieces(whole, edges(rng, len(values)))
+
+
+def as_anything(values, rng):
+    forms = [as_array, as_unknown_array, as_series, lambda values, _: values]
+    return forms[rng.integers(len(forms))](values, rng)
+
+
+def calls():
+    rng = np.random.default_rng(0)
+
+    def draw(choices, *shape):
+        return rng.choice(choices, (ROWS, *shape))
+
+    # Sorted, so that most partitions lack a class; in eighths, so that sums are exact.
+    pets, bits = np.sort(draw(["cat", "dog", "emu"])), np.sort(draw([0, 1]))
+    weights, scores = draw(np.arange(9) / 8), draw(np.float32([0.1, 0.3, 0.7, 0.9, -np.inf]))
+    words = np.array(["ok", "fraud"])[bits]
+    binary = {"y_true": bits, "y_pred": draw([False, True])}
+    classes = {"y_true": pets, "y_pred": draw(["cat", "dog", "fox"])}
+    scored = {"y_true": bits, "y_score": scores}
+    columns = {"y_true": draw([0, 1], 5), "y_pred": draw([0, 1], 5)}
+    skipping = {"y_true": draw([0, 1, 255, np.nan]), "ignore_label": 255, "missing": "drop"}
+    masks = {"y_true": draw([0, 1, 2], 3, 4), "y_pred": draw([0, 1, 2], 3, 4)}
+    return {
+        "plain": ("count", binary),
+        "words": ("count", {"y_true": words, "y_pred": words[::-1], "pos_label": "fraud"}),
+        "threshold": ("count", {"y_true": bits, "y_pred": scores, "threshold": 0.7}),
+        "weights": ("count", binary | {"sample_weight": weights}),
+        "skipping": ("count", binary | skipping),
+        "groups": ("count", binary | {"by": pets[::-1], "sample_weight": weights}),
+        "columns": ("count", columns | {"axis": 0, "sample_weight": weights}),
+        "rows of cells": ("count", columns | {"by": pets, "sample_weight": draw([0.5, 2], 5)}),
+        "one column": ("count", binary | {"y_true": bits[:, None]}),
+        "classes": ("confusion", classes),
+        "fixed classes": ("confusion", classes | {"labels": ["fox", "emu", "yak", "dog", "cat"]}),
+        "weighted classes": ("confusion", classes | {"sample_weight": weights}),
+        "skipping classes": ("confusion", binary | skipping),
+        "masks": ("confusion", masks | {"sample_weight": weights}),
+        "exact": ("sweep", scored),
+        "exact words": ("sweep", scored | {"y_true": words, "pos_label": "fraud"}),
+        "weighted exact": ("sweep", scored | {"sample_weight": weights}),
+        "grid": ("sweep", scored | skipping | {"thresholds": [0.7, 0.2], "sample_weight": weights}),
+    }
+
+
+@pytest.mark.parametrize("form", [as_array, as_unknown_array, as_series, as_anything])
+@pytest.mark.parametrize(("function", "arguments"), calls().values(), ids=calls())
+def test_the_result_is_that_of_the_call_in_memory(function, arguments, form):
+    rng = np.random.default_rng(len(repr(arguments)))
+    cut = {name: form(value, rng) for name, value in arguments.items() if name in ARRAYS}
+    result = getattr(fourfold.dask, function)(**arguments | cut).compute()
+    assert result.to_json() == getattr(ff, function)(**arguments).to_json()
+
+
+@pytest.mark.parametrize(("function", "arguments"), calls().values(), ids=calls())
+def test_no_rows(function, arguments):
+    empty = {name: value[:0] for name, value in arguments.items() if name in ARRAYS}
+    cut = {name: da.from_array(value, chunks=2) for name, value in empty.items()}
+    result = getattr(fourfold.dask, function)(**arguments | cut).compute()
+    assert result == getattr(ff, function)(**arguments | empty)
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(1)
+    names = ["y", "p", "unused"]
+    return pd.DataFrame(rng.integers(0, 2, (400, 3)), columns=names).assign(key=np.arange(400) % 23)
+
+
+def test_nothing_is_computed_early_where_lengths_are_known_or_partitions_match(table):
+    frame = dd.from_pandas(table, npartitions=7)
+    y, p = da.from_array(table.y.to_numpy(), 30), da.from_array(table.p.to_numpy(), 70)
+    kept, mask = frame[frame.key > 3].clear_divisions(), y >= 0
+    with never_computing():
+        whole = [
+            fourfold.dask.count(y, p),
+            fourfold.dask.count(y[mask], p.rechunk(30)[mask]),
+            fourfold.dask.count(frame.y, dd.from_pandas(table.p, npartitions=7)),
+        ]
+        filtered = fourfold.dask.count(kept.y, kept.p, by=kept.key)
+    assert dask.compute(*whole) == (ff.count(table.y, table.p),) * 3
+    table = table[table.key > 3]
+    assert filtered.compute() == ff.count(table.y, table.p, by=table.key)
+
+
+@pytest.mark.parametrize("repartition", [False, True])
+def test_columns_of_a_shuffled_frame_stay_paired(table, repartition):
+    # Like a shuffle, this gives another order each time it runs.
+    frame = dd.from_pandas(table, npartitions=6).map_partitions(
+        lambda rows: rows.sample(frac=1, random_state=np.random.default_rng()), meta=table
+    )
+    frame = frame.shuffle("key")
+    predicted = frame.p.repartition(npartitions=2) if repartition else frame.p
+    assert fourfold.dask.count(frame.y, predicted).compute() == ff.count(table.y, table.p)
+
+
+def test_as_many_partitions_of_other_lengths(table):
+    y, p = in_pieces(table.y, [0, 100, 400]), in_pieces(table.p, [0, 300, 400])
+    assert fourfold.dask.count(y, p).compute() == ff.count(table.y, table.p)
+
+
+def test_data_frames_keep_their_column_names(table):
+    truth, predicted = table[["y", "p"]], 1 - table[["y", "p"]].shift(fill_value=0)
+    lazy = fourfold.dask.count(dd.from_pandas(truth, 3), dd.from_pandas(predicted, 5), axis=0)
+    assert lazy.compute().labels == ("y", "p")
+    assert lazy.compute() == ff.count(truth, predicted, axis=0)
+
+
+@pytest.mark.parametrize("plain", [None, "y_true", "y_pred"])
+def test_ordered_categories_keep_their_order(plain):
+    order = pd.CategoricalDtype(["cold", "mild", "warm", "hot"], ordered=True)
+    heat = pd.Series(["hot"] * 9 + ["warm"] * 9 + ["cold"] * 2, dtype=order)
+    inputs = {name: heat.astype(str) if name == plain else heat for name in ("y_true", "y_pred")}
+    cut = {name: in_pieces(column, range(21)) for name, column in inputs.items()}
+    assert fourfold.dask.confusion(**cut).compute().to_json() == ff.confusion(**inputs).to_json()
+
+    ones = np.ones(20, bool)
+    groups = fourfold.dask.count(ones, ones, by=in_pieces(heat, range(21))).compute()
+    assert (groups.labels, groups.tp.tolist()) == (("cold", "warm", "hot"), [2, 9, 9])
+
+
+def test_no_task_is_given_more_than_a_chunk_or_a_few_results():
+    from dask.core import get_dependencies
+
+    y, p = da.ones(10_000, chunks=70, dtype=bool), da.ones(10_000, chunks=100, dtype=bool)
+    lazy = fourfold.dask.count(y, p)
+    graph = dict(lazy.dask)
+    assert max(len(get_dependencies(graph, key)) for key in graph) <= 8
+    assert lazy.compute().tp == 10_000
+
+
+@pytest.mark.parametrize("function", ["count", "sweep"])
+def test_two_partitions_with_different_negative_labels(function):
+    truth = np.array(["fraud", "ok"] * 10 + ["fraud", "fraud"] + ["fraud", "OK"])
+    other = np.linspace(0, 1, 24) if function == "sweep" else np.full(24, "fraud")
+    with pytest.raises(ValueError, match="OK"):
+        getattr(ff, function)(truth, other, pos_label="fraud")
+    lazy = getattr(fourfold.dask, function)(da.from_array(truth, 2), other, pos_label="fraud")
+    with pytest.raises(ValueError, match=r"(?s)^(?=.*'ok')(?=.*'OK')(?=.*'fraud').*confusion"):
+        lazy.compute()
+
+
+def failure(function, *inputs):
+    with pytest.raises(ValueError) as caught:
+        dask.compute(function(*inputs))
+    return caught.value
+
+
+@pytest.mark.parametrize("function", ["count", "confusion", "sweep"])
+@pytest.mark.parametrize(("shape", "row"), [((50,), (37,)), ((9, 8), (7, 5)), ((50, 1), (37, 0))])
+def test_an_error_names_the_row_of_the_whole_input(function, shape, row):
+    truth, other = np.zeros(shape), np.ones(shape)
+    truth[row] = np.nan
+    expected = failure(getattr(ff, function), truth, other)
+    cut = da.from_array(truth, 4), da.from_array(other, 3)
+    error = failure(getattr(fourfold.dask, function), *cut)
+    assert str(error) == str(expected)
+    assert error.fault.row == expected.fault.row
+
+
+def test_an_error_names_the_partition_when_lengths_are_unknown(table):
+    table.loc[203, "p"] = 2
+    frame = dd.from_pandas(table, npartitions=4)
+    message = str(failure(fourfold.dask.count, frame.y, frame.p))
+    assert "y_pred" in message
+    assert "row 3 of partition 2" in message
+
+
+def test_inputs_that_do_not_match(table):
+    with pytest.raises(ValueError, match=r"y_pred has shape \(9,\) but y_true has shape \(8,\)"):
+        fourfold.dask.count(da.ones(8, chunks=4), da.ones(9, chunks=4))
+    with pytest.raises(ValueError, match=r"\(8, 2\).*\(8,\)"):
+        fourfold.dask.count(da.ones(8, chunks=4), da.ones((8, 2), chunks=(4, 1)))
+    with pytest.raises(ValueError, match=r"sample_weight has shape \(2,\)"):
+        fourfold.dask.count(da.ones((8, 2)), da.ones((8, 2)), sample_weight=da.ones(2))
+    frame = dd.from_pandas(table, npartitions=4)
+    with pytest.raises(ValueError, match=r"\(399,\).*\(400,\)"):
+        fourfold.dask.count(frame.y, dd.from_pandas(table.p[1:], npartitions=3))
+    with pytest.raises(ValueError, match=r"partition \d has 100 rows in y_true and \d+ in y_pred"):
+        fourfold.dask.count(frame.y, frame.p[frame.key > 3]).compute()
+    with pytest.raises(TypeError, match=r"y_pred must be a Dask array.*not list"):
+        fourfold.dask.count(da.ones(2), [1, 1])

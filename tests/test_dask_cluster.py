@@ -1,0 +1,81 @@
+"""fourfold.dask on a real cluster of processes, on loopback."""
+
+import logging
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import fourfold as ff
+
+distributed = pytest.importorskip("distributed")
+pd = pytest.importorskip("pandas")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+
+import fourfold.dask  # noqa: E402
+
+PATIENCE = 120
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+        silence_logs=logging.CRITICAL,
+    )
+    with cluster, distributed.Client(cluster, timeout=PATIENCE, set_as_default=True) as client:
+        yield client
+
+
+def test_each_kind_of_result_crosses_processes(client):
+    rng = np.random.default_rng(0)
+    truth, label = rng.choice(["fraud", "ok"], (2, 5000))
+    rows = pd.DataFrame({"y": truth, "p": label, "s": rng.random(5000), "key": np.arange(5000) % 9})
+
+    def results(module, rows):
+        return (
+            module.count(rows.y, rows.p, pos_label="fraud"),
+            module.count(rows.y, rows.p, pos_label="fraud", by=rows.key),
+            module.confusion(rows.y, rows.p),
+            module.sweep(rows.y, rows.s, pos_label="fraud"),
+            module.sweep(rows.y, rows.s, pos_label="fraud", thresholds=[0.2, 0.5]),
+        )
+
+    # Nine keys leave some of the twelve partitions empty.
+    shuffled = dd.from_pandas(rows, npartitions=12).shuffle("key")
+    found = [client.compute(lazy).result(PATIENCE) for lazy in results(fourfold.dask, shuffled)]
+    assert tuple(found) == results(ff, rows)
+
+
+def test_an_error_crosses_processes(client):
+    truth = da.from_array(np.arange(100) // 99 * 2, chunks=30)
+    with pytest.raises(ValueError, match="row 99") as caught:
+        client.compute(fourfold.dask.count(truth, da.ones(100, chunks=40))).result(PATIENCE)
+    assert (caught.value.fault.argument, caught.value.fault.row) == ("y_true", 99)
+
+
+def test_no_row_is_lost_or_counted_twice_when_a_worker_is_killed(client, tmp_path):
+    killed = tmp_path / "killed"
+
+    def truth(rows):
+        if rows[0] == 1_500_000 and not killed.exists():
+            killed.write_text(str(os.getpid()))
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        return rows % 3 == 0
+
+    before = set(client.run(os.getpid).values())
+    y = da.arange(3_000_000, chunks=50_000).map_blocks(truth, meta=np.zeros(0, bool))
+    p = da.arange(3_000_000, chunks=70_001) % 5 == 0
+    counts = client.compute(fourfold.dask.count(y, p)).result(PATIENCE)
+
+    assert int(killed.read_text()) in before
+    assert counts == ff.Counts(tp=200_000, fp=400_000, fn=800_000, tn=1_600_000)
+    client.wait_for_workers(2, PATIENCE)
