@@ -45,14 +45,19 @@ def assert_averages(result, rows):
         assert_metrics(getattr(result, kind), expected)
 
 
+def as_text(labels):
+    """Labels that came as bytes stay bytes, and the reference knows only text."""
+    return tuple(label.decode() if isinstance(label, bytes) else label for label in labels)
+
+
 def assert_table(table, expected):
-    assert table.labels == tuple(expected)
+    assert as_text(table.labels) == tuple(expected)
     assert cell_rows(table) == list(expected.values())
 
 
 def assert_confusion(m, found, labels=None):
     labels = reference.labels_of(found) if labels is None else labels
-    assert m.labels == tuple(labels)
+    assert as_text(m.labels) == as_text(labels)
     assert m.matrix.tolist() == reference.matrix(found, labels)
     assert m.total == sum(found.values())
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import reference
 import samples
-from checks import (
+from checks import as_text, (
     assert_averages,
     assert_confusion,
     assert_metric_arrays,
@@ -30,8 +30,8 @@ def labelled(n, classes):
 
 def occupied(m):
     """{(truth, prediction): count}, without building the dense matrix."""
-    right = {(label, label): tp for label, tp in zip(m.labels, m.per_class.tp, strict=True) if tp}
-    return right | {(truth, predicted): n for truth, predicted, n in m.most_confused(10**9)}
+    right = [(label, label, tp) for label, tp in zip(m.labels, m.per_class.tp, strict=True) if tp]
+    return {as_text(pair): n for *pair, n in right + m.most_confused(10**9)}
 
 
 @pytest.mark.usefixtures("instruction_set", "threads")
@@ -98,7 +98,7 @@ def test_every_pair_of_text_types(left, threads):
     for right in TEXTS:
         m = ff.confusion(TEXTS[left](truth), TEXTS[right](predicted))
         assert_confusion(m, found)
-        assert {type(label) for label in m.labels} == {str}
+        assert {type(label) for label in m.labels} == {bytes if left == "S" else str}
 
 
 @pytest.mark.parametrize("kind", ["U", "S", "StringDType", "fresh objects", "list"])
@@ -112,7 +112,7 @@ def test_many_text_classes(kind, threads):
 def test_a_nul_inside_text_is_part_of_it():
     for make in TEXTS.values():
         words = make(["a\0b", "a\0c", "a"])
-        assert ff.confusion(words, words).labels == ("a", "a\0b", "a\0c")
+        assert as_text(ff.confusion(words, words).labels) == ("a", "a\0b", "a\0c")
     assert ff.confusion(["a\0"], ["a"]).labels == ("a", "a\0")
 
 

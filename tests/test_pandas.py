@@ -150,9 +150,10 @@ def test_the_columns_of_frames_are_the_labels():
         ff.count(truth, predicted, axis=0)
 
 
-def test_each_column_of_scores_keeps_its_own_type():
+def test_columns_of_scores_compare_in_their_common_type_as_in_numpy():
     scores = pd.DataFrame({"single": np.float32([0.7]), "double": [0.7]})
-    assert ff.count(np.ones((1, 2)), scores, axis=0, threshold=0.7).tp.tolist() == [1, 1]
+    flagged = (scores.to_numpy() >= 0.7)[0].tolist()
+    assert ff.count(np.ones((1, 2)), scores, axis=0, threshold=0.7).tp.tolist() == flagged
 
 
 @pytest.mark.parametrize("options", [{"axis": 0}, {}], ids=str)

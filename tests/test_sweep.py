@@ -93,7 +93,7 @@ def test_thresholds_keep_the_type_of_the_scores_and_give_the_same_counts(dtype, 
         ends = np.finfo(dtype)
         values = [-np.inf, ends.min, -0.7, -0.0, 0.0, ends.smallest_subnormal, 0.1, 0.7, ends.max]
     elif dtype in INTEGERS:
-        low, high = max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53)
+        low, high = max(np.iinfo(dtype).min, 1 - 2**53), min(np.iinfo(dtype).max, 2**53 - 1)
         values = [low, low + 1, 0, 1, high // 2, high // 2 + 1, high - 1, high]
     else:
         values = [False, True]

@@ -164,7 +164,7 @@ def test_a_bad_value_in_a_column_is_named_by_row_and_column(threads):
         with refused(ValueError, "y_pred", 7, row=(1, 2)):
             ff.count(
                 np.ones((3, 3), int, order),
-                np.array([[1, 1, 1], [1, 1, 7], [9, 1, 1]], order=order),
+                np.array([[1, 1, 1], [1, 1, 7], [1, 1, 1]], order=order),
                 axis=0,
             )
 

@@ -36,8 +36,8 @@ class Column:
         """Whether it lies in memory column by column."""
         if self.names is not None:
             return True
-        strides = self.data.strides if isinstance(self.data, np.ndarray) else (0,)
-        return abs(strides[0]) < abs(strides[-1])
+        strides = self.data.strides if isinstance(self.data, np.ndarray) else ()
+        return len(strides) > 1 and abs(strides[0]) < abs(strides[-1])
 
     def source(self, *, by_columns: bool = False) -> Any:
         data, mask = self.data, self.mask
@@ -74,8 +74,11 @@ def numbers_column(value: Any, argument: str) -> Column:
 
 def _as_numbers(column: Column, argument: str) -> Column:
     """Converts what is not stored as plain numbers: objects, decimals, categories."""
-    is_list = isinstance(column.original, list | tuple)
-    array = np.array(column.original, object) if is_list else np.asarray(column.original)
+    rows = column.original
+    if hasattr(rows, "to_pylist") and len(column.shape) == 1:
+        # Through NumPy, the nulls of a chunked dictionary come out as values.
+        rows = rows.to_pylist()
+    array = np.array(rows, object) if isinstance(rows, list | tuple) else np.asarray(rows)
     if array.dtype.kind in _NUMBERS:
         return _from_array(array, argument)
     hidden = np.zeros(array.shape, bool) if column.mask is None else column.mask
@@ -132,11 +135,6 @@ def _from_nested(rows: Sequence[Any], argument: str) -> Column:
 
 def _from_array(array: Array, argument: str) -> Column:
     dtype = array.dtype
-    if array.ndim == 0:
-        raise TypeError(
-            f"{argument} is {_labels.shown(array[()])}, not a sequence of rows; pass an array, a "
-            "list or a column"
-        )
     if dtype.kind in "mM":
         # The core knows no dates, so they go as objects.
         return Column(
@@ -247,7 +245,13 @@ def _viewed(value: Any, argument: str) -> Array:
             return np.asarray(memoryview(value))  # type: ignore[arg-type]
         except TypeError:
             return np.array(list(value), object)
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.ndim == 0:
+        raise TypeError(
+            f"{argument} is {_labels.shown(value)}, not a sequence of rows; pass an array, a list "
+            "or a column"
+        )
+    return array
 
 
 def _is_on_device(value: Any) -> bool:

@@ -110,9 +110,9 @@ class Request:
 
     def _locate(self, value: object) -> Exception:
         for name, column in zip(self._names, self._columns, strict=True):
-            if column is not None and column.dtype.kind == "O":
-                rows = column.data if isinstance(column.data, list) else np.ravel(column.original)
-                for position, each in enumerate(rows):
+            if column and column.dtype.kind == "O" and not isinstance(column.data, _core.Arrow):
+                rows = column.original if isinstance(column.data, tuple) else column.data
+                for position, each in enumerate(rows if isinstance(rows, list) else np.ravel(rows)):
                     if each is value:
                         row = _faults.row_at(position, column.shape)
                         return _faults.not_a_label(name, row, value)
@@ -167,7 +167,7 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> tuple[int, ...]:
     if truth.shape != prediction.shape and _squeezed(truth.shape) != _squeezed(prediction.shape):
-        one_for_each_class = prediction.shape[:-1] == truth.shape
+        one_for_each_class = prediction.shape[:-1] == truth.shape != ()
         hint = f" (for one column a class, pick one, as in {names[1]}[:, 1], or take the argmax)"
         raise ValueError(
             f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; rows pair "
