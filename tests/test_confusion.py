@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 import reference
 import samples
-from checks import as_text, (
+from checks import (
+    as_text,
     assert_averages,
     assert_confusion,
     assert_metric_arrays,
