@@ -3,6 +3,7 @@
 mod arrays;
 mod arrow;
 mod counting;
+mod distributions;
 mod errors;
 mod inputs;
 mod objects;
@@ -28,6 +29,7 @@ mod _core {
     use super::{
         arrow::{Arrow, read_arrow},
         counting::{confusion, count, count_groups, count_plain, per_class},
+        distributions::beta_tails,
         errors::Fault,
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,

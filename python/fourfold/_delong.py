@@ -1,0 +1,73 @@
+"""DeLong's variance of the ROC AUC, from where each row stands among the other class."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold._curve import FP, TP, Curve
+from fourfold._level import holding, normal_width, tail
+from fourfold._types import Array, Floats
+
+
+def placements(curve: Curve, cell: int) -> Floats:
+    """For each score, twice the rows that `cell` counts above it; a tie counts once."""
+    reaching = curve.cell(cell)
+    return reaching + np.append(0.0, reaching[:-1])
+
+
+def variance(classes: Iterable[tuple[Array, Array | None]], sizes: tuple[int, int]) -> float:
+    """From the negatives' and the positives' placements, each with how often it occurs."""
+    if min(sizes) < 2:
+        return math.inf
+    total = 0.0
+    for (values, repeats), own, other in zip(classes, sizes, reversed(sizes), strict=True):
+        # Measured from one that occurs, equal placements have a variance of exactly 0.
+        offsets = values - values[0 if repeats is None else repeats.argmax()]
+        offsets -= np.average(offsets, weights=repeats)
+        total += np.average(offsets**2, weights=repeats) / (own - 1) / (2.0 * other) ** 2
+    return float(total)
+
+
+class Estimate(NamedTuple):
+    """An AUC or a difference of two. `rows` is the size of the smaller class."""
+
+    value: float
+    variance: float
+    rows: int
+    limits: tuple[float, float]
+
+    def seen_share(self, level: float) -> float:
+        """At least this share of a class is like the rows that were seen."""
+        return math.pow(tail(level), 1 / self.rows)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        if self.variance:
+            reach = normal_width(level) * math.sqrt(self.variance)
+            return holding(self.value, (self.value - reach, self.value + reach), self.limits)
+        # The rows show no spread, so the doubt is all in those not seen, which could do anything.
+        low, high = (end + (self.value - end) * self.seen_share(level) for end in self.limits)
+        return holding(self.value, (low, high), self.limits)
+
+    def p_value(self) -> float:
+        """One minus the level at which the interval of a difference reaches 0."""
+        if self.variance:
+            # NormalDist.cdf would round a small tail to 0.
+            return math.erfc(abs(self.value) / math.sqrt(2 * self.variance))
+        return min(2 * math.pow(1 + abs(self.value), -self.rows), 1.0)
+
+
+def interval(curve: Curve, auc: float, level: float) -> tuple[float, float]:
+    sizes = int(curve.negatives), int(curve.positives)
+    classes = (
+        (placements(curve, other), np.diff(curve.cell(own), prepend=0))
+        for own, other in ((FP, TP), (TP, FP))
+    )
+    estimate = Estimate(auc, variance(classes, sizes), min(sizes), (0.0, 1.0))
+    low, high = estimate.interval(level)
+    # The variance collapses near 0 and 1. No sample is surer than a perfect one of its size.
+    surest = estimate.seen_share(level)
+    return min(low, surest), max(high, 1 - surest)

@@ -1,0 +1,31 @@
+"""The confidence level, and what every interval promises."""
+
+from __future__ import annotations
+
+from fourfold import _thresholds
+
+
+def checked_level(level: object) -> float:
+    share = _thresholds.number(level, "level")
+    if not 0 < share < 1:
+        raise ValueError(f"level={level!r} is not between 0 and 1; pass a share, such as 0.95")
+    return share
+
+
+def tail(level: float) -> float:
+    """The chance left outside each end."""
+    return (1 - level) / 2
+
+
+def normal_width(level: float) -> float:
+    """How many standard errors each end lies from the middle."""
+    from statistics import NormalDist
+
+    return -NormalDist().inv_cdf(tail(level))
+
+
+def holding(
+    estimate: float, ends: tuple[float, float], limits: tuple[float, float]
+) -> tuple[float, float]:
+    """The ends, moved to hold the estimate and to lie within the values that are possible."""
+    return max(min(*ends, estimate), limits[0]), min(max(*ends, estimate), limits[1])

@@ -1,0 +1,51 @@
+"""Intervals and tests for one count out of another."""
+
+from __future__ import annotations
+
+import math
+import struct
+from bisect import bisect_left
+from collections.abc import Callable
+
+from fourfold import _core
+from fourfold._level import normal_width, tail
+
+# As far as the beta function's accuracy has been checked.
+MOST_EXACT_ROWS = 10**12
+
+
+def wilson(hits: int, rows: int, level: float) -> tuple[float, float]:
+    z = normal_width(level)
+    reach = z * z / 2 + z * math.sqrt(hits * (rows - hits) / rows + z * z / 4)
+    # The lower root comes from the product of the two, so that nothing cancels.
+    low = hits / rows * (hits / (hits + reach)) if hits else 0.0
+    return low, (hits + reach) / (rows + z * z)
+
+
+def clopper_pearson(hits: int, rows: int, level: float) -> tuple[float, float]:
+    if rows > MOST_EXACT_ROWS:
+        raise ValueError(
+            f'method="exact" takes up to {MOST_EXACT_ROWS:,} rows, and this metric is out of '
+            f'{rows:,}; use method="wilson"'
+        )
+    misses, outside = rows - hits, tail(level)
+    low = _least(lambda p: _core.beta_tails(hits, misses + 1, p)[0] >= outside) if hits else 0.0
+    high = _least(lambda p: _core.beta_tails(hits + 1, misses, p)[1] <= outside) if misses else 1.0
+    return low, high
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of a split at least this uneven, either way, from a fair coin."""
+    fewer, more = sorted((wins, losses))
+    return 1.0 if more - fewer <= 1 else 2 * _core.beta_tails(more, fewer + 1, 0.5)[0]
+
+
+def _least(holds: Callable[[float], bool]) -> float:
+    """The least float from 0 to 1 for which `holds` is true. Floats sort as their bits do."""
+
+    def spelled(bits: int) -> float:
+        return float(struct.unpack("<d", bits.to_bytes(8, "little"))[0])
+
+    # The library's own quantile stops within 1e-10, which is too coarse for rare events.
+    below_one = range(int.from_bytes(struct.pack("<d", 1.0), "little"))
+    return spelled(bisect_left(below_one, True, key=lambda bits: holds(spelled(bits))))
