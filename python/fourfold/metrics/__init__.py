@@ -63,3 +63,7 @@ __all__ = [
     "specificity_score",
     "zero_one_loss",
 ]
+
+# A pickled scorer names its function by module, and must outlive any private one.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

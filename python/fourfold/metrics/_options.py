@@ -1,19 +1,20 @@
 """Checks of the options, which come before any row is read."""
 
-import reprlib
 from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fourfold import _labels
+
 
 class InvalidParameterError(ValueError, TypeError):
-    """An argument that no data could make right. It is of both kinds, as in scikit-learn."""
+    """An argument of the wrong kind. Either `except` clause catches it, as in scikit-learn."""
 
     @classmethod
     def of(cls, name: str, value: object, expected: str) -> "InvalidParameterError":
-        return cls(f"{name} must be {expected}, not {reprlib.repr(value)}")
+        return cls(f"{name} must be {expected}, not {_labels.shown(value)}")
 
 
 def check_flag(name: str, value: object) -> None:
@@ -31,7 +32,7 @@ def check_pos_label(pos_label: object) -> None:
         raise InvalidParameterError.of("pos_label", pos_label, "a number, a boolean or a string")
 
 
-def is_number(value: Any, low: float, high: float, *, or_nan: bool = False) -> bool:
+def is_number(value: object, low: float, high: float, *, or_nan: bool = False) -> bool:
     """Whether the value is a number from `low` to `high`, both included."""
     number: Any = value
     return isinstance(value, Real) and bool(low <= number <= high or (or_nan and value != value))
@@ -44,11 +45,16 @@ def check_sequence(name: str, value: object) -> None:
 
 
 def label_list(labels: Any) -> list[Any] | None:
-    """The `labels` option as plain Python values of one type."""
+    """The `labels` option as plain Python values."""
     if labels is None:
         return None
     check_sequence("labels", labels)
     array = np.asarray(labels)
-    if array.ndim != 1 or any(label is None for label in array.tolist()):
-        raise InvalidParameterError.of("labels", labels, "a flat list of labels")
-    return list(array.tolist())
+    # Numbers take one type, as a report shows them. NumPy would spoil anything else in a list.
+    keeps_values = array.dtype.kind in "biuf" or not isinstance(labels, (list, tuple))
+    if array.ndim == 1:
+        listed = array.tolist() if array.dtype.kind in "biu" else array if keeps_values else labels
+        plain = list(map(_labels.plain, listed))
+        if None not in plain:
+            return plain
+    raise InvalidParameterError.of("labels", labels, "a flat list of labels, none of them missing")

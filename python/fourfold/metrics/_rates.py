@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection
 from typing import Any, Protocol, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fourfold._types import CellArray, Floats
 from fourfold.metrics import _averages
-from fourfold.metrics._averages import ZeroDivision, rate, select, support
-from fourfold.metrics._inputs import Floats
+from fourfold.metrics._averages import ZeroDivision, rate, select
 from fourfold.metrics._options import InvalidParameterError
 
 
@@ -243,7 +242,7 @@ def precision_recall_fscore_support(
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> tuple[Floats, Floats, Floats, NDArray[np.int64 | np.float64]]: ...
+) -> tuple[Floats, Floats, Floats, CellArray]: ...
 @overload
 def precision_recall_fscore_support(
     y_true: object,
@@ -293,4 +292,4 @@ def precision_recall_fscore_support(
     precision, recall, f_score = (
         rate(each, chosen, zero_division, quiet=each.name not in warn_for) for each in wanted
     )
-    return precision, recall, f_score, support(chosen.cells) if average is None else None
+    return precision, recall, f_score, chosen.support() if average is None else None

@@ -1,15 +1,18 @@
 """The table of precision, recall and F1 for each class."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, Literal, overload
 
+import numpy as np
+
+from fourfold._warnings import warn
 from fourfold.metrics import _averages
-from fourfold.metrics._averages import Selection, ZeroDivision, rate, support
-from fourfold.metrics._classes import Classes
+from fourfold.metrics._averages import Selection, ZeroDivision, rate
+from fourfold.metrics._classes import Classes, labels_of
+from fourfold.metrics._inputs import read_column
 from fourfold.metrics._options import InvalidParameterError, check_flag, check_sequence, label_list
 from fourfold.metrics._targets import read_targets
-from fourfold.metrics._warnings import warn
 
 _RATES = _averages.PRECISION, _averages.RECALL, _averages.F1
 _COLUMNS = "precision", "recall", "f1-score", "support"
@@ -86,23 +89,26 @@ def classification_report(
     check_flag("output_dict", output_dict)
     _averages.check_zero_division(zero_division)
     wanted = label_list(labels)
-    targets = read_targets(y_true, y_pred, sample_weight, keep_label_type=True)
-    names = _names(targets.labels if wanted is None else wanted, target_names, wanted is not None)
+    targets = read_targets(y_true, y_pred, sample_weight)
+    shown = targets.labels if wanted is None else wanted
+    if isinstance(targets, Classes) and wanted is None and target_names is None:
+        shown = _as_typed(targets, y_true, y_pred)
+    names = _names(shown, target_names, wanted is not None)
 
-    cells = targets.cells(wanted)
+    cells = _averages.by_label(targets, wanted)
     per_class = [rate(each, Selection(cells, None), zero_division) for each in _RATES]
-    true_rows = support(cells)
-    columns = [column.tolist() for column in (*per_class, true_rows)]
+    true_rows = Selection(cells, None).support()
+    columns = [np.asarray(column).tolist() for column in (*per_class, true_rows)]
     classes = [(name, values) for name, *values in zip(names, *columns, strict=False)]
 
     def line(name: str, chosen: Selection) -> _Line:
         # An average is undefined only where a class is, and that has had its warning.
         quiet = chosen.average != "samples"
-        values = [rate(each, chosen, zero_division, quiet=quiet) for each in _RATES]
+        values = [float(rate(each, chosen, zero_division, quiet=quiet)) for each in _RATES]
         return name, [*values, true_rows.sum().item()]
 
     is_accuracy = isinstance(targets, Classes) and (
-        wanted is None or set(wanted) >= set(targets.labels)
+        wanted is None or set(targets.places(wanted).tolist()) >= set(range(len(targets.labels)))
     )
     averages = [
         line("accuracy" if is_accuracy else "micro avg", Selection(cells, "micro")),
@@ -126,7 +132,18 @@ def classification_report(
     return _as_text(classes, averages, width, digits)
 
 
-def _names(labels: list[Any], target_names: Iterable[str] | None, chosen: bool) -> list[Any]:
+def _as_typed(classes: Classes, y_true: object, y_pred: object) -> Sequence[Any]:
+    """Numbers show as True, 1 or 1.0: in the truth's type, unless the prediction adds a class."""
+    if not isinstance(classes.labels[0], int | float):
+        return classes.labels
+    has_all = len(np.unique(classes.truth[classes.counts != 0])) == len(classes.labels)
+    has_all = has_all or len(labels_of(read_column(y_true, "y_true"))) == len(classes.labels)
+    kinds = {np.asarray(side).dtype.kind for side in ([y_true] if has_all else [y_true, y_pred])}
+    number = float if "f" in kinds else bool if kinds == {"b"} else int
+    return list(map(number, classes.labels))
+
+
+def _names(labels: Sequence[Any], target_names: Iterable[str] | None, chosen: bool) -> list[Any]:
     if target_names is None:
         return [str(label) for label in labels]
     check_sequence("target_names", target_names)

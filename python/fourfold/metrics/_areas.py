@@ -1,0 +1,326 @@
+"""The areas under the curves, for two classes, many classes and several labels a row."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any, overload
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._columns import numbers_column
+from fourfold._counting import sweep as count_at_thresholds
+from fourfold._sweep import Sweep
+from fourfold._types import Array, Floats
+from fourfold.metrics._curves import precision_recall_points, roc_points, warn_of_no_positives
+from fourfold.metrics._indicators import read_flags
+from fourfold.metrics._inputs import (
+    Weights,
+    as_numbers,
+    check_same_rows,
+    is_matrix,
+    read_column,
+    refuse_first,
+)
+from fourfold.metrics._options import (
+    InvalidParameterError,
+    check_choice,
+    check_pos_label,
+    is_number,
+    label_list,
+)
+from fourfold.metrics._scores import Scored, is_finite, swept
+from fourfold.metrics._warnings import warn_undefined
+
+_AVERAGES = "macro", "micro", "weighted", "samples", None
+
+# The area of one sweep, given whether some of its weights are negative.
+_Area = Callable[[Sweep, bool], float]
+
+
+def auc(x: object, y: object) -> float:
+    """The area under the straight lines through these points; `x` only rises, or only falls.
+
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    across, up = _coordinates(x, "x"), _coordinates(y, "y")
+    check_same_rows("x", len(across), "y", len(up))
+    steps = across[1:] - across[:-1]
+    falls = (steps < 0).any()
+    if falls and not (steps <= 0).all():
+        raise ValueError("x both rises and falls; sort the points by x")
+    area = float((steps * (up[1:] + up[:-1])).sum()) / 2
+    return -area if falls else area
+
+
+def _coordinates(values: object, name: str) -> Floats:
+    array = as_numbers(read_column(values, name, numbers_column), name)
+    if is_matrix(array.shape) or len(array) < 2:
+        raise ValueError(f"{name} has the shape {array.shape}; give it two numbers or more, flat")
+    return array.reshape(-1).astype(np.float64, copy=False)
+
+
+def _plain_sweep(y_true: object, y_score: object) -> Sweep | None:
+    """The short cut for flat arrays with a truth of 0 and 1. The long way words any error."""
+    if type(y_true) is type(y_score) is np.ndarray and y_true.ndim == y_score.ndim == 1:
+        try:
+            sweep = count_at_thresholds(y_true, y_score)
+        except (TypeError, ValueError):
+            return None
+        return sweep if is_finite(sweep) else None
+    return None
+
+
+def _roc_area(sweep: Sweep, is_signed: bool, max_fpr: float | None = None) -> float:
+    if not (sweep._positives > 0 and sweep._negatives > 0):
+        warn_undefined("ROC AUC is nan, as y_true lacks positive rows or negative ones")
+        return math.nan
+    if max_fpr is None and not is_signed:
+        return sweep.roc_auc
+    fpr, tpr, _ = roc_points(sweep, drop_intermediate=False)
+    if is_signed and (fpr[1:] < fpr[:-1]).any():
+        raise ValueError(
+            "sample_weight is negative on rows of the negative class, so the ROC curve turns back "
+            "and has no area; clip those weights to 0"
+        )
+    if max_fpr is None:
+        return auc(fpr, tpr)
+    inside = np.searchsorted(fpr, max_fpr, "right")
+    edge = slice(inside - 1, inside + 1)
+    last = np.interp(max_fpr, fpr[edge], tpr[edge])
+    area = auc(np.append(fpr[:inside], max_fpr), np.append(tpr[:inside], last))
+    # McClish's scale, on which chance is 1/2 and a perfect ranking 1.
+    chance = max_fpr * max_fpr / 2
+    return (1 + (area - chance) / (max_fpr - chance)) / 2
+
+
+def _precision_area(sweep: Sweep, is_signed: bool) -> float:
+    if is_signed:
+        precision, recall, _ = precision_recall_points(sweep, drop_intermediate=False)
+        return max(0.0, float(-np.diff(recall) @ precision[:-1]))
+    if sweep._positives:
+        return sweep.average_precision
+    warn_of_no_positives()
+    return 0.0
+
+
+def _averaged(
+    area: _Area, flags: Array, scores: Array, weights: Weights | None, average: str | None
+) -> float | Floats:
+    """Over the columns of two matrices, over their rows, or with all entries pooled."""
+    is_signed = weights is not None and weights.lowest < 0
+    if average == "micro":
+        each = weights and weights._replace(values=np.repeat(weights.values, flags.shape[1]))
+        return area(swept(flags.ravel(), scores.ravel(), each), is_signed)
+    if average == "samples":
+        areas = [area(swept(*row, None), False) for row in zip(flags, scores, strict=True)]
+        return _mean(np.array(areas), weights and weights.values)
+    areas, positives = [], []
+    for column in zip(flags.T, scores.T, strict=True):
+        sweep = swept(*column, weights)
+        areas.append(area(sweep, is_signed))
+        positives.append(sweep._positives)
+    if average is None:
+        return np.array(areas)
+    return _mean(np.array(areas), np.array(positives) if average == "weighted" else None)
+
+
+def _mean(areas: Floats, weights: Array | None) -> float:
+    """An area of no weight is left out, even if it is `nan`."""
+    if weights is None or not weights.any():
+        return float(areas.mean())
+    kept = weights != 0
+    return float(np.average(areas[kept], weights=weights[kept]))
+
+
+def _of_indicators(area: _Area, scored: Scored, average: str | None) -> float | Floats:
+    truth = as_numbers(scored.truth, "y_true")
+    flags, _ = read_flags(truth, "y_true")
+    if truth.max() > 1:
+        refuse_first("y_true", truth, truth > 1, "; a matrix of truths holds 0 and 1")
+    return _averaged(area, flags, scored.score_matrix(flags.shape[1]), scored.weights, average)
+
+
+def _one_hot(scored: Scored, labels: Sequence[Any]) -> Array:
+    return np.array([scored.rows_of(label) for label in labels]).T
+
+
+@overload
+def average_precision_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: str = "macro",
+    pos_label: object = 1,
+    sample_weight: object = None,
+) -> float: ...
+@overload
+def average_precision_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: None,
+    pos_label: object = 1,
+    sample_weight: object = None,
+) -> float | Floats: ...
+def average_precision_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: str | None = "macro",
+    pos_label: object = 1,
+    sample_weight: object = None,
+) -> float | Floats:
+    """The mean precision at which the positive rows are found, with no interpolation.
+
+    Two classes take one score a row, and `pos_label`. More classes, or a matrix of 0 and 1, take a
+    column of scores for each label, and the `average` of `roc_auc_score`.
+
+    >>> average_precision_score([1, 0, 0, 1], [0.9, 0.7, 0.4, 0.2])
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    check_pos_label(pos_label)
+    if pos_label is None:
+        raise InvalidParameterError.of("pos_label", pos_label, "the positive class")
+    if sample_weight is None and pos_label == 1 and (sweep := _plain_sweep(y_true, y_score)):
+        return _precision_area(sweep, False)
+    scored = Scored(y_true, y_score, sample_weight)
+    has_indicators = is_matrix(scored.truth.shape)
+    if not has_indicators and len(labels := scored.labels) <= 2:
+        if len(labels) == 2 and pos_label not in labels:
+            expected = f"one of the labels {_labels.listed(labels)}"
+            raise InvalidParameterError.of("pos_label", pos_label, expected)
+        return _precision_area(scored.against_the_rest(pos_label), scored.is_signed)
+    if pos_label != 1:
+        raise InvalidParameterError.of("pos_label", pos_label, "left out past two classes")
+    if has_indicators:
+        return _of_indicators(_precision_area, scored, average)
+    scores = scored.score_matrix(len(labels))
+    return _averaged(_precision_area, _one_hot(scored, labels), scores, scored.weights, average)
+
+
+@overload
+def roc_auc_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: str = "macro",
+    sample_weight: object = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: object = None,
+) -> float: ...
+@overload
+def roc_auc_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: None,
+    sample_weight: object = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: object = None,
+) -> float | Floats: ...
+def roc_auc_score(
+    y_true: object,
+    y_score: object,
+    *,
+    average: str | None = "macro",
+    sample_weight: object = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: object = None,
+) -> float | Floats:
+    """The chance that a positive row scores above a negative one, a tie counting half.
+
+    Two classes take one score a row, and the greater label is positive. `max_fpr` keeps the part
+    of the curve up to that false positive rate, rescaled so that chance is still 0.5.
+
+    A matrix of 0 and 1 takes scores of its shape. `average` is None for an area a label; "macro"
+    for their mean; "weighted" for that mean by true rows; "micro" to pool all entries; or "samples"
+    for the mean over the rows.
+
+    More classes take a column of probabilities for each, in sorted order; `labels` lists them if
+    the truth lacks some. `multi_class` sets each class against the rest ("ovr") or each pair
+    against each other ("ovo").
+
+    >>> roc_auc_score(["ill", "well", "ill", "well"], [0.1, 0.5, 0.6, 0.9])
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    if max_fpr is not None:
+        if not is_number(max_fpr, 0, 1) or max_fpr == 0:
+            raise InvalidParameterError.of("max_fpr", max_fpr, "above 0 and at most 1")
+        max_fpr = None if max_fpr == 1 else float(max_fpr)
+    wanted = label_list(labels)
+    if sample_weight is None and (sweep := _plain_sweep(y_true, y_score)):
+        return _roc_area(sweep, False, max_fpr)
+    scored = Scored(y_true, y_score, sample_weight)
+    if is_matrix(scored.truth.shape):
+        return _of_indicators(partial(_roc_area, max_fpr=max_fpr), scored, average)
+    if len(scored.labels) <= 2 and scored.scores.shape[1:] <= (2,):
+        return _roc_area(scored.against_the_rest(scored.labels[-1]), scored.is_signed, max_fpr)
+    if multi_class == "raise" or max_fpr is not None:
+        raise ValueError(
+            f"y_true has the labels {_labels.listed(scored.labels)} and y_score the shape "
+            f"{scored.scores.shape}; for more than two classes pass multi_class='ovr' or 'ovo', "
+            "and no max_fpr"
+        )
+    classes = _classes_of_columns(scored.labels, wanted)
+    scores = _probabilities(scored, len(classes))
+    if multi_class == "ovo":
+        return _one_against_one(scored, classes, scores, average)
+    check_choice("average", average, ("macro", "micro", "weighted", None))
+    return _averaged(_roc_area, _one_hot(scored, classes), scores, scored.weights, average)
+
+
+def _classes_of_columns(found: Sequence[Any], wanted: Sequence[Any] | None) -> Sequence[Any]:
+    if wanted is None:
+        return found
+    if tuple(wanted) != _labels.ordered(wanted) or not set(found) <= set(wanted):
+        expected = f"sorted, with no repeats, and hold those of y_true ({_labels.listed(found)})"
+        raise InvalidParameterError.of("labels", wanted, expected)
+    return wanted
+
+
+def _probabilities(scored: Scored, classes: int) -> Array:
+    scores = scored.score_matrix(classes)
+    sums = scores.sum(axis=1)
+    if not (is_one := np.isclose(1, sums)).all():
+        advice = "; pass probabilities that add up to 1, as predict_proba gives"
+        refuse_first("the sum of y_score", sums, ~is_one, advice)
+    return scores
+
+
+def _one_against_one(
+    scored: Scored, classes: Sequence[Any], scores: Array, average: str | None
+) -> float:
+    """Hand and Till's measure: each pair of classes is ranked by the scores of either."""
+    if scored.weights is not None:
+        raise ValueError("multi_class='ovo' takes no sample_weight; leave it out, or use 'ovr'")
+    check_choice("average", average, ("macro", "weighted", None))
+    if average is None:
+        raise NotImplementedError("multi_class='ovo' has no area for each class; use 'ovr'")
+    found = set(scored.labels)
+    if len(found) == 1:
+        warn_undefined("ROC AUC is nan, as y_true has one class only")
+        return math.nan
+    # The scores of each class's rows, with one contiguous row for each column.
+    blocks = {
+        column: np.ascontiguousarray(scores[scored.rows_of(label)].T)
+        for column, label in enumerate(classes)
+        if label in found
+    }
+
+    def area(own: int, other: int) -> float:
+        both = np.concatenate([blocks[own][own], blocks[other][own]])
+        return swept(np.arange(len(both)) < blocks[own].shape[1], both, None).roc_auc
+
+    pairs = list(combinations(blocks, 2))
+    areas = np.array([(area(one, other) + area(other, one)) / 2 for one, other in pairs])
+    rows = np.array([blocks[one].shape[1] + blocks[other].shape[1] for one, other in pairs])
+    return _mean(areas, rows if average == "weighted" else None)

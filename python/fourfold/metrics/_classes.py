@@ -1,0 +1,112 @@
+"""Inputs with one label a row, as the occupied cells of their confusion matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold import _core, _labels, _rules
+from fourfold._columns import Column
+from fourfold._confusion import Confusion
+from fourfold._counting import matrix
+from fourfold._request import Request
+from fourfold._types import Array, FourCells, Integers
+from fourfold._warnings import warn
+from fourfold.metrics._inputs import Weights, reworded
+
+Names = tuple[str, str]
+
+
+class Classes(NamedTuple):
+    """`truth` and `predicted` are positions in `labels`. A cell may come twice: its counts add."""
+
+    labels: Sequence[Any]
+    truth: Integers
+    predicted: Integers
+    counts: Array
+
+    @classmethod
+    def of_zeros_and_ones(cls, cells: FourCells) -> Classes:
+        tn, fp, fn, tp = cells
+        if fp or fn or (tn and tp):
+            return cls((0, 1), np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array(cells))
+        first = np.zeros(1, np.int64)
+        return cls((1,) if tp else (0,), first, first, np.array([tn + tp]))
+
+    def places(self, wanted: Sequence[Any]) -> Integers:
+        """Where each wanted label stands among those found; -1 if it does not occur."""
+        found = self.labels
+        if wanted and _labels.family(wanted[0]) != _labels.family(found[0]):
+            found, wanted = list(map(str, found)), list(map(str, wanted))
+        positions = {label: position for position, label in enumerate(found)}
+        return np.array([positions.get(label, -1) for label in wanted], np.int64)
+
+    def cells(self, wanted: Sequence[Any] | None = None) -> Array:
+        """TN, FP, FN and TP in four rows, with a column for each label against all others."""
+
+        def of(counts: Array) -> Array:
+            # One more class, which no row has, stands for each label that does not occur.
+            classes = len(self.labels) + 1
+            return np.array(_core.per_class(classes, self.truth, self.predicted, counts))
+
+        counts = self.counts
+        if counts.dtype.kind == "f" and counts.min(initial=0) < 0:
+            cells = of(np.maximum(counts, 0)) - of(np.maximum(-counts, 0))
+        else:
+            cells = of(counts)
+        return cells[:, :-1] if wanted is None else cells[:, self.places(wanted)]
+
+    def among(self, wanted: Sequence[Any]) -> Classes:
+        """Only the rows whose two labels are both wanted, with the labels in that order."""
+        moved = np.full(len(self.labels) + 1, -1)
+        moved[self.places(wanted)] = np.arange(len(wanted))
+        truth, predicted = moved[self.truth], moved[self.predicted]
+        kept = (truth >= 0) & (predicted >= 0)
+        return Classes(wanted, truth[kept], predicted[kept], self.counts[kept])
+
+    def matrix(self) -> Array:
+        dense = np.zeros((len(self.labels), len(self.labels)), self.counts.dtype)
+        np.add.at(dense, (self.truth, self.predicted), self.counts)
+        return dense
+
+    def right_and_wrong(self) -> tuple[float, float]:
+        is_right = self.truth == self.predicted
+        return float(self.counts[is_right].sum()), float(self.counts[~is_right].sum())
+
+    def warn_if_alone(self) -> None:
+        if len(self.labels) == 1:
+            warn(
+                f"the only label is {_labels.shown(self.labels[0])}, so the confusion matrix has "
+                "one cell; where the function takes labels=, list every class there"
+            )
+
+
+def _count(truth: Column, prediction: Column, weights: Array | None, names: Names) -> Confusion:
+    return matrix(Request(truth, prediction, "class", _rules.DEFAULT, weights, names=names), None)
+
+
+def count_classes(
+    truth: Column, prediction: Column, weights: Weights | None, names: Names
+) -> Classes:
+    found = reworded(_count, truth, prediction, weights and weights.positive, names)
+    if isinstance(found.labels[0], bytes) or "S" in (truth.dtype.kind, prediction.dtype.kind):
+        raise TypeError(
+            f"the labels {_labels.listed(found.labels)} include bytes, which scikit-learn's "
+            "functions refuse; decode them to text, for instance with astype(str)"
+        )
+    pairs = found._occupied
+    if weights and (negative := weights.negative) is not None:
+        rows, columns, counts = _count(truth, prediction, negative, names)._occupied
+        pairs = (
+            np.append(pairs[0], rows),
+            np.append(pairs[1], columns),
+            np.append(pairs[2], -counts),
+        )
+    return Classes(found.labels, *pairs)
+
+
+def labels_of(truth: Column, name: str = "y_true") -> Sequence[Any]:
+    """The sorted labels of one column."""
+    return count_classes(truth, truth, None, (name, name)).labels

@@ -1,0 +1,198 @@
+"""The counts and rates at each threshold."""
+
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._formulas import FORMULAS, of_arrays
+from fourfold._sweep import Sweep
+from fourfold._types import Array, Floats
+from fourfold._warnings import warn
+from fourfold.metrics._options import check_flag, check_pos_label
+from fourfold.metrics._scores import Scored
+from fourfold.metrics._warnings import warn_undefined
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _read(y_true: object, y_score: object, pos_label: object, sample_weight: object) -> Scored:
+    check_pos_label(pos_label)
+    scored = Scored(y_true, y_score, sample_weight)
+    scored.check_one_score_a_row()
+    if pos_label is None and not any(set(scored.labels) <= {no, 1} for no in (0, -1)):
+        raise ValueError(
+            f"y_true has the labels {_labels.listed(scored.labels)}, and not 0 and 1 or -1 and 1; "
+            "name the positive class with pos_label="
+        )
+    return scored
+
+
+def _sweep(y_true: object, y_score: object, pos_label: object, sample_weight: object) -> Sweep:
+    scored = _read(y_true, y_score, pos_label, sample_weight)
+    return scored.against_the_rest(1 if pos_label is None else pos_label)
+
+
+def _options_by_position(function: _Function) -> _Function:
+    """scikit-learn 1.9 still takes these two by position, with a warning."""
+
+    @wraps(function)
+    def lenient(*arguments: Any, **options: Any) -> Any:
+        if not 2 < len(arguments) <= 4:
+            return function(*arguments, **options)
+        warnings.warn("pass pos_label and sample_weight by name", FutureWarning, stacklevel=2)
+        named = dict(zip(("pos_label", "sample_weight"), arguments[2:], strict=False))
+        return function(*arguments[:2], **named, **options)
+
+    return cast(_Function, lenient)
+
+
+@_options_by_position
+def confusion_matrix_at_thresholds(
+    y_true: object, y_score: object, *, pos_label: object = None, sample_weight: object = None
+) -> tuple[Floats, Floats, Floats, Floats, Array]:
+    """TN, FP, FN and TP at each distinct score from the highest down, and then those scores.
+
+    A row is flagged if its score is at least the threshold. `pos_label` may be left out where the
+    labels are 0 and 1, or -1 and 1. Rows of weight 0 give no threshold.
+
+    >>> tn, fp, fn, tp, thresholds = confusion_matrix_at_thresholds([0, 1, 1], [0.2, 0.2, 0.9])
+    >>> fp, tp, thresholds
+    (array([0., 1.]), array([1., 2.]), array([0.9, 0.2]))
+    """
+    sweep = _sweep(y_true, y_score, pos_label, sample_weight)
+    tn, fp, fn, tp = (sweep._curve.cell(cell).astype(np.float64) for cell in range(4))
+    return tn, fp, fn, tp, sweep.thresholds.copy()
+
+
+def _with_ends(inner: Array, points: int) -> Array:
+    """The positions of the first point, of those between for which `inner` holds, and the last."""
+    kept = np.ones(points, bool)
+    kept[1:-1] = inner
+    return np.flatnonzero(kept)
+
+
+def _ends_of_runs(tp: Array) -> Array:
+    steps = tp[1:] != tp[:-1]
+    return _with_ends(steps[1:] | steps[:-1], len(tp))
+
+
+def _from_nothing_flagged(sweep: Sweep, kept: Array | slice) -> tuple[Floats, Floats, Floats]:
+    """FP, TP and the thresholds, after a first point that flags no row."""
+    fp, tp, thresholds = (
+        np.concatenate(([first], values[kept]), dtype=np.float64)
+        for first, values in ((0, sweep.fp), (0, sweep.tp), (np.inf, sweep.thresholds))
+    )
+    return fp, tp, thresholds
+
+
+def _share_flagged(flagged: Floats, kind: str) -> Floats:
+    # One divisor for the whole curve, so that rounding cannot make it step back.
+    if flagged[-1] > 0:
+        return flagged / float(flagged[-1])
+    warn_undefined(f"y_true has no {kind} rows with any weight, so their rate is nan")
+    return np.full(len(flagged), np.nan)
+
+
+def roc_points(sweep: Sweep, drop_intermediate: bool) -> tuple[Floats, Floats, Floats]:
+    kept: Array | slice = slice(None)
+    if drop_intermediate:
+        bends = (np.diff(sweep.fp, 2) != 0) | (np.diff(sweep.tp, 2) != 0)
+        kept = _with_ends(bends, len(sweep.tp))
+    fp, tp, thresholds = _from_nothing_flagged(sweep, kept)
+    return _share_flagged(fp, "negative"), _share_flagged(tp, "positive"), thresholds
+
+
+def roc_curve(
+    y_true: object,
+    y_score: object,
+    *,
+    pos_label: object = None,
+    sample_weight: object = None,
+    drop_intermediate: bool = True,
+) -> tuple[Floats, Floats, Floats]:
+    """The false and the true positive rate at each threshold from inf down, and the thresholds.
+
+    `drop_intermediate` leaves out each point that lies halfway between its neighbours. The other
+    options are those of `confusion_matrix_at_thresholds`.
+
+    >>> roc_curve([0, 1, 1], [0.2, 0.2, 0.9])
+    (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.9, 0.2]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    return roc_points(_sweep(y_true, y_score, pos_label, sample_weight), drop_intermediate)
+
+
+def warn_of_no_positives() -> None:
+    warn("y_true has no positive rows with any weight, so recall counts as 1 and precision as 0")
+
+
+def precision_recall_points(sweep: Sweep, drop_intermediate: bool) -> tuple[Floats, Floats, Array]:
+    kept = _ends_of_runs(sweep.tp)[::-1] if drop_intermediate else slice(None, None, -1)
+    fp, tp = sweep.fp[kept], sweep.tp[kept]
+    unused = np.zeros(())
+    precision = of_arrays(FORMULAS["precision"], (unused, fp, unused, tp))
+    precision[~np.isfinite(precision)] = 0
+    if not tp[0]:
+        warn_of_no_positives()
+    recall = tp / tp[0] if tp[0] else np.ones(len(tp))
+    return np.append(precision, 1), np.append(recall, 0), sweep.thresholds[kept].copy()
+
+
+def precision_recall_curve(
+    y_true: object,
+    y_score: object,
+    *,
+    pos_label: object = None,
+    sample_weight: object = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Array]:
+    """Precision and recall at each threshold from the lowest up, and the thresholds.
+
+    A last point, of precision 1 and recall 0, has no threshold. `drop_intermediate` keeps only the
+    two ends of each run of equal recall. The other options are those of
+    `confusion_matrix_at_thresholds`.
+
+    >>> precision_recall_curve([0, 0, 1, 1], [0.2, 0.2, 0.2, 0.9])
+    (array([0.5, 1. , 1. ]), array([1. , 0.5, 0. ]), array([0.2, 0.9]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    sweep = _sweep(y_true, y_score, pos_label, sample_weight)
+    return precision_recall_points(sweep, drop_intermediate)
+
+
+def det_curve(
+    y_true: object,
+    y_score: object,
+    pos_label: object = None,
+    sample_weight: object = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """The false positive and false negative rates at rising thresholds, and the thresholds.
+
+    The curve runs from the last threshold that misses nothing to the first that raises no false
+    alarm. The options are those of `precision_recall_curve`.
+
+    >>> det_curve([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9])
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.3, 0.6, 0.9]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    scored = _read(y_true, y_score, pos_label, sample_weight)
+    sweep = scored.against_the_rest(1 if pos_label is None else pos_label)
+    fp, tp, thresholds = _from_nothing_flagged(sweep, slice(None))
+    negatives, positives = fp[-1], tp[-1]
+    if len(scored.labels) != 2 or not (negatives > 0 and positives > 0):
+        raise ValueError(
+            f"y_true has the labels {_labels.listed(scored.labels)}, with a weight of "
+            f"{positives:g} positive and {negatives:g} negative; this curve needs two classes, "
+            "each with some weight"
+        )
+    if drop_intermediate:
+        kept = _ends_of_runs(tp)
+        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+    span = slice(np.argmax(fp != 0) - 1, np.flatnonzero(tp != positives)[-1] + 2)
+    fp, tp, thresholds = fp[span][::-1], tp[span][::-1], thresholds[span][::-1]
+    return fp / negatives, (positives - tp) / positives, thresholds

@@ -1,0 +1,125 @@
+"""Inputs with several labels a row: dense or sparse matrices, with a column a label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._counting import count
+from fourfold._types import Array
+from fourfold.metrics._inputs import Weights, is_sparse, refuse_first
+
+_TWO_VALUES = (
+    "; a matrix has a column a label and holds 0 and 1, so for many classes pass one label a row, "
+    "and for scores compare them with a threshold"
+)
+
+
+def read_flags(values: Array, name: str) -> tuple[Array, bool]:
+    """Where the matrix says yes; and whether it says no with -1, and not with 0."""
+    if values.dtype.kind == "b":
+        return values, False
+    lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
+    no, yes = (-1, 1) if lowest < 0 else (0, highest if highest.is_integer() else 1)
+    flags = values > 0
+    if (lowest, highest) != (0, 1) or values.dtype.kind == "f":
+        is_bad = (values != no) & (values != yes)
+        if is_bad.any():
+            refuse_first(name, values, is_bad, _TWO_VALUES)
+    return flags, lowest < 0
+
+
+def read_sparse_flags(matrix: Any, name: str) -> Any:
+    # A copy, because SciPy tidies a matrix in place.
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    value = rows.data[0].item() if rows.nnz else 1
+    is_flag = isinstance(value, int | float) and value > 0 and float(value).is_integer()
+    if not is_flag or (rows.data != value).any():
+        raise ValueError(f"{name} has {_labels.listed(np.unique(rows.data).tolist())}{_TWO_VALUES}")
+    rows.data = np.ones(rows.nnz, np.int8)
+    return rows
+
+
+class Indicators(NamedTuple):
+    """Two boolean arrays, or two sparse matrices of ones, of one shape."""
+
+    truth: Any
+    prediction: Any
+    weights: Weights | None
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        return range(self.truth.shape[1])
+
+    def _places(self, wanted: Sequence[Any]) -> list[int]:
+        columns = self.truth.shape[1]
+        for label in wanted:
+            if isinstance(label, str) or not (0 <= label < columns and label == int(label)):
+                raise ValueError(
+                    f"labels has {_labels.shown(label)}, but for matrices it holds the positions "
+                    f"of columns, here from 0 to {columns - 1}"
+                )
+        return list(map(int, wanted))
+
+    def cells(self, wanted: Sequence[Any] | None = None) -> Array:
+        """TN, FP, FN and TP in four rows, with a column for each label."""
+        weights = self.weights
+        cells = self._by_column(weights and weights.positive)
+        if weights and (negative := weights.negative) is not None:
+            cells = cells - self._by_column(negative)
+        return cells if wanted is None else cells[:, self._places(wanted)]
+
+    def _by_column(self, weights: Array | None) -> Array:
+        if not is_sparse(self.truth):
+            return np.array(
+                count(self.truth, self.prediction, sample_weight=weights, axis=0)._cells
+            )
+        rows, columns = self.truth.shape
+        entries = (2 * self.truth + self.prediction).tocoo()
+        places = entries.data * np.int64(columns) + entries.col
+
+        def tallied(weights: Array | None) -> Array:
+            each = None if weights is None else weights[entries.row]
+            cells = np.bincount(places, each, 4 * columns).reshape(4, columns)
+            # The entries that neither matrix stores are the true negatives.
+            total = rows if weights is None else weights.sum(dtype=np.float64)
+            return np.vstack([total - cells.sum(axis=0), cells[1:]])
+
+        cells = tallied(weights)
+        if weights is not None and weights.dtype.kind == "f":
+            # Rounding must not leave a trace of weight where no row is.
+            cells[0, tallied(weights > 0)[0] == 0] = 0
+        return cells
+
+    def cells_by_row(self, wanted: Sequence[Any] | None = None) -> Array:
+        """TN, FP, FN and TP in four rows, with a column for each row of input. Not weighted."""
+        truth, prediction = self.truth, self.prediction
+        if wanted is not None:
+            places = self._places(wanted)
+            truth, prediction = truth[:, places], prediction[:, places]
+        if is_sparse(truth):
+            sums = [
+                np.diff(each.indptr) for each in (truth, prediction, truth.multiply(prediction))
+            ]
+        else:
+            sums = [np.count_nonzero(each, 1) for each in (truth, prediction, truth & prediction)]
+        true, predicted, tp = sums
+        tn = truth.shape[1] - true - (predicted - tp)
+        return np.array([tn, predicted - tp, true - tp, tp], np.int64)
+
+    def right_and_wrong(self) -> tuple[float, float]:
+        """A row is right only if all its labels are."""
+        if is_sparse(self.truth):
+            is_wrong = np.diff((self.truth != self.prediction).indptr) > 0
+        else:
+            is_wrong = (self.truth != self.prediction).any(axis=1)
+        if self.weights is None:
+            wrong = np.count_nonzero(is_wrong)
+            return float(len(is_wrong) - wrong), float(wrong)
+        weights = self.weights.values.astype(np.float64, copy=False)
+        return float((weights * ~is_wrong).sum()), float((weights * is_wrong).sum())

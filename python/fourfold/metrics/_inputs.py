@@ -1,0 +1,120 @@
+"""Reads the arguments that hold rows, and words the core's errors for this module's options."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import numpy as np
+
+from fourfold._columns import Column, labels_column, numbers_column
+from fourfold._faults import Fault, row_at
+from fourfold._types import Array
+from fourfold.metrics._options import InvalidParameterError, check_sequence
+
+_T = TypeVar("_T")
+
+# The core's own advice names options that these functions do not have.
+_ADVICE = {
+    "missing": "; fill it in, or leave that row out of every argument",
+    "score as label": (
+        ", which looks like a score and not a class; compare the scores with a threshold, or "
+        "pass them as y_score to a function such as roc_auc_score"
+    ),
+    "infinite score": "; clip the scores to finite numbers",
+}
+
+
+def reworded(read: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
+    """Calls the core. Where it raises `TypeError`, scikit-learn's callers expect `ValueError`."""
+    try:
+        return read(*arguments, **options)
+    except (TypeError, ValueError) as error:
+        fault: Fault | None = getattr(error, "fault", None)
+        if fault is not None and fault.kind in _ADVICE:
+            raise fault._replace(advice=_ADVICE[fault.kind]).error() from None
+        if isinstance(error, ValueError):
+            raise
+        raise InvalidParameterError(*error.args) from None
+
+
+def refuse_first(name: str, array: Array, is_bad: Array, advice: str) -> NoReturn:
+    position = int(np.argmax(is_bad))
+    value, row = array.flat[position].item(), row_at(position, array.shape)
+    if value != value:
+        raise Fault("missing", name, row, None, _ADVICE["missing"]).error()
+    raise ValueError(f"{name} has {value!r} at row {row}{advice}")
+
+
+def read_column(value: object, name: str, read: Callable[..., Column] = labels_column) -> Column:
+    if type(value) is not np.ndarray:
+        check_sequence(name, value)
+        if is_sparse(value):
+            raise InvalidParameterError(f"{name} is sparse, which it cannot be here; use toarray()")
+    column = reworded(read, value, name)
+    if len(column.shape) > 2 or 0 in column.shape:
+        raise ValueError(
+            f"{name} has the shape {column.shape}; give it one row or more, each with one value "
+            "or with one value a label"
+        )
+    # Labels are sorted here, whatever order a categorical declares.
+    column.order = None
+    return column
+
+
+def is_sparse(value: object) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def is_matrix(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[1] > 1
+
+
+def check_same_rows(first: str, rows: int, second: str, other_rows: int) -> None:
+    if rows != other_rows:
+        raise ValueError(
+            f"{first} has {rows:,} rows and {second} {other_rows:,}; rows pair by position, so "
+            "give both the same number"
+        )
+
+
+def as_numbers(column: Column, name: str) -> Array:
+    """The column as an array of numbers, with `nan` where one is missing."""
+    if not (isinstance(column.data, np.ndarray) and column.dtype.kind in "biuf"):
+        values = column.original
+        if column.dtype.kind in "biuf":
+            values = np.asarray(values)
+        column = reworded(numbers_column, values, name)
+    array: Array = column.data if isinstance(column.data, np.ndarray) else np.asarray(values)
+    return array if column.mask is None else np.where(column.mask, np.nan, array)
+
+
+class Weights(NamedTuple):
+    """The core takes no negative weight, so those are counted apart, and then subtracted."""
+
+    values: Array
+    lowest: float
+    highest: float
+
+    @property
+    def positive(self) -> Array:
+        return np.maximum(self.values, 0) if self.lowest < 0 else self.values
+
+    @property
+    def negative(self) -> Array | None:
+        return np.maximum(-self.values.astype(np.float64), 0) if self.lowest < 0 else None
+
+
+def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -> Weights | None:
+    if sample_weight is None:
+        return None
+    name = "sample_weight"
+    values = as_numbers(read_column(sample_weight, name, numbers_column), name)
+    if values.shape != (rows,) and not (or_column and values.shape == (rows, 1)):
+        raise ValueError(
+            f"{name} has the shape {values.shape}; give it one number a row, ({rows},)"
+        )
+    weights = Weights(values.reshape(rows), float(values.min()), float(values.max()))
+    if not -np.inf < weights.lowest <= weights.highest < np.inf:
+        refuse_first(name, values, ~np.isfinite(values), "; a weight must be finite")
+    if weights.lowest == weights.highest == 0:
+        raise ValueError(f"{name} is 0 in every row, which leaves nothing to count; leave it out")
+    return weights

@@ -1,0 +1,118 @@
+"""Reads a truth and its scores into the core's sweep."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._columns import Column, numbers_column
+from fourfold._counting import sweep
+from fourfold._curve import Curve
+from fourfold._sweep import Sweep
+from fourfold._types import Array
+from fourfold.metrics._classes import labels_of
+from fourfold.metrics._inputs import (
+    Weights,
+    as_numbers,
+    check_same_rows,
+    is_matrix,
+    read_column,
+    read_weights,
+    refuse_first,
+    reworded,
+)
+
+
+def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = None) -> Sweep:
+    """With negative weights only the cells of the result hold, and not its areas."""
+
+    def with_weights(part: Array | None) -> Sweep:
+        return reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=part)
+
+    result = with_weights(weights and weights.positive)
+    if weights and weights.lowest < 0:
+        rest = with_weights(weights.negative)._curve
+        cells = {cell: -rest.cell(cell) for cell in range(4)}
+        rest = Curve.stored(rest.thresholds, cells, (-rest.negatives, -rest.positives))
+        result = Sweep._of(result._curve.plus(rest, same_grid=False), exact=True)
+    if not is_finite(result):
+        raise ValueError("y_score has -inf; clip the scores to finite numbers")
+    return result
+
+
+def is_finite(result: Sweep) -> bool:
+    """Whether there are scores, and none is -inf, which the core takes and scikit-learn refuses."""
+    ends = result._curve.score_range()
+    return ends is not None and ends[0] > -np.inf
+
+
+class Scored:
+    """The three arguments that hold rows, with the same number of rows each."""
+
+    def __init__(self, y_true: object, y_score: object, sample_weight: object) -> None:
+        self.truth = read_column(y_true, "y_true")
+        self.scores = read_column(y_score, "y_score", numbers_column)
+        rows = self.truth.shape[0]
+        check_same_rows("y_true", rows, "y_score", self.scores.shape[0])
+        self.weights = read_weights(sample_weight, rows, or_column=True)
+
+    @property
+    def has_matrix(self) -> bool:
+        return is_matrix(self.truth.shape) or is_matrix(self.scores.shape)
+
+    @property
+    def is_signed(self) -> bool:
+        return self.weights is not None and self.weights.lowest < 0
+
+    @cached_property
+    def labels(self) -> Sequence[Any]:
+        return labels_of(self.truth)
+
+    def check_one_score_a_row(self) -> None:
+        if self.has_matrix:
+            raise ValueError(
+                f"y_true has the shape {self.truth.shape} and y_score {self.scores.shape}; give "
+                "each one value a row, as in predict_proba(X)[:, 1]"
+            )
+
+    def against_the_rest(self, label: object) -> Sweep:
+        self.check_one_score_a_row()
+        label = _labels.plain(label)
+        if len(self.labels) <= 2 and label in self.labels:
+            return swept(self.truth, self.scores, self.weights, label)
+        return swept(self.rows_of(label), self.scores, self.weights)
+
+    def rows_of(self, label: object) -> Array:
+        if label not in self.labels:
+            return np.zeros(self.truth.shape[0], bool)
+        flags: Array = self._truth_values == label
+        return flags
+
+    @cached_property
+    def _truth_values(self) -> Array:
+        return _as_labels(self.truth).reshape(-1)
+
+    def score_matrix(self, columns: int) -> Array:
+        if self.scores.shape[1:] != (columns,):
+            raise ValueError(
+                f"y_score has the shape {self.scores.shape}, and there are {columns} labels; give "
+                "it one column for each, in their sorted order"
+            )
+        scores = as_numbers(self.scores, "y_score")
+        if not (finite := np.isfinite(scores)).all():
+            refuse_first("y_score", scores, ~finite, "; clip the scores to finite numbers")
+        return scores
+
+
+def _as_labels(column: Column) -> Array:
+    """An array whose entries equal the plain labels that the core finds in the column."""
+    if isinstance(column.data, np.ndarray) and column.dtype.kind != "O":
+        return column.data
+    values = np.asarray(column.original, object if isinstance(column.data, list) else None)
+    if values.dtype.kind in "mM":
+        return np.array(list(map(_labels.plain, values.flat)), object)
+    return values

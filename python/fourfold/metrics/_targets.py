@@ -1,0 +1,100 @@
+"""Tells one label a row from several, and reads the truth and the prediction as either."""
+
+from typing import Any
+
+import numpy as np
+
+from fourfold import _labels
+from fourfold._columns import Column
+from fourfold._core import count_plain
+from fourfold._types import FourCells
+from fourfold.metrics._classes import Classes, Names, count_classes
+from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
+from fourfold.metrics._inputs import (
+    as_numbers,
+    check_same_rows,
+    is_matrix,
+    is_sparse,
+    read_column,
+    read_weights,
+)
+from fourfold.metrics._options import InvalidParameterError
+
+NAMES = "y_true", "y_pred"
+
+
+def plain_cells(y_true: object, y_pred: object) -> FourCells | None:
+    """The short cut for two flat arrays of 0 and 1."""
+    is_flat = type(y_true) is np.ndarray and y_true.ndim == 1 and y_true.size > 0
+    return count_plain(y_true, y_pred) if is_flat else None
+
+
+def read_targets(
+    y_true: object,
+    y_pred: object,
+    sample_weight: object,
+    names: Names = NAMES,
+    *,
+    symmetric: bool = False,
+) -> Classes | Indicators:
+    """`symmetric` is for metrics that ask only whether two entries agree."""
+    if sample_weight is None and (cells := plain_cells(y_true, y_pred)) is not None:
+        return Classes.of_zeros_and_ones(cells)
+    truth, prediction = _side(y_true, names[0]), _side(y_pred, names[1])
+    check_same_rows(names[0], truth.shape[0], names[1], prediction.shape[0])
+    weights = read_weights(sample_weight, truth.shape[0])
+    if not (is_matrix(truth.shape) or is_matrix(prediction.shape)):
+        return count_classes(truth, prediction, weights, names)
+    if truth.shape != prediction.shape:
+        raise ValueError(
+            f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; give both "
+            "one label a row (take the argmax of scores), or both a column a label"
+        )
+    _check_column_order(truth, prediction, names)
+    first, second = _flags(truth, names[0], symmetric), _flags(prediction, names[1], symmetric)
+    if is_sparse(first) or is_sparse(second):
+        sparse = type(first if is_sparse(first) else second)
+        first, second = sparse(first, dtype=np.int8), sparse(second, dtype=np.int8)
+    return Indicators(first, second, weights)
+
+
+def read_classes(
+    y_true: object, y_pred: object, sample_weight: object, names: Names = NAMES
+) -> Classes:
+    targets = read_targets(y_true, y_pred, sample_weight, names)
+    if not isinstance(targets, Classes):
+        raise ValueError(
+            f"{names[0]} has the shape {targets.truth.shape}, and this metric takes one label a "
+            "row; take the argmax of one-hot rows, or use multilabel_confusion_matrix"
+        )
+    return targets
+
+
+def _side(value: Any, name: str) -> Any:
+    """A `Column`, or a sparse matrix."""
+    if not is_sparse(value):
+        return read_column(value, name)
+    if not is_matrix(value.shape) or not value.shape[0]:
+        raise InvalidParameterError(
+            f"{name} is sparse with the shape {value.shape}; only rows of two labels or more may "
+            "be sparse, so use toarray()"
+        )
+    return value
+
+
+def _flags(side: Any, name: str, symmetric: bool) -> Any:
+    if not isinstance(side, Column):
+        return read_sparse_flags(side, name)
+    flags, has_minus_one = read_flags(as_numbers(side, name), name)
+    if has_minus_one and not symmetric:
+        raise ValueError(f"{name} is a matrix with -1, which is not a 0 or a 1; pass {name} > 0")
+    return flags
+
+
+def _check_column_order(truth: Any, prediction: Any, names: Names) -> None:
+    first, second = (getattr(side, "names", None) for side in (truth, prediction))
+    if first and second and first != second and set(first) == set(second):
+        raise ValueError(
+            f"{names[0]} has the columns {_labels.listed(first)} and {names[1]} "
+            f"{_labels.listed(second)}; columns pair by position, so put them in the same order"
+        )
