@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import fourfold as ff
 import numpy as np
 import pytest
-
-import fourfold as ff
 from fourfold.cli import main
 
 duckdb = pytest.importorskip("duckdb")
@@ -154,9 +153,21 @@ def test_the_text_report(report):
     assert f"--threshold {sweep.best('f1').threshold} " in text
 
 
+def test_many_classes_get_the_intervals_of_the_library(report):
+    y, p = list("aaabbbccc" * 9), list("aabbbccca" * 9)
+    confusion = ff.confusion(y, p)
+    assert report.json(table(y=y, p=p), "--true y --pred p")["intervals"] == {
+        "accuracy": pytest.approx(ff.Counts(tp=54, fn=27, fp=0, tn=0).interval("recall")),
+        "balanced_accuracy": list(confusion.macro.interval("recall")),
+        "macro.f1": list(confusion.macro.interval("f1")),
+    }
+    few = report.json(table(y=y[:9], p=p[:9]), "--true y --pred p")
+    assert list(few["intervals"]) == ["accuracy"]
+
+
 def test_a_class_that_is_never_predicted_is_named(report):
     text = report.text(table(y="aabc", p="aabb"), "--true y --pred p")
-    assert "The average precision is nan because it is 0/0 for 'c'" in text
+    assert "The average precision is nan because it is 0/0 for c (never predicted)" in text
     assert "'c' is taken for 'b' in 1 of 1" in text
 
 

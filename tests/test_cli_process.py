@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import pytest
-
 from fourfold.cli import _terminal, main
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "examples" / "breast_cancer.csv"
@@ -77,10 +76,10 @@ def test_a_closed_pipe_keeps_the_exit_status():
 @pytest.mark.usefixtures("duckdb")
 def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
     program = (
-        "import sys; from fourfold.cli import _delimited, main;"
+        "import sys; from fourfold.cli import _scan, main;"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "_delimited.Delimited.table = lambda self: print(flush=True) or "
-        "'(SELECT (i % 2)::VARCHAR AS c0, c0 AS c1, c0 AS c2 FROM range(1000000000000) AS t(i))';"
+        "rows = _scan.Scan._rows; _scan.Scan._rows = lambda self: print(flush=True) or "
+        "f'(FROM range(1000000000000) JOIN {rows(self)} ON range % 7 < length(true_key))';"
         "sys.exit(main())"
     )
     with subprocess.Popen(

@@ -48,8 +48,6 @@ def _run(arguments: Sequence[str]) -> int:
         from fourfold.cli._as_text import render
     write(sys.stdout, render(report))
 
-    for note in report.notes:
-        tell("note", note)
     for warning in report.figures["warnings"]:
         tell("warning", warning)
     failed = [outcome for outcome in report.figures["requirements"] if not outcome["met"]]

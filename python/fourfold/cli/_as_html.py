@@ -8,17 +8,15 @@ from collections.abc import Callable, Iterator
 from html import escape
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.figure import Figure
 
 import fourfold as ff
-from fourfold import _html, plot
+from fourfold import plot
 from fourfold._plot_matrix import MatrixPicture
-from fourfold.cli._outline import CURVE, Section, Table, class_names, outline
+from fourfold.cli._outline import CURVE, MATRIX, Section, Table, class_names, outline
 from fourfold.cli._report import Report
 from fourfold.cli._terminal import printable
 
-_LARGEST_DRAWN_MATRIX = 200
 _CURVE_INCHES = (4.2, 4.0)
 # Text in the pictures stays text, so the browser finds a font for any script.
 _SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "fourfold"}
@@ -32,24 +30,22 @@ h2 { font-size: 1.1rem; margin: 1.8rem 0 .6rem; padding-bottom: .2rem;
 p { margin: .25rem 0 }
 section { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 0 0 .6rem }
-th, td { padding: .2rem .7rem; text-align: right; white-space: nowrap }
+th, td { padding: .2rem .7rem; white-space: nowrap }
 thead th { color: #55626f; font-weight: 600 }
-tbody th { font-weight: 400 }
 tbody tr:nth-child(odd) { background: #f3f6f9 }
-caption { text-align: left; color: #55626f }
 img { max-width: 100%; vertical-align: top }
-summary { cursor: pointer; color: #1f5f99; margin: .4rem 0 }
 .left { text-align: left }
+.right { text-align: right }
 .failed { color: #b3261e; font-weight: 700 }
 .warning { background: #fff4d6; padding: .3rem .7rem }
 """
 
 
 def render(report: Report) -> str:
-    first, *others = outline(report, with_matrix=False)
+    first, *others = outline(report)
     parts = [f"<header><h1>{_text(first.title)}</h1>", *map(_block, first.blocks)]
     parts += [f'<p class="warning">{_text(each)}</p>' for each in report.figures["warnings"]]
-    parts += ["</header>", *_matrix(report)]
+    parts.append("</header>")
     for section in others:
         parts += _section(section, report)
     page = "\n".join(
@@ -67,26 +63,26 @@ def render(report: Report) -> str:
 
 def _section(section: Section, report: Report) -> Iterator[str]:
     yield f"<section><h2>{_text(section.title)}</h2>"
-    yield from map(_block, section.blocks)
+    if section.title == MATRIX:
+        yield _matrix(report)
+    else:
+        yield from map(_block, section.blocks)
     if section.title == CURVE and (sweep := report.results.sweep) is not None:
         yield from _curves(report, sweep)
     yield "</section>"
 
 
-def _matrix(report: Report) -> Iterator[str]:
+def _matrix(report: Report) -> str:
     matrix = report.results.confusion
-    if (counts := report.results.counts) is not None:
-        # Drawn as a Confusion, the matrix carries the file's own labels.
-        truth, predicted = np.divmod(np.arange(4), 2)
-        cells = np.ravel(counts.matrix)
-        matrix = ff.Confusion._from_pairs(class_names(report.figures), truth, predicted, cells)
-    if matrix is None or len(matrix.labels) > _LARGEST_DRAWN_MATRIX:
-        return
+    if matrix is None:
+        # Drawn as a Confusion, two classes carry the file's own labels.
+        no, yes = labels = class_names(report.figures)
+        cells = [report.figures[cell] for cell in ("tn", "fp", "fn", "tp")]
+        truth, predicted = [no, no, yes, yes], [no, yes, no, yes]
+        matrix = ff.confusion(truth, predicted, labels=labels, sample_weight=cells)
+        matrix = matrix._as_observations() if report.options.weight is None else matrix
     inches = MatrixPicture.of(matrix, None).figure_size()
-    yield "<section><h2>Confusion matrix</h2>"
-    yield _picture("Confusion matrix", functools.partial(plot.confusion, matrix), inches)
-    yield _details("As tables", matrix)
-    yield "</section>"
+    return _picture(MATRIX, functools.partial(plot.confusion, matrix), inches)
 
 
 def _curves(report: Report, sweep: ff.Sweep) -> Iterator[str]:
@@ -101,11 +97,6 @@ def _curves(report: Report, sweep: ff.Sweep) -> Iterator[str]:
         functools.partial(plot.tradeoff, sweep, threshold=marked),
         (2 * _CURVE_INCHES[0], 3.6),
     )
-    yield _details("Counts at some thresholds", sweep)
-
-
-def _details(summary: str, result: ff.Confusion | ff.Sweep) -> str:
-    return f"<details><summary>{summary}</summary>{_html.render(result)}</details>"
 
 
 def _picture(description: str, draw: Callable[..., object], inches: tuple[float, float]) -> str:
@@ -122,17 +113,14 @@ def _picture(description: str, draw: Callable[..., object], inches: tuple[float,
 def _block(block: str | Table) -> str:
     if isinstance(block, str):
         return f"<p>{_text(block)}</p>"
-    styles = ["left" if block.is_aligned_left(at) else "" for at in range(len(block.headings))]
+    sides = ["left" if block.is_aligned_left(at) else "right" for at in range(len(block.headings))]
 
     def row(cells: list[str], tag: str, failed: bool = False) -> str:
-        opening = '<tr class="failed">' if failed else "<tr>"
         inner = "".join(
-            f'<{tag} class="{style}">{_text(cell)}</{tag}>'
-            if style
-            else f"<{tag}>{_text(cell)}</{tag}>"
-            for cell, style in zip(cells, styles, strict=True)
+            f'<{tag} class="{side}">{_text(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
         )
-        return f"{opening}{inner}</tr>"
+        return f'<tr class="failed">{inner}</tr>' if failed else f"<tr>{inner}</tr>"
 
     body = "\n".join(row(cells, "td", at in block.failed) for at, cells in enumerate(block.rows))
     return f"<table><thead>{row(block.headings, 'th')}</thead><tbody>\n{body}\n</tbody></table>"

@@ -1,6 +1,5 @@
 """Judge what the file holds, and say which rows count, in which class and which group."""
 
-import re
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
+from fourfold.cli._formats import folded
 from fourfold.cli._labels import Labels, find_labels, missing_cells
 from fourfold.cli._scan import Combinations, Form, Scan
-from fourfold.cli._source import folded
 from fourfold.cli._spelling import (
     clean,
     identity,
@@ -25,8 +24,6 @@ MOST_CLASSES = 100_000
 MOST_GROUPS = 10_000
 
 _RANGES = {"score": "a score below infinity", "weight": "a finite weight of 0 or more"}
-# As JSON writes them. `[UNK]` and `[0, 10)` are ordinary labels.
-_LIST_OR_OBJECT = re.compile(r'\[(?:["{\[].*|[-0-9.]+(?:,[-0-9.]+)*)?\]\Z|\{(?:".*)?\}\Z')
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class _Checker:
             self._check_numbers(role)
         kept, dropped_rows = self._keep_complete_rows()
         classes = find_labels([texts[role] for role in self._class_roles], kept)
-        self._refuse_other_than_labels(classes)
+        self._refuse_scores(classes)
         self._check_spellings(classes)
         positive = self._positive(classes)
         self._warn_of_markers(classes, "class")
@@ -142,9 +139,8 @@ class _Checker:
             missing[role] = column.has(missing_cells([column]) if role == "by" else cells)
         incomplete = np.any(list(missing.values()), axis=0)
         dropped = int(found.rows[incomplete].sum())
-        if np.all(list(missing.values()), axis=0).any() and (blank := self._scan.blank_rows()):
-            self._scan.source.notes.append(f"skipped {counted(blank, 'blank row')}")
-            dropped -= blank
+        if np.all(list(missing.values()), axis=0).any():
+            dropped -= self._scan.blank_rows()
         if dropped and self._options.missing == "raise":
             self._refuse_missing(missing, dropped)
         if incomplete.all():
@@ -162,15 +158,12 @@ class _Checker:
             f"Pass --missing drop to leave out the {counted(rows, 'row')} with a missing value"
         )
 
-    def _refuse_other_than_labels(self, classes: Labels) -> None:
+    def _refuse_scores(self, classes: Labels) -> None:
         occurring = [classes.occurring(at) for at in range(len(self._class_roles))]
         shared = set.intersection(*occurring)
         for role, labels, indexes in zip(
             self._class_roles, occurring, classes.indexes, strict=True
         ):
-            nested = np.array([_LIST_OR_OBJECT.match(name) is not None for name in classes.names])
-            if (wrong := nested[indexes] & (indexes >= 0)).any():
-                self._refuse(wrong, role, f"and --{role} needs one label in each row")
             # Ratings such as 1.5 are labels. Fractions that only one side has are scores.
             if any(map(is_fraction, labels)) and not any(map(is_fraction, shared)):
                 fractions = np.array([is_fraction(name) for name in classes.names])

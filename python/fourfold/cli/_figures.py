@@ -1,19 +1,20 @@
 """The figures of a report, under the keys that `--format json` promises."""
 
+import warnings
 from typing import Any
 
 import fourfold as ff
-from fourfold._formulas import METRICS
+from fourfold._formulas import MAIN, METRICS
 from fourfold.cli._measure import Results
 from fourfold.cli._requirements import AVERAGES, CURVE_METRICS, MATRIX_METRICS
 
 Figures = dict[str, Any]
 
-MAIN_METRICS = ("precision", "recall", "f1", "specificity")
-TWO_CLASS_METRICS = (*MAIN_METRICS, "npv", "accuracy", "balanced_accuracy", "mcc")
+TWO_CLASS_METRICS = (*MAIN, "npv", "accuracy", "balanced_accuracy", "mcc")
 # Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
 _RATES = ("precision", "recall", "specificity")
-_SEED = 0
+# The bootstrap of an average takes time in step with the occupied cells.
+_MOST_BOOTSTRAPPED_CLASSES = 30
 
 
 def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Figures:
@@ -37,12 +38,24 @@ def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Fig
             found["classes"] = [_class(confusion, label, intervals) for label in confusion.labels]
             found["confusion"] = _pairs(confusion)
         if intervals:
-            bounds["accuracy"] = confusion.interval("accuracy")
+            # Pooled over the classes, recall is the accuracy.
+            bounds["accuracy"] = confusion.micro.interval("recall")
+            if not is_group and len(confusion.labels) <= _MOST_BOOTSTRAPPED_CLASSES:
+                bounds |= _macro_intervals(confusion.macro)
     return found | {"intervals": bounds} if intervals else found
 
 
 def _intervals(counts: ff.Counts, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    return {metric: counts.interval(metric, seed=_SEED) for metric in metrics}
+    return {metric: counts.interval(metric) for metric in metrics}
+
+
+def _macro_intervals(macro: ff.Average) -> dict[str, tuple[float, float]]:
+    """None where the library warns that they would be too narrow."""
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        try:
+            return {"balanced_accuracy": macro.interval("recall"), "macro.f1": macro.interval("f1")}
+        except RuntimeWarning:
+            return {}
 
 
 def _best_f1(sweep: ff.Sweep) -> Figures | None:

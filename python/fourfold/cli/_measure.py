@@ -70,9 +70,10 @@ def _count(checked: Checked, members: NDArray[np.intp]) -> Results:
         counts = ff.count(positive[truth], positive[predicted], sample_weight=weights)
         counts = counts._as_observations() if found.weights is None else counts
         return Results(int(rows.sum()), counts=counts)
-    used, (truth, predicted) = np.unique([truth, predicted], return_inverse=True)
-    labels = tuple(checked.classes.names[index] for index in used)
-    confusion = ff.Confusion._from_pairs(labels, truth, predicted, weights)
+    names = np.array(checked.classes.names, dtype=object)
+    labels = names[np.union1d(truth, predicted)].tolist()
+    confusion = ff.confusion(names[truth], names[predicted], labels=labels, sample_weight=weights)
+    confusion = confusion._as_observations() if found.weights is None else confusion
     return Results(int(rows.sum()), confusion=confusion)
 
 

@@ -4,30 +4,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 import fourfold as ff
 from fourfold._captions import count_text, label_text
-from fourfold.cli._errors import counted, listed, quoted
-from fourfold.cli._figures import MAIN_METRICS, TWO_CLASS_METRICS, Figures
+from fourfold._formulas import MAIN
+from fourfold._text import title, why_averages_are_nan
+from fourfold.cli._errors import counted, quoted
+from fourfold.cli._figures import TWO_CLASS_METRICS, Figures
 from fourfold.cli._report import Report
 from fourfold.cli._requirements import AVERAGES, CURVE_METRICS, MATRIX_METRICS
 
+MATRIX = "Confusion matrix"
 CURVE = "Over all thresholds"
 
 _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
 _MOST_MISTAKES = 5
 _LONGEST_LABEL = 60
-_NAMES = {
-    "f1": "F1",
-    "npv": "NPV",
-    "mcc": "MCC",
-    "roc_auc": "ROC AUC",
-    "ks": "KS",
-    "balanced_accuracy": "balanced accuracy",
-    "average_precision": "average precision",
-}
+_NAMES = {"roc_auc": "ROC AUC", "ks": "KS", "macro.f1": "macro F1"}
 
 
 @dataclass(frozen=True)
@@ -47,28 +40,28 @@ class Table:
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: list[str | Table]
+    blocks: Sequence[str | Table]
 
 
-def outline(report: Report, *, with_matrix: bool) -> Iterator[Section]:
+def outline(report: Report) -> Iterator[Section]:
     """The first section's title is the report's."""
     figures, results = report.figures, report.results
     rows = counted(figures["rows"], "row")
     yield Section(f"{report.options.file}: {rows}", list(_introduction(report)))
     if results.counts is not None:
-        if with_matrix:
-            yield Section("Confusion matrix", [_two_class_matrix(figures)])
+        yield Section(MATRIX, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])
         yield Section("In plain words", list(results.counts.explain().splitlines()))
     if results.confusion is not None:
-        if with_matrix and len(results.confusion.labels) <= _LARGEST_MATRIX:
-            yield Section("Confusion matrix", [_matrix(results.confusion)])
+        if len(results.confusion.labels) <= _LARGEST_MATRIX:
+            yield Section(MATRIX, [_matrix(results.confusion)])
         yield from _many_classes(figures, results.confusion)
     if results.sweep is not None:
         yield Section(CURVE, [_metrics(figures, CURVE_METRICS)])
         yield Section("Threshold with the best F1", list(_best_threshold(report, results.sweep)))
     if "groups" in figures:
-        yield Section(f"By {_label(report.columns['by'])}", [_groups(figures["groups"])])
+        blocks: list[str | Table] = [_groups(figures["groups"]), *_brackets(figures)]
+        yield Section(f"By {_label(report.columns['by'])}", blocks)
     if figures["requirements"]:
         yield Section("Requirements", [_requirements(figures["requirements"])])
 
@@ -81,14 +74,19 @@ def class_names(figures: Figures) -> tuple[str, str]:
 def _introduction(report: Report) -> Iterator[str]:
     figures = report.figures
     columns = {role: quoted(name) for role, name in report.columns.items()}
-    prediction = columns.get("pred") or columns["score"]
-    if "threshold" in figures:
-        prediction += f" >= {figures['threshold']}"
-    if "pos_label" in figures:
-        classes = f"Positive is {quoted(figures['pos_label'])}."
+    if "pred" in columns:
+        yield f"The truth is in column {columns['true']} and the prediction in {columns['pred']}."
     else:
-        classes = f"There are {len(figures['classes']):,} classes."
-    yield f"{prediction} against {columns['true']}. {classes}"
+        yield f"The truth is in column {columns['true']} and the score in {columns['score']}."
+    if "pos_label" not in figures:
+        yield f"There are {len(figures['classes']):,} classes."
+    elif "threshold" in figures:
+        yield (
+            f"Positive is {quoted(figures['pos_label'])}, "
+            f"predicted for a score of {figures['threshold']} or more."
+        )
+    else:
+        yield f"Positive is {quoted(figures['pos_label'])}."
     if "weight" in columns:
         yield f"Rows are weighted by {columns['weight']}, so there are no intervals."
     if figures["dropped_rows"]:
@@ -110,9 +108,13 @@ def _two_class_matrix(figures: Figures) -> Table:
 
 
 def _many_classes(figures: Figures, confusion: ff.Confusion) -> Iterator[Section]:
-    yield Section("Metrics", [_metrics(figures, MATRIX_METRICS)])
-    yield Section("In plain words", list(_many_classes_in_words(figures, confusion)))
-    yield Section("By class", [_classes(figures), *_why_averages_are_nan(figures)])
+    overall = figures | {"macro.f1": figures["macro"]["f1"]}
+    yield Section("Metrics", [_metrics(overall, (*MATRIX_METRICS, "macro.f1"))])
+    yield Section(
+        "By class",
+        [_classes(figures), *_brackets(figures), *why_averages_are_nan(confusion.per_class)],
+    )
+    yield Section("In plain words", list(_in_words(confusion)))
 
 
 def _matrix(confusion: ff.Confusion) -> Table:
@@ -127,9 +129,9 @@ def _matrix(confusion: ff.Confusion) -> Table:
     return Table(["truth \\ predicted", *headings], rows)
 
 
-def _many_classes_in_words(figures: Figures, confusion: ff.Confusion) -> Iterator[str]:
-    if not math.isnan(figures["accuracy"]):
-        yield f"Of every 100 rows, {_percent(figures['accuracy'])} get the right class."
+def _in_words(confusion: ff.Confusion) -> Iterator[str]:
+    right = confusion.per_class.tp.sum().item()
+    yield f"The class is right in {count_text(right)} of {count_text(confusion.total)} cases."
     for truth, predicted, count in confusion.most_confused(_MOST_MISTAKES):
         counts = confusion[truth]
         yield (
@@ -138,32 +140,13 @@ def _many_classes_in_words(figures: Figures, confusion: ff.Confusion) -> Iterato
         )
 
 
-def _percent(share: float) -> str:
-    """Never rounded to all or none."""
-    digits = 0
-    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 12:
-        digits += 1
-    return f"{100 * share:.{digits}f}"
-
-
 def _classes(figures: Figures) -> Table:
     rows = [
-        [_label(each["label"]), count_text(each["tp"] + each["fn"]), *_row(each, MAIN_METRICS)]
+        [_label(each["label"]), count_text(each["tp"] + each["fn"]), *_row(each, MAIN)]
         for each in figures["classes"]
     ]
-    averages = [[f"{name} average", "", *_row(figures[name], MAIN_METRICS)] for name in AVERAGES]
-    return Table(["class", "cases", *map(_name, MAIN_METRICS)], rows + averages)
-
-
-def _why_averages_are_nan(figures: Figures) -> Iterator[str]:
-    for metric in MAIN_METRICS:
-        undefined = [
-            each["label"]
-            for each in figures["classes"]
-            if math.isnan(each[metric]) and each["tp"] + each["fn"] > 0
-        ]
-        if undefined:
-            yield f"The average {_name(metric)} is nan because it is 0/0 for {listed(undefined)}."
+    averages = [[f"{name} average", "", *_row(figures[name], MAIN)] for name in AVERAGES]
+    return Table(["class", "cases", *map(_name, MAIN)], rows + averages)
 
 
 def _best_threshold(report: Report, sweep: ff.Sweep) -> Iterator[str]:
@@ -173,7 +156,7 @@ def _best_threshold(report: Report, sweep: ff.Sweep) -> Iterator[str]:
         return
     # The shortest text that gives back this score in the scores' own type.
     threshold = str(sweep.thresholds.dtype.type(best["threshold"]))
-    values = {metric: _value(best[metric]) for metric in MAIN_METRICS}
+    values = {metric: _value(best[metric]) for metric in MAIN}
     yield (
         f"--threshold {threshold} gives F1 {values['f1']}, with precision {values['precision']} "
         f"and recall {values['recall']}."
@@ -189,7 +172,7 @@ def _groups(groups: list[Figures]) -> Table:
             for each in groups
         ]
     else:
-        metrics = (*MAIN_METRICS, "roc_auc") if "tp" in groups[0] else CURVE_METRICS
+        metrics = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE_METRICS
         metrics = tuple(metric for metric in metrics if metric in groups[0])
         headings = [_name(metric) for metric in metrics]
         cells = [_row(each, metrics) for each in groups]
@@ -206,7 +189,7 @@ def _requirements(outcomes: list[Figures]) -> Table:
         for each in outcomes
     ]
     failed = [at for at, each in enumerate(outcomes) if not each["met"]]
-    return Table(["", "", "value"], rows, word_columns=2, failed=failed)
+    return Table(["requirement", "result", "value"], rows, word_columns=2, failed=failed)
 
 
 def _metrics(figures: Figures, metrics: Sequence[str]) -> Table:
@@ -222,14 +205,18 @@ def _row(figures: Figures, metrics: Sequence[str]) -> list[str]:
     """Values for a table with many, each with its interval in brackets."""
     cells = []
     for metric in metrics:
-        interval = "-".join(f"{bound:.2f}" for bound in _interval(figures, metric))
+        interval = "-".join(map(_value, _interval(figures, metric)))
         cells.append(_value(figures[metric]) + (f" ({interval})" if interval else ""))
     return cells
 
 
+def _brackets(figures: Figures) -> list[str]:
+    return ["In brackets: 95% intervals."] if "intervals" in figures else []
+
+
 def _interval(figures: Figures, metric: str) -> Sequence[float]:
     bounds: Sequence[float] = figures.get("intervals", {}).get(metric, ())
-    return () if np.isnan(bounds).any() else bounds
+    return () if any(map(math.isnan, bounds)) else bounds
 
 
 def _value(value: float) -> str:
@@ -237,7 +224,7 @@ def _value(value: float) -> str:
 
 
 def _name(metric: str) -> str:
-    return _NAMES.get(metric, metric)
+    return _NAMES.get(metric) or title(metric)
 
 
 def _label(label: object) -> str:

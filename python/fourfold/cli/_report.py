@@ -1,7 +1,10 @@
 """From the options to a finished report: read, check, measure, judge."""
 
+import csv
 import tempfile
+import zlib
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import duckdb
@@ -10,6 +13,7 @@ from fourfold.cli._arguments import Options
 from fourfold.cli._checks import check
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._figures import Figures, figures
+from fourfold.cli._formats import open_source
 from fourfold.cli._measure import Results, measure
 from fourfold.cli._scan import Scan, connect
 from fourfold.cli._terminal import progress
@@ -24,8 +28,6 @@ class Report:
     columns: dict[str, str]
     results: Results
     figures: Figures
-    #: What was skipped in the file's layout. It changes no figure.
-    notes: list[str]
 
 
 def build(options: Options) -> Report:
@@ -36,12 +38,20 @@ def build(options: Options) -> Report:
     ):
         try:
             return _build(options, database, Path(scratch))
-        except (BadInputError, UnicodeError, OSError, duckdb.Error) as error:
+        except (
+            BadInputError,
+            UnicodeError,
+            OSError,
+            EOFError,
+            zlib.error,
+            csv.Error,
+            duckdb.Error,
+        ) as error:
             raise BadInputError(f"{options.file}: {_cause(error, options)}") from error
 
 
 def _build(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Report:
-    scan = Scan(database, options.file, options.columns, options.encoding, scratch)
+    scan = Scan(database, open_source(options, database, scratch), scratch)
     checked = check(scan, options)
     results, groups = measure(scan, checked, options.threshold)
     intervals = options.weight is None
@@ -60,17 +70,23 @@ def _build(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path)
         ]
     found["requirements"] = [requirement.judge(found) for requirement in options.require]
     found["warnings"] = checked.warnings
-    return Report(options, scan.source.names, results, found, scan.source.notes)
+    return Report(options, scan.source.names, results, found)
 
 
 def _cause(error: Exception, options: Options) -> str:
     if isinstance(error, UnicodeError):
         return (
             f"the file is not {options.encoding or 'UTF-8'} text. Name its encoding with "
-            "--encoding, such as --encoding cp1252 or --encoding utf-16"
+            "--encoding, such as --encoding cp1252 or --encoding utf-16. If it is not text at "
+            "all, it must be named *.parquet or *.gz"
         )
+    if isinstance(error, EOFError | zlib.error):
+        return f"the gzip data is damaged or cut short ({error})"
     if isinstance(error, OSError):
         return error.strerror or str(error)
     if isinstance(error, duckdb.Error):
-        return f"cannot read the file. {str(error).splitlines()[0]}"
+        # DuckDB goes on to advise options of its own, which the command does not have.
+        lines = takewhile(lambda line: not line.startswith("Possible"), str(error).splitlines())
+        facts = [line.removeprefix("Invalid Input Error: ")[:200] for line in lines if line]
+        return "cannot read the file. " + "; ".join(dict.fromkeys(facts[:2] + facts[-1:]))
     return str(error)

@@ -5,7 +5,7 @@ form of number. Python judges and counts the combinations, which are few, and ne
 """
 
 import enum
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,12 +14,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.cli._delimited import Delimited
 from fourfold.cli._errors import BadInputError
-from fourfold.cli._files import is_parquet, plain_file
-from fourfold.cli._json_lines import JsonLines
-from fourfold.cli._parquet import Parquet
-from fourfold.cli._source import Source, literal_pattern
+from fourfold.cli._formats import Source, literal_pattern
 from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
 MOST_COMBINATIONS = 5_000_000
@@ -100,30 +96,16 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
 
 
 class Scan:
-    def __init__(
-        self,
-        database: duckdb.DuckDBPyConnection,
-        path: Path,
-        wanted: Mapping[str, str],
-        encoding: str | None,
-        scratch: Path,
-    ) -> None:
+    def __init__(self, database: duckdb.DuckDBPyConnection, source: Source, scratch: Path) -> None:
+        self.source = source
         self._database = database
         self._scratch = scratch
-        self._text_roles = [role for role in wanted if role not in _OUT_OF_RANGE]
-        self._number_roles = [role for role in wanted if role in _OUT_OF_RANGE]
-        self._keys = ", ".join(f"{role}_key" for role in wanted)
+        self._text_roles = [role for role in source.names if role not in _OUT_OF_RANGE]
+        self._number_roles = [role for role in source.names if role in _OUT_OF_RANGE]
+        self._keys = ", ".join(f"{role}_key" for role in source.names)
         self._same_keys = " AND ".join(
-            f"rows.{role}_key = combinations.{role}_key" for role in wanted
+            f"rows.{role}_key = combinations.{role}_key" for role in source.names
         )
-        plain = plain_file(path, encoding, scratch)
-        self.source: Source
-        if is_parquet(plain):
-            self.source = Parquet(plain, wanted, database)
-        elif _is_json(path, plain):
-            self.source = JsonLines(plain, wanted)
-        else:
-            self.source = Delimited(plain, wanted, scratch)
 
     def combinations(self) -> Combinations:
         weighted = "weight" in self._number_roles
@@ -152,8 +134,6 @@ class Scan:
         )
 
     def blank_rows(self) -> int:
-        if self.source.blank_row is None:
-            return 0
         query = "SELECT count(*) FROM {} WHERE blank"
         return int(self._read(lambda rows: self._fetch(query.format(rows)))[0])
 
@@ -165,9 +145,9 @@ class Scan:
         position, combination, *found = self._read(
             lambda rows: self._fetch(
                 f"SELECT position, combinations.rowid, {cells} "
-                f"FROM (SELECT row_number() OVER () - 1 AS position, * FROM {rows}) AS rows "
-                f"JOIN combinations ON {self._same_keys} "
-                f"WHERE combinations.rowid IN ({ids}) AND NOT blank ORDER BY position LIMIT 1"
+                f"FROM (SELECT row_number() OVER () - 1 AS position, * "
+                f"FROM {rows} WHERE NOT blank) AS rows JOIN combinations ON {self._same_keys} "
+                f"WHERE combinations.rowid IN ({ids}) ORDER BY position LIMIT 1"
             )
         )
         return Row(self.source.place(position), dict(zip(roles, found, strict=True)), combination)
@@ -200,35 +180,40 @@ class Scan:
         return self._database.execute(query).fetchall()[0]
 
     def _read(self, query: Callable[[str], _T]) -> _T:
-        """Run a query on the file's rows, or on a tidy copy if DuckDB refuses the file."""
+        """Run a query on the file's rows, and again if the source can mend what DuckDB refuses."""
         while True:
             for name, value in self.source.variables.items():
                 self._database.execute(f"SET VARIABLE {name} = ?", [value])
             try:
                 return query(self._rows())
             except duckdb.InvalidInputException:
-                if not self.source.tidy(self._scratch):
+                if not self.source.mend():
                     raise
 
     def _rows(self) -> str:
         """SQL for the rows: for each role its cell, its key and, if it is one, its number."""
         source = self.source
-        cells = [f"{source.cell(role)} AS {role}_cell" for role in source.names]
-        cells.append(f"{source.blank_row or 'false'} AS blank")
+        cells = [f"{cell} AS {role}_cell" for role, cell in source.cells.items()]
+        cells.append(f"{source.blank_row} AS blank")
         numbers, keys = ["*"], ["*"]
         for role in self._text_roles:
             text = f"{role}_cell"
-            if role in source.float_types:
+            if role in source.floats:
                 text = f"CASE WHEN NOT isnan({text}) THEN CAST({text} AS VARCHAR) END"
             keys.append(f"coalesce({text}, '') AS {role}_key")
         for role in self._number_roles:
-            is_float = role in source.float_types
+            is_float = role in source.floats
             numbers.append(f"{_number(role, is_float)} AS {role}")
             keys.append(f"{_form(role, is_float)} AS {role}_key")
-        rows = source.table()
+        rows = source.table
         for columns in (cells, numbers, keys):
             rows = f"(SELECT {', '.join(columns)} FROM {rows})"
         return rows
+
+
+def _trimmed(cell: str) -> str:
+    """DuckDB leaves the quotes on a cell that starts with several spaces."""
+    return f"trim(trim({cell}), '\"')"
 
 
 def _number(role: str, is_float: bool) -> str:
@@ -236,10 +221,11 @@ def _number(role: str, is_float: bool) -> str:
     cell = f"{role}_cell"
     if is_float:
         return f"coalesce({cell}, 'nan'::{'FLOAT' if role == 'score' else 'DOUBLE'})"
+    # A cast that fails is slow, so a decimal comma is replaced before the first one.
+    pointed = f"replace({cell}, ',', '.')"
     return (
-        f"coalesce(CASE WHEN contains({cell}, ',') "
-        f"THEN TRY_CAST(replace(trim({cell}), ',', '.') AS DOUBLE) "
-        f"ELSE TRY_CAST({cell} AS DOUBLE) END, TRY_CAST(trim({cell}) AS DOUBLE), 'nan'::DOUBLE)"
+        f"coalesce(TRY_CAST({pointed} AS DOUBLE), TRY_CAST({_trimmed(pointed)} AS DOUBLE), "
+        "'nan'::DOUBLE)"
     )
 
 
@@ -251,12 +237,12 @@ def _form(role: str, is_float: bool) -> str:
         return f"CASE WHEN isnan({role}) THEN {Form.MISSING} {out_of_range} ELSE {Form.PLAIN} END"
     markers = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
     return f"""CASE
-        WHEN isnan({role}) THEN CASE WHEN lower(trim(coalesce({cell}, ''))) IN ({markers})
+        WHEN isnan({role}) THEN CASE WHEN lower(coalesce({_trimmed(cell)}, '')) IN ({markers})
             THEN {Form.MISSING} ELSE {Form.NOT_A_NUMBER} END
         {out_of_range}
         WHEN contains({cell}, '.') THEN {Form.DECIMAL_POINT}
         WHEN NOT contains({cell}, ',') THEN {Form.PLAIN}
-        WHEN regexp_full_match(trim({cell}), '{THOUSANDS}') THEN {Form.COMMA_OR_THOUSANDS}
+        WHEN regexp_full_match({_trimmed(cell)}, '{THOUSANDS}') THEN {Form.COMMA_OR_THOUSANDS}
         ELSE {Form.DECIMAL_COMMA} END"""
 
 
@@ -264,11 +250,3 @@ def _text_column(cells: list[str]) -> TextColumn:
     code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
     codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
     return TextColumn(list(code_of), codes)
-
-
-def _is_json(named: Path, plain: Path) -> bool:
-    suffix = Path(named.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return True
-    with plain.open(encoding="utf-8-sig") as file:
-        return suffix not in (".csv", ".tsv") and file.read(100).lstrip().startswith(("{", "[{"))

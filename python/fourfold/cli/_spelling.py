@@ -14,7 +14,6 @@ _NUMBER = re.compile(
     rf"(?!{THOUSANDS}\Z)[-+]?(?:(?:0|[1-9][0-9]*)(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+][0-9]{{1,3}})?"
 )
 _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def clean(cell: str) -> str:
@@ -57,7 +56,7 @@ def look_alikes(labels: Iterable[str]) -> list[list[str]]:
 
 
 def _look(label: str) -> Decimal | str:
-    text = " ".join(unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     text = "".join(filter(str.isprintable, text)).strip("'\"").rstrip(".") or label
     value = value_of(re.sub(r"\A0+(?=[0-9])", "", text))
     return text if value is None else value

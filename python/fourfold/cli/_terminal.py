@@ -20,7 +20,7 @@ def printable(text: str) -> str:
 
 
 def write(stream: TextIO, text: str) -> None:
-    """Write what the stream's encoding can hold. A reader that has left, as `head` does, is fine."""
+    """Write what the stream's encoding can hold. A reader may leave early, as `head` does."""
     encoding = stream.encoding or "utf-8"
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,273 @@
+"""How DuckDB is told to read each format, and which of its columns the options name."""
+
+import csv
+import glob
+import gzip
+import json
+import shutil
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from fourfold.cli._arguments import Options
+from fourfold.cli._errors import BadInputError, listed, quoted
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+_KEYS_WITHIN_LINES = 10_000
+# DuckDB's own limit, in bytes.
+_LONGEST_LINE = 2_000_000
+
+
+class Source(ABC):
+    """The columns of one file that a report needs.
+
+    A column goes by its role, which is the option that chose it: "true", "pred", "score", "by"
+    or "weight". Names from the user reach DuckDB only as `variables`, never as SQL text.
+    """
+
+    #: SQL for the file's rows, and for each role's cell in a row.
+    table: str
+    cells: dict[str, str]
+    #: SQL that is true for a row with nothing in any cell.
+    blank_row = "false"
+    separator: str | None = None
+
+    def __init__(self, path: Path, header: Sequence[str], wanted: Mapping[str, str]) -> None:
+        self.path = path
+        self.positions = {role: _position(header, role, name) for role, name in wanted.items()}
+        self.names = {role: header[at].strip() for role, at in self.positions.items()}
+        self.variables: dict[str, object] = {"path": literal_pattern(path)}
+        #: The roles that the file holds as floats. The others are text.
+        self.floats: set[str] = set()
+
+    @abstractmethod
+    def place(self, row: int) -> str:
+        """Where the user finds a row, counted from 0 among those that are not blank."""
+
+    def mend(self) -> bool:
+        """After DuckDB refused the file: whether it is worth asking again."""
+        return False
+
+
+def open_source(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
+    """The file's name tells its format."""
+    # No absolute path can be taken for a URL.
+    path = options.file.absolute()
+    name = path.name.lower()
+    if name.endswith(".gz") or not path.is_file() or not _duckdb_can_name(path):
+        # Python unzips because it reads the header too, and some DuckDBs miss a cut-off archive.
+        opener = gzip.open if name.endswith(".gz") else open
+        with opener(path, "rb") as stream, (path := scratch / "plain").open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix in (".parquet", ".pq"):
+        return Parquet(path, options.columns, database)
+    if options.encoding is not None:
+        decoded = scratch / "decoded"
+        with (
+            path.open(encoding=options.encoding) as text,
+            decoded.open("w", encoding="utf-8") as to,
+        ):
+            shutil.copyfileobj(text, to)
+        path = decoded
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return JsonLines(path, options.columns)
+    return Delimited(path, options.columns, scratch)
+
+
+class Delimited(Source):
+    """DuckDB is left nothing to guess: its sniffer may skip rows and change labels' types."""
+
+    separator: str
+
+    def __init__(self, path: Path, wanted: Mapping[str, str], scratch: Path) -> None:
+        csv.field_size_limit(_LONGEST_LINE)
+        with path.open(encoding="utf-8-sig") as file:
+            head = list(islice(file, _HEADER_WITHIN_LINES))
+        header = _find_header(head, {folded(name) for name in wanted.values()})
+        super().__init__(path, header.cells, wanted)
+        self.separator, self._skipped = header.separator, header.last_line
+        self._copy = scratch / "mended"
+        self.variables |= {"separator": self.separator, "skip": self._skipped}
+        columns = [f"c{at}" for at in range(len(header.cells))]
+        types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
+        self.table = (
+            f"read_csv(getvariable('path'), columns = {{{types}}}, skip = getvariable('skip'), "
+            "delim = getvariable('separator'), quote = '\"', escape = '\"', header = false, "
+            "auto_detect = false, strict_mode = true, compression = 'none', "
+            "hive_partitioning = false)"
+        )
+        self.cells = {role: columns[at] for role, at in self.positions.items()}
+        self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
+        # Where lines hold quotes, DuckDB counts those to skip by rules of its own.
+        if '"' in "".join(head[: self._skipped - 1]):
+            self.mend()
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self._first_lines(), row, None))}"
+
+    def _first_lines(self) -> Iterator[int]:
+        with self.path.open(encoding="utf-8", errors="replace") as file:
+            body = islice(file, self._skipped, None)
+            reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
+            line = 0
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield self._skipped + line + 1
+                line = reader.line_num
+
+    def mend(self) -> bool:
+        """Empty the lines of spaces and even out the line ends, in a copy.
+
+        DuckDB's strict mode refuses both, and its lax mode cuts long rows short in silence.
+        """
+        if self._copy.exists():
+            return False
+        with self.path.open(encoding="utf-8") as file, self._copy.open("w", encoding="utf-8") as to:
+            to.write("\n" * self._skipped)
+            lines = islice(file, self._skipped, None)
+            to.writelines("\n" if line.isspace() else line for line in lines)
+        self.variables |= {"path": literal_pattern(self._copy), "skip": 0}
+        return True
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    separator: str
+    last_line: int
+
+
+def _find_header(head: list[str], wanted: set[str]) -> _Header:
+    """The first line that holds the most wanted names, under any separator."""
+    if "\0" in "".join(head[:1]):
+        raise UnicodeError
+    headers = []
+    for separator in _SEPARATORS:
+        for start in range(len(head)):
+            reader = csv.reader(head[start:], delimiter=separator, skipinitialspace=True)
+            if "".join(cells := next(reader)).strip():
+                headers.append(_Header(cells, separator, start + reader.line_num))
+    if not headers:
+        raise BadInputError("the file is empty")
+
+    def likelihood(header: _Header) -> tuple[int, bool, int, int]:
+        names = set(map(folded, header.cells)) - {""}
+        # With no name found, pass over a title, so that the error lists the real columns.
+        return len(wanted & names), len(names) > 1, -header.last_line, len(names)
+
+    return max(headers, key=likelihood)
+
+
+class JsonLines(Source):
+    """Values are read as text, so that labels stay as typed."""
+
+    def __init__(self, path: Path, wanted: Mapping[str, str]) -> None:
+        first = islice(_objects(path), _KEYS_WITHIN_LINES)
+        keys = list({key: None for _, record in first for key in record})
+        if not keys:
+            raise BadInputError("the file is empty")
+        super().__init__(path, keys, wanted)
+        self.variables["pointers"] = [
+            "/" + keys[at].replace("~", "~0").replace("/", "~1") for at in self.positions.values()
+        ]
+        self.table = (
+            "(SELECT json_extract_string(json, getvariable('pointers')) AS cells "
+            "FROM read_ndjson_objects(getvariable('path'), compression = 'uncompressed', "
+            "hive_partitioning = false))"
+        )
+        self.cells = {role: f"cells[{at}]" for at, role in enumerate(wanted, start=1)}
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(_objects(self.path), row, None))[0]}"
+
+    def mend(self) -> bool:
+        """Only name the faulty line, which DuckDB miscounts."""
+        for _ in _objects(self.path):
+            pass
+        return False
+
+
+def _objects(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, start=1):
+            if line.isspace():
+                continue
+            try:
+                record = json.loads(line)
+            except json.JSONDecodeError:
+                record = None
+            if not isinstance(record, dict):
+                raise BadInputError(
+                    f"line {number} is not one whole JSON object, as each line of JSON Lines "
+                    f"must be: {quoted(line.strip())}"
+                )
+            yield number, record
+
+
+class Parquet(Source):
+    def __init__(
+        self, path: Path, wanted: Mapping[str, str], database: duckdb.DuckDBPyConnection
+    ) -> None:
+        pattern = [literal_pattern(path)]
+        # The names come from the schema, because DuckDB renames those that differ only in case.
+        schema = database.execute("SELECT name, num_children FROM parquet_schema(?)", pattern)
+        header, nested = [], 0
+        for name, children in schema.fetchall()[1:]:
+            if not nested:
+                header.append(name)
+            nested = max(nested - 1, 0) + (children or 0)
+        super().__init__(path, header, wanted)
+        read = "read_parquet({}, binary_as_string = true, hive_partitioning = false)"
+        columns = ", ".join(f"c{at}" for at in range(len(header)))
+        self.table = read.format("getvariable('path')") + f" AS file({columns})"
+        types = database.execute(f"FROM {read.format('?')} LIMIT 0", pattern).description
+        for role, at in self.positions.items():
+            if types[at][1].id in ("list", "array", "struct", "map"):
+                raise BadInputError(
+                    f"column {quoted(header[at])} holds a {types[at][1].id} in each row, "
+                    f"and --{role} needs single values"
+                )
+        self.floats = {
+            role for role, at in self.positions.items() if types[at][1].id in ("float", "double")
+        }
+        self.cells = {
+            role: f"c{at}" if role in self.floats else f"c{at}::VARCHAR"
+            for role, at in self.positions.items()
+        }
+
+    def place(self, row: int) -> str:
+        return f"row {row} (counting from 0)"
+
+
+def literal_pattern(path: Path) -> str:
+    """DuckDB takes every file name for a pattern. This one matches `path` alone."""
+    return glob.escape(str(path))
+
+
+def _duckdb_can_name(path: Path) -> bool:
+    """DuckDB wants names in UTF-8, and its patterns take a backslash for a separator."""
+    return path.as_posix().isprintable() and "\\" not in path.as_posix()
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def _position(header: Sequence[str], role: str, name: str) -> int:
+    matches = [at for at, column in enumerate(header) if column.strip() == name.strip()]
+    matches = matches or [at for at, column in enumerate(header) if folded(column) == folded(name)]
+    if len(matches) == 1:
+        return matches[0]
+    columns = listed([column.strip() for column in header], limit=100)
+    if matches:
+        raise BadInputError(
+            f"--{role} {quoted(name)} matches {len(matches)} columns; rename one of them. "
+            f"The columns are {columns}"
+        )
+    raise BadInputError(f"there is no column {quoted(name)} (--{role}). The columns are {columns}")
