@@ -67,6 +67,12 @@ def random_options(rng, name, classes, rows):
     options = {"sample_weight": random_weights(rng, rows)}
     for option in OPTIONS[name]:
         options |= drawn[option]
+    if name == "classification_report" and options["sample_weight"] is not None:
+        # scikit-learn's text has "-0.00" with negative weights, and "0" for an empty matrix.
+        options["output_dict"] |= np.min(options["sample_weight"]) < 0 or type(classes) is range
+    if options.get("normalize") is False and options["sample_weight"] is not None:
+        # scikit-learn adds boolean weights up to True.
+        options["sample_weight"] = np.multiply(options["sample_weight"], 1)
     return options
 
 
@@ -195,7 +201,7 @@ def test_bad_options(name, options):
     [
         ("accuracy_score", (range(3), (0, 1, 1)), {}),
         ("accuracy_score", (2 * Y - 1, 2 * P - 1), {}),
-        ("hamming_loss", (Y + 1, P + 1), {"sample_weight": [1, 2, 3, 4]}),
+        ("hamming_loss", (2 * Y - 1, 2 * P - 1), {"sample_weight": [1, 2, 3, 4]}),
         ("jaccard_score", (255 * Y, P > 0), {"average": "micro"}),
         ("f1_score", (sparse.csr_array(2 * Y), 3 * P), {"average": "samples"}),
         ("f1_score", ([0, 0], [0, 0]), {"pos_label": "a"}),

@@ -36,8 +36,12 @@ def test_one_score_a_row(name):
         options = {"sample_weight": random_weights(rng, rows)}
         if name in ("det_curve", "roc_auc_score"):
             options["sample_weight"] = weights_for_two_classes(rng, y_true)
+        # Where a curve turns back, the ends that scikit-learn cuts it to are arbitrary.
+        is_signed = options["sample_weight"] is not None and min(options["sample_weight"]) < 0
+        if name == "det_curve" and is_signed:
+            options["sample_weight"] = np.abs(options["sample_weight"])
         if name == "roc_auc_score":
-            options["max_fpr"] = pick(rng, None, None, 1, 0.5, 0.25, rng.random())
+            options["max_fpr"] = 1 if is_signed else pick(rng, None, None, 0.5, 0.25, rng.random())
         elif rng.random() < 0.6:
             options["pos_label"] = pick(rng, *classes)
         if name.endswith("_curve"):
@@ -81,7 +85,8 @@ def test_several_labels_a_row(name):
         }
         if name == "roc_auc_score" and options["sample_weight"] is None:
             options["max_fpr"] = pick(rng, None, 0.4)
-        y_true = pick(rng, flags, (flags * 1).tolist(), np.asfortranarray(flags * 1.0), flags * 2 - 1)
+        signs = flags if options["average"] == "weighted" else flags * 2 - 1
+        y_true = pick(rng, flags, (flags * 1).tolist(), np.asfortranarray(flags * 1.0), signs)
         assert assert_same(name, y_true, random_scores(rng, shape), **options)
 
 

@@ -17,7 +17,7 @@ import pytest
 from fourfold import metrics
 
 SHARED_NAMES = sorted(set(metrics.__all__) - {"specificity_score", "npv_score"})
-ERROR_KINDS = (ValueError, TypeError, NotImplementedError, ZeroDivisionError)
+ERROR_KINDS = (ValueError, TypeError, NotImplementedError, ZeroDivisionError, IndexError)
 
 
 def outcome(function, *args, **options):
@@ -33,7 +33,8 @@ def outcome(function, *args, **options):
 
 
 def assert_same_result(ours, theirs):
-    assert type(ours) is type(theirs)
+    # Where scikit-learn gives NumPy's float, ours is Python's.
+    assert type(ours) is (float if type(theirs) is np.float64 else type(theirs))
     if isinstance(theirs, dict):
         assert list(ours) == list(theirs)
         assert_same_result(tuple(ours.values()), tuple(theirs.values()))
@@ -49,15 +50,25 @@ def assert_same_result(ours, theirs):
         assert ours == theirs
 
 
+def with_float_counts(name, result, options):
+    """Weighted counts by label are floats; scikit-learn's type depends on the containers."""
+    if result is not None and name == "multilabel_confusion_matrix":
+        return result if options.get("samplewise") else result.astype(np.float64)
+    return result
+
+
 def assert_same(name, *args, **options):
     """Holds one call to scikit-learn's, and tells whether it gave a result."""
     sklearn_metrics = pytest.importorskip("sklearn.metrics")
     theirs, their_errors, their_warnings = outcome(getattr(sklearn_metrics, name), *args, **options)
     ours, our_errors, our_warnings = outcome(getattr(metrics, name), *args, **options)
     try:
-        assert set(their_errors) <= set(our_errors)
+        assert set(their_errors) - {IndexError} <= set(our_errors) - {IndexError}
+        assert IndexError not in our_errors
         assert bool(our_errors) == bool(their_errors)
         assert our_warnings == their_warnings
+        if options.get("sample_weight") is not None:
+            theirs = with_float_counts(name, theirs, options)
         assert_same_result(ours, theirs)
     except AssertionError as error:
         error.add_note(f"{name}{args} {options}: ours {ours!r}, theirs {theirs!r}")

@@ -79,7 +79,7 @@ def balanced_accuracy_score(
     recall = of_arrays(FORMULAS["recall"], four(classes.cells()))
     defined = np.isfinite(recall)
     if not defined.all():
-        absent = _labels.listed([classes.labels[at] for at in np.flatnonzero(~defined)])
+        absent = _labels.listed([classes.labels[at] for at in np.flatnonzero(~defined).tolist()])
         warn(f"the classes {absent} have no true rows, so the mean recall leaves them out")
     how_many = np.float64(np.count_nonzero(defined))
     # With one class chance is perfect, and NumPy warns of the division.

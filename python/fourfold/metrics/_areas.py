@@ -137,7 +137,7 @@ def _mean(areas: Floats, weights: Array | None) -> float:
 
 def _of_indicators(area: _Area, scored: Scored, average: str | None) -> float | Floats:
     truth = as_numbers(scored.truth, "y_true")
-    flags, _ = read_flags(truth, "y_true")
+    flags = read_flags(truth, "y_true", or_minus_one=average != "weighted")
     if truth.max() > 1:
         refuse_first("y_true", truth, truth > 1, "; a matrix of truths holds 0 and 1")
     return _averaged(area, flags, scored.score_matrix(flags.shape[1]), scored.weights, average)
@@ -300,11 +300,11 @@ def _one_against_one(
     scored: Scored, classes: Sequence[Any], scores: Array, average: str | None
 ) -> float:
     """Hand and Till's measure: each pair of classes is ranked by the scores of either."""
-    if scored.weights is not None:
-        raise ValueError("multi_class='ovo' takes no sample_weight; leave it out, or use 'ovr'")
     check_choice("average", average, ("macro", "weighted", None))
     if average is None:
         raise NotImplementedError("multi_class='ovo' has no area for each class; use 'ovr'")
+    if scored.weights is not None:
+        raise ValueError("multi_class='ovo' takes no sample_weight; leave it out, or use 'ovr'")
     found = set(scored.labels)
     if len(found) == 1:
         warn_undefined("ROC AUC is nan, as y_true has one class only")

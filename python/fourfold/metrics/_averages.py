@@ -44,8 +44,7 @@ JACCARD = Rate("Jaccard index", FORMULAS["jaccard"], F1.undefined_when)
 def f_score(beta: float) -> Rate:
     if not is_number(beta, 0, math.inf):
         raise InvalidParameterError.of("beta", beta, "a number from 0 up")
-    limit = {0: PRECISION, math.inf: RECALL}.get(beta, F1)
-    return Rate(F1.name, fbeta(float(beta)), limit.undefined_when)
+    return {0: PRECISION, math.inf: RECALL}.get(beta) or F1._replace(formula=fbeta(float(beta)))
 
 
 class Selection(NamedTuple):
@@ -115,8 +114,8 @@ def by_row(targets: Classes | Indicators, wanted: Sequence[Any] | None) -> Selec
             "a result for each sample needs matrices with a column a label, and the inputs have "
             "one label a row; use accuracy_score, or go by class"
         )
-    weights = targets.weights
-    return Selection(targets.cells_by_row(wanted), "samples", weights and weights.values)
+    cells, weights = targets.cells_by_row(wanted), targets.weights and targets.weights.values
+    return Selection(cells if weights is None else cells * weights, "samples", weights)
 
 
 def four(cells: Array) -> FourArrays:

@@ -13,23 +13,23 @@ from fourfold._types import Array
 from fourfold.metrics._inputs import Weights, is_sparse, refuse_first
 
 _TWO_VALUES = (
-    "; a matrix has a column a label and holds 0 and 1, so for many classes pass one label a row, "
-    "and for scores compare them with a threshold"
+    "; a matrix has a column a label and holds 0 and 1, so compare scores, or -1 and 1, with a "
+    "threshold, and give many classes as one label a row"
 )
 
 
-def read_flags(values: Array, name: str) -> tuple[Array, bool]:
-    """Where the matrix says yes; and whether it says no with -1, and not with 0."""
+def read_flags(values: Array, name: str, *, or_minus_one: bool) -> Array:
+    """Where the matrix says yes: it holds 0 and one whole number above, or perhaps -1 and 1."""
     if values.dtype.kind == "b":
-        return values, False
+        return values
     lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
-    no, yes = (-1, 1) if lowest < 0 else (0, highest if highest.is_integer() else 1)
-    flags = values > 0
+    yes = highest if highest.is_integer() else 1
+    no, yes = (-1, 1) if lowest < 0 and or_minus_one else (0, yes)
     if (lowest, highest) != (0, 1) or values.dtype.kind == "f":
         is_bad = (values != no) & (values != yes)
         if is_bad.any():
             refuse_first(name, values, is_bad, _TWO_VALUES)
-    return flags, lowest < 0
+    return values > 0
 
 
 def read_sparse_flags(matrix: Any, name: str) -> Any:

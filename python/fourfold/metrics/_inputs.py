@@ -47,9 +47,10 @@ def refuse_first(name: str, array: Array, is_bad: Array, advice: str) -> NoRetur
 def read_column(value: object, name: str, read: Callable[..., Column] = labels_column) -> Column:
     if type(value) is not np.ndarray:
         check_sequence(name, value)
-        if is_sparse(value):
-            raise InvalidParameterError(f"{name} is sparse, which it cannot be here; use toarray()")
+        check_dense(value, name)
     column = reworded(read, value, name)
+    if not column.shape:
+        raise InvalidParameterError.of(name, value, "a list or an array of rows")
     if len(column.shape) > 2 or 0 in column.shape:
         raise ValueError(
             f"{name} has the shape {column.shape}; give it one row or more, each with one value "
@@ -62,6 +63,11 @@ def read_column(value: object, name: str, read: Callable[..., Column] = labels_c
 
 def is_sparse(value: object) -> bool:
     return hasattr(value, "tocsr")
+
+
+def check_dense(value: object, name: str) -> None:
+    if is_sparse(value):
+        raise InvalidParameterError(f"{name} is sparse, which it cannot be here; use toarray()")
 
 
 def is_matrix(shape: tuple[int, ...]) -> bool:

@@ -93,7 +93,7 @@ def confusion_matrix(
         sums = matrix.sum(axis=_SUMMED_AXIS[normalize], keepdims=True)
         if matrix.dtype.kind == "f" and ((sums == 0) & (matrix != 0)).any():
             raise ValueError(
-                f"normalize={normalize!r} would divide by weights that cancel out to 0; leave it out"
+                f"normalize={normalize!r} would divide by weights that add up to 0; leave it out"
             )
         shares: Array = matrix / np.where(sums == 0, 1, sums)
         return shares
@@ -138,9 +138,5 @@ def multilabel_confusion_matrix(
     check_flag("samplewise", samplewise)
     wanted = label_list(labels)
     targets = read_targets(y_true, y_pred, sample_weight)
-    if samplewise:
-        cells, _, weights = by_row(targets, wanted)
-        cells = cells if weights is None else cells * weights
-    else:
-        cells = by_label(targets, wanted)
+    cells = by_row(targets, wanted).cells if samplewise else by_label(targets, wanted)
     return np.ascontiguousarray(cells.T).reshape(-1, 2, 2)

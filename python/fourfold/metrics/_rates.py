@@ -227,7 +227,8 @@ def fbeta_score(
     """
     f_score = _averages.f_score(beta)
     chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(f_score, chosen, zero_division)
+    # scikit-learn does not warn at the two ends, where this is precision or recall.
+    return rate(f_score, chosen, zero_division, quiet=beta in (0, math.inf))
 
 
 @overload

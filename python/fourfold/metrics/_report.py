@@ -161,7 +161,7 @@ def _as_text(classes: list[_Line], averages: list[_Line], width: int, digits: in
         return f"{name:>{width}} " + "".join(f" {entry:>9}" for entry in entries) + "\n"
 
     def entries(values: list[float], blank: int = 0) -> list[object]:
-        return [*[""] * blank, *(f"{value:.{digits}f}" for value in values[blank:3]), values[3]]
+        return [*[""] * blank, *(f"{value:z.{digits}f}" for value in values[blank:3]), values[3]]
 
     blocks = [
         [row("", _COLUMNS)],

@@ -12,6 +12,7 @@ from fourfold.metrics._classes import Classes, Names, count_classes
 from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
 from fourfold.metrics._inputs import (
     as_numbers,
+    check_dense,
     check_same_rows,
     is_matrix,
     is_sparse,
@@ -61,6 +62,8 @@ def read_targets(
 def read_classes(
     y_true: object, y_pred: object, sample_weight: object, names: Names = NAMES
 ) -> Classes:
+    check_dense(y_true, names[0])
+    check_dense(y_pred, names[1])
     targets = read_targets(y_true, y_pred, sample_weight, names)
     if not isinstance(targets, Classes):
         raise ValueError(
@@ -85,10 +88,7 @@ def _side(value: Any, name: str) -> Any:
 def _flags(side: Any, name: str, symmetric: bool) -> Any:
     if not isinstance(side, Column):
         return read_sparse_flags(side, name)
-    flags, has_minus_one = read_flags(as_numbers(side, name), name)
-    if has_minus_one and not symmetric:
-        raise ValueError(f"{name} is a matrix with -1, which is not a 0 or a 1; pass {name} > 0")
-    return flags
+    return read_flags(as_numbers(side, name), name, or_minus_one=symmetric)
 
 
 def _check_column_order(truth: Any, prediction: Any, names: Names) -> None:
