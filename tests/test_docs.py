@@ -1,7 +1,9 @@
 """Every example in the README, the docs and the docstrings runs and prints what it shows."""
 
+import ast
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shutil
@@ -16,7 +18,7 @@ PAGES = [*PROJECT.glob("README.md"), *sorted(PROJECT.glob("docs/*.md"))]
 MODULES = ["fourfold"] + [
     module.name
     for module in pkgutil.walk_packages(fourfold.__path__, "fourfold.")
-    if not module.name.endswith("__main__")
+    if not module.name.endswith(("__main__", "._core"))
 ]
 OPTIONAL = {
     "dask",
@@ -31,6 +33,7 @@ OPTIONAL = {
     "scipy",
     "sklearn",
 }
+PARSER = doctest.DocTestParser()
 BLOCK = re.compile(
     r"^(?P<not_run> *<!-- not run: .+ -->\n)?"
     r"(?P<indent> *)```(?P<language>pycon|python)\n(?P<code>[\s\S]*?)^(?P=indent)```$",
@@ -66,7 +69,7 @@ def run_page(text, name):
         code = re.sub(f"(?m)^{block['indent']}", "", block["code"])
         line = text.count("\n", 0, block.start("code"))
         if block["language"] == "pycon":
-            test = doctest.DocTestParser().get_doctest(code, namespace, name, name, line)
+            test = PARSER.get_doctest(code, namespace, name, name, line)
             run_examples(test)
             namespace = test.globs
         else:
@@ -104,8 +107,12 @@ def test_docstrings(name):
     except ImportError as error:
         skip_if_an_optional_library_is_missing(error)
         raise
-    for test in doctest.DocTestFinder().find(module, extraglobs={"ff": fourfold}):
-        run_examples(test)
+    # doctest's own finder passes over the methods of a class that another module exports.
+    for node in ast.walk(ast.parse(inspect.getsource(module))):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            text, line = ast.get_docstring(node) or "", getattr(node, "lineno", 0)
+            namespace = vars(module) | {"ff": fourfold}
+            run_examples(PARSER.get_doctest(text, namespace, name, module.__file__, line))
 
 
 def test_a_page_is_one_namespace_and_a_wrong_example_fails():

@@ -51,7 +51,8 @@ def _document(
 
 
 def _label_to_json(label: Any) -> object:
-    if isinstance(label, Enum) and isinstance(label, str | int):
+    # A member that equals its value, as those of IntEnum and StrEnum do, is the same label.
+    if isinstance(label, Enum) and label == label.value:
         label = label.value
     if label is None or isinstance(label, str | int):
         return label
@@ -60,15 +61,30 @@ def _label_to_json(label: Any) -> object:
     if isinstance(label, bytes):
         return {"bytes": label.hex()}
     if isinstance(label, tuple):
-        return {"tuple": [_label_to_json(_labels.plain(part)) for part in label]}
+        return {"tuple": [_label_to_json(_part(part)) for part in label]}
+    # pandas' subclasses hold nanoseconds, which would be lost and could merge two labels.
+    if getattr(label, "nanosecond", 0) or getattr(label, "nanoseconds", 0):
+        raise _cannot_keep(label, "has nanoseconds")
     if isinstance(label, datetime.timedelta):
         return {"timedelta": [label.days, label.seconds, label.microseconds]}
     for kind in (datetime.datetime, datetime.date, datetime.time):
         if isinstance(label, kind):
             return {kind.__name__: label.isoformat()}
-    raise TypeError(
-        f"the label {label!r} is a {type(label).__name__}, which JSON cannot keep; use pickle, "
-        "or count with text or numbers as labels"
+    raise _cannot_keep(label, f"is a {type(label).__name__}")
+
+
+def _part(part: object) -> Hashable:
+    """Inside a tuple, a value that is read back must still equal the one that was written."""
+    plain = _labels.plain(part)
+    if plain is not part and (plain is None or plain != part):
+        raise _cannot_keep(part, "stands in a tuple")
+    return plain
+
+
+def _cannot_keep(label: object, reason: str) -> TypeError:
+    return TypeError(
+        f"the label {_labels.shown(label)} {reason}, which JSON cannot keep; use pickle, or count "
+        "with text or numbers as labels"
     )
 
 
