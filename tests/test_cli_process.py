@@ -78,8 +78,8 @@ def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
     program = (
         "import sys; from fourfold.cli import _scan, main;"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "rows = _scan.Scan._rows; _scan.Scan._rows = lambda self: print(flush=True) or "
-        "f'(FROM range(1000000000000) JOIN {rows(self)} ON range % 7 < length(true_key))';"
+        "_scan.Scan._rows = lambda self: print(flush=True) or '(SELECT (i % 2)::VARCHAR "
+        "AS true_key, true_key AS pred_key FROM range(1000000000000) AS t(i))';"
         "sys.exit(main())"
     )
     with subprocess.Popen(

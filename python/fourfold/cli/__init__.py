@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except Exception as error:
         # DuckDB turns Ctrl-C into an error of its own.
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
             return _INTERRUPTED
         # Left to Python, this would be status 1, which means that a requirement failed.
         tell("error", f"the report could not be finished ({type(error).__name__}: {error})")

@@ -18,8 +18,6 @@ from fourfold.cli._report import Report
 from fourfold.cli._terminal import printable
 
 _CURVE_INCHES = (4.2, 4.0)
-# Text in the pictures stays text, so the browser finds a font for any script.
-_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "fourfold"}
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; background: #fff;
@@ -101,7 +99,11 @@ def _curves(report: Report, sweep: ff.Sweep) -> Iterator[str]:
 
 def _picture(description: str, draw: Callable[..., object], inches: tuple[float, float]) -> str:
     svg = io.BytesIO()
-    with mpl.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
+    # Text in the pictures stays text, so the browser finds a font for any script.
+    with (
+        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fourfold"}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
         figure = Figure(figsize=inches, layout="constrained")
         draw(ax=figure.add_subplot())

@@ -22,6 +22,7 @@ _HEADER_WITHIN_LINES = 100
 _KEYS_WITHIN_LINES = 10_000
 # DuckDB's own limit, in bytes.
 _LONGEST_LINE = 2_000_000
+_BUFFER_BYTES = 1 << 23
 
 
 class Source(ABC):
@@ -101,7 +102,7 @@ class Delimited(Source):
             f"read_csv(getvariable('path'), columns = {{{types}}}, skip = getvariable('skip'), "
             "delim = getvariable('separator'), quote = '\"', escape = '\"', header = false, "
             "auto_detect = false, strict_mode = true, compression = 'none', "
-            "hive_partitioning = false)"
+            f"hive_partitioning = false, buffer_size = {_BUFFER_BYTES})"
         )
         self.cells = {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"

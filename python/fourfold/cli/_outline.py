@@ -172,8 +172,8 @@ def _groups(groups: list[Figures]) -> Table:
             for each in groups
         ]
     else:
-        metrics = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE_METRICS
-        metrics = tuple(metric for metric in metrics if metric in groups[0])
+        wanted = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE_METRICS
+        metrics = tuple(metric for metric in wanted if metric in groups[0])
         headings = [_name(metric) for metric in metrics]
         cells = [_row(each, metrics) for each in groups]
     rows = [

@@ -19,7 +19,7 @@ from fourfold.cli._formats import Source, literal_pattern
 from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
 MOST_COMBINATIONS = 5_000_000
-BATCH_ROWS = 1 << 22
+BATCH_ROWS = 1 << 24
 
 # The numbers that each role refuses.
 _OUT_OF_RANGE = {"score": "{0} = 'inf'::DOUBLE", "weight": "{0} < 0 OR isinf({0})"}
@@ -95,6 +95,11 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
     return database
 
 
+def percent_read(database: duckdb.DuckDBPyConnection) -> float:
+    """DuckDB takes reading the file for the first half of a query that groups or copies it."""
+    return 2 * database.query_progress()
+
+
 class Scan:
     def __init__(self, database: duckdb.DuckDBPyConnection, source: Source, scratch: Path) -> None:
         self.source = source
@@ -116,7 +121,7 @@ class Scan:
                 rows = self._spool(rows)
             self._database.execute(
                 f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, {totals} FROM {rows} "
-                f"GROUP BY {self._keys} LIMIT {MOST_COMBINATIONS + 1}"
+                f"GROUP BY {self._keys}"
             )
 
         self._read(group)

@@ -38,7 +38,7 @@ def tell(kind: str, message: str) -> None:
 
 @contextlib.contextmanager
 def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
-    """Show a line on the terminal while long work goes on. A negative percentage is unknown."""
+    """Show a line on the terminal while long work goes on. Its percentage never falls back."""
     if not sys.stderr.isatty():
         yield
         return
@@ -46,12 +46,12 @@ def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
     started = time.monotonic()
 
     def show() -> None:
-        width = 0
+        width, percent = 0, 0.0
         while not done.wait(_REFRESH_SECONDS if width else _QUIET_SECONDS):
-            percent = percent_done()
-            state = f"{percent:.0f}% read, " if 0 <= percent < 100 else ""
+            percent = max(percent, percent_done())
+            state = f"{percent:.0f}% read, " if 0 < percent < 100 else ""
             line = f"{printable(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
-            width = max(width, 2 * len(line) - sum(map(str.isascii, line)))
+            width = max(width, len(line))
             write(sys.stderr, f"\r{' ' * width}\r{line}")
         if width:
             write(sys.stderr, f"\r{' ' * width}\r")
