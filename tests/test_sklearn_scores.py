@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from test_sklearn_support import assert_same, pick, random_weights
 
 pytest.importorskip("sklearn")

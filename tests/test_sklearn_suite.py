@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from test_sklearn_support import SHARED_NAMES
 
 # These compare a warning with scikit-learn's exact words. Only their "warn" case is left out.
@@ -40,6 +39,9 @@ def test_their_tests_pass_with_our_functions(tmp_path):
     )
     assert run.returncode == 0, run.stdout + run.stderr
     seen = json.loads(tally.read_text())
+    assert seen["left out"] == sorted([*EXACT_WORDS, "test_confusion_matrix_array_api"])
+    assert not seen["skipped"]
     assert sorted(seen["calls"]) == SHARED_NAMES
+    print(seen["passed"], run.stdout.splitlines()[-1])
     assert seen["passed"]["test_classification.py"] > 200
     assert seen["passed"]["test_ranking.py"] > 200

@@ -8,12 +8,12 @@ import collections
 import functools
 import json
 import os
+import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
-
 from fourfold import metrics
 
 SHARED_NAMES = sorted(set(metrics.__all__) - {"specificity_score", "npv_score"})
@@ -93,6 +93,7 @@ class _Substitution:
     def __init__(self):
         self.calls = collections.Counter()
         self.passed = collections.Counter()
+        self.left_out, self.skipped = set(), []
         self.functions = {name: self._counted(name) for name in SHARED_NAMES}
 
     def _counted(self, name):
@@ -110,12 +111,18 @@ class _Substitution:
             for name in vars(module).keys() & self.functions.keys():
                 assert getattr(module, name) is self.functions[name]
 
+    def pytest_deselected(self, items):
+        self.left_out |= {re.sub(r"(?<=array_api)\[.*", "", item.name) for item in items}
+
     def pytest_runtest_logreport(self, report):
+        if report.skipped:
+            self.skipped.append(report.nodeid)
         if report.when == "call" and report.passed:
             self.passed[Path(report.location[0]).name] += 1
 
     def pytest_sessionfinish(self):
-        tally = {"calls": self.calls, "passed": self.passed}
+        tally = {"calls": self.calls, "passed": self.passed, "skipped": self.skipped}
+        tally["left out"] = sorted(self.left_out)
         Path(os.environ["SUBSTITUTION_TALLY"]).write_text(json.dumps(tally))
 
 

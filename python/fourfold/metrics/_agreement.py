@@ -9,6 +9,7 @@ from fourfold._formulas import FORMULAS, of_all_classes, of_arrays, of_numbers
 from fourfold._warnings import warn
 from fourfold.metrics._averages import four
 from fourfold.metrics._classes import Classes
+from fourfold.metrics._inputs import read_weights
 from fourfold.metrics._matrices import read_square
 from fourfold.metrics._options import InvalidParameterError, check_choice, check_flag, is_number
 from fourfold.metrics._targets import read_targets
@@ -24,6 +25,38 @@ def _share(part: float, rest: float) -> float:
     return share
 
 
+def _right_and_wrong(
+    y_true: object, y_pred: object, sample_weight: object, *, whole_rows: bool = True
+) -> tuple[float, float]:
+    """The weight of the rows that agree and of those that do not; or else of their entries."""
+    if _are_flat_integers(y_true, y_pred):
+        # These can hold no bad value, so there is no need to find their labels.
+        mistakes = np.asarray(y_true != y_pred)
+        entries, weights = 1, read_weights(sample_weight, len(mistakes))
+    else:
+        targets = read_targets(y_true, y_pred, sample_weight, symmetric=True)
+        if isinstance(targets, Classes):
+            return targets.right_and_wrong()
+        mistakes, entries, weights = targets.mistakes_by_row(), len(targets.labels), targets.weights
+        if whole_rows:
+            mistakes, entries = mistakes > 0, 1
+    if weights is None:
+        wrong = np.count_nonzero(mistakes) if entries == 1 else mistakes.sum()
+        return float(entries * len(mistakes) - wrong), float(wrong)
+    each = weights.values.astype(np.float64, copy=False)
+    hits = ~mistakes if entries == 1 else entries - mistakes
+    return float((each * hits).sum()), float((each * mistakes).sum())
+
+
+def _are_flat_integers(first: object, second: object) -> bool:
+    return (
+        type(first) is np.ndarray
+        and type(second) is np.ndarray
+        and first.shape == second.shape == (first.size or 1,)
+        and {first.dtype.kind, second.dtype.kind} <= {"b", "i", "u"}
+    )
+
+
 def accuracy_score(
     y_true: object, y_pred: object, *, normalize: bool = True, sample_weight: object = None
 ) -> float:
@@ -35,7 +68,7 @@ def accuracy_score(
     0.75
     """
     check_flag("normalize", normalize)
-    right, wrong = read_targets(y_true, y_pred, sample_weight, symmetric=True).right_and_wrong()
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return _share(right, wrong) if normalize else right
 
 
@@ -48,7 +81,7 @@ def zero_one_loss(
     0.5
     """
     check_flag("normalize", normalize)
-    right, wrong = read_targets(y_true, y_pred, sample_weight, symmetric=True).right_and_wrong()
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return _share(wrong, right) if normalize else wrong
 
 
@@ -58,12 +91,8 @@ def hamming_loss(y_true: object, y_pred: object, *, sample_weight: object = None
     >>> hamming_loss([[1, 0], [1, 1]], [[1, 0], [0, 1]])
     0.25
     """
-    targets = read_targets(y_true, y_pred, sample_weight, symmetric=True)
-    if isinstance(targets, Classes):
-        right, wrong = targets.right_and_wrong()
-        return _share(wrong, right)
-    tn, fp, fn, tp = targets.cells().sum(axis=1).tolist()
-    return _share(fp + fn, tn + tp)
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight, whole_rows=False)
+    return _share(wrong, right)
 
 
 def balanced_accuracy_score(

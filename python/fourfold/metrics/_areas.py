@@ -164,7 +164,7 @@ def average_precision_score(
     average: None,
     pos_label: object = 1,
     sample_weight: object = None,
-) -> float | Floats: ...
+) -> Floats: ...
 def average_precision_score(
     y_true: object,
     y_score: object,
@@ -223,7 +223,7 @@ def roc_auc_score(
     max_fpr: float | None = None,
     multi_class: str = "raise",
     labels: object = None,
-) -> float | Floats: ...
+) -> Floats: ...
 def roc_auc_score(
     y_true: object,
     y_score: object,

@@ -33,16 +33,17 @@ def read_flags(values: Array, name: str, *, or_minus_one: bool) -> Array:
 
 
 def read_sparse_flags(matrix: Any, name: str) -> Any:
-    # A copy, because SciPy tidies a matrix in place.
-    rows = matrix.tocsr(copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
+    rows = matrix.tocsr()
+    if not (rows.has_canonical_format and rows.data.all()):
+        # A copy, because SciPy tidies a matrix in place.
+        rows = rows.copy()
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
     value = rows.data[0].item() if rows.nnz else 1
     is_flag = isinstance(value, int | float) and value > 0 and float(value).is_integer()
     if not is_flag or (rows.data != value).any():
         raise ValueError(f"{name} has {_labels.listed(np.unique(rows.data).tolist())}{_TWO_VALUES}")
-    rows.data = np.ones(rows.nnz, np.int8)
-    return rows
+    return type(rows)((np.ones(rows.nnz, np.int8), rows.indices, rows.indptr), shape=rows.shape)
 
 
 class Indicators(NamedTuple):
@@ -80,18 +81,18 @@ class Indicators(NamedTuple):
                 count(self.truth, self.prediction, sample_weight=weights, axis=0)._cells
             )
         rows, columns = self.truth.shape
-        entries = (2 * self.truth + self.prediction).tocoo()
-        places = entries.data * np.int64(columns) + entries.col
+        entries = 2 * self.truth + self.prediction
+        places = entries.data * np.int64(columns) + entries.indices
 
         def tallied(weights: Array | None) -> Array:
-            each = None if weights is None else weights[entries.row]
+            each = None if weights is None else np.repeat(weights, np.diff(entries.indptr))
             cells = np.bincount(places, each, 4 * columns).reshape(4, columns)
             # The entries that neither matrix stores are the true negatives.
             total = rows if weights is None else weights.sum(dtype=np.float64)
             return np.vstack([total - cells.sum(axis=0), cells[1:]])
 
         cells = tallied(weights)
-        if weights is not None and weights.dtype.kind == "f":
+        if weights is not None and (cells[0] < 1e-6 * cells.sum(axis=0)).any():
             # Rounding must not leave a trace of weight where no row is.
             cells[0, tallied(weights > 0)[0] == 0] = 0
         return cells
@@ -112,14 +113,7 @@ class Indicators(NamedTuple):
         tn = truth.shape[1] - true - (predicted - tp)
         return np.array([tn, predicted - tp, true - tp, tp], np.int64)
 
-    def right_and_wrong(self) -> tuple[float, float]:
-        """A row is right only if all its labels are."""
-        if is_sparse(self.truth):
-            is_wrong = np.diff((self.truth != self.prediction).indptr) > 0
-        else:
-            is_wrong = (self.truth != self.prediction).any(axis=1)
-        if self.weights is None:
-            wrong = np.count_nonzero(is_wrong)
-            return float(len(is_wrong) - wrong), float(wrong)
-        weights = self.weights.values.astype(np.float64, copy=False)
-        return float((weights * ~is_wrong).sum()), float((weights * is_wrong).sum())
+    def mistakes_by_row(self) -> Array:
+        differs = self.truth != self.prediction
+        mistakes: Array = np.diff(differs.indptr) if is_sparse(differs) else differs.sum(axis=1)
+        return mistakes

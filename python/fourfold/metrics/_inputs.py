@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
+from fourfold import _labels
 from fourfold._columns import Column, labels_column, numbers_column
 from fourfold._faults import Fault, row_at
 from fourfold._types import Array
@@ -79,6 +80,15 @@ def check_same_rows(first: str, rows: int, second: str, other_rows: int) -> None
         raise ValueError(
             f"{first} has {rows:,} rows and {second} {other_rows:,}; rows pair by position, so "
             "give both the same number"
+        )
+
+
+def check_column_order(truth: Any, prediction: Any, names: tuple[str, str]) -> None:
+    first, second = (getattr(side, "names", None) for side in (truth, prediction))
+    if first and second and first != second and set(first) == set(second):
+        raise ValueError(
+            f"{names[0]} has the columns {_labels.listed(first)} and {names[1]} "
+            f"{_labels.listed(second)}; columns pair by position, so put them in the same order"
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fourfold import _labels
-from fourfold._columns import Column, numbers_column
+from fourfold._columns import numbers_column
 from fourfold._counting import sweep
 from fourfold._curve import Curve
 from fourfold._sweep import Sweep
@@ -18,6 +18,7 @@ from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
     Weights,
     as_numbers,
+    check_column_order,
     check_same_rows,
     is_matrix,
     read_column,
@@ -58,6 +59,7 @@ class Scored:
         self.scores = read_column(y_score, "y_score", numbers_column)
         rows = self.truth.shape[0]
         check_same_rows("y_true", rows, "y_score", self.scores.shape[0])
+        check_column_order(self.truth, self.scores, ("y_true", "y_score"))
         self.weights = read_weights(sample_weight, rows, or_column=True)
 
     @property
@@ -89,12 +91,22 @@ class Scored:
     def rows_of(self, label: object) -> Array:
         if label not in self.labels:
             return np.zeros(self.truth.shape[0], bool)
-        flags: Array = self._truth_values == label
+        values, entries = self._comparable
+        flags: Array = values == entries[label]
         return flags
 
     @cached_property
-    def _truth_values(self) -> Array:
-        return _as_labels(self.truth).reshape(-1)
+    def _comparable(self) -> tuple[Array, dict[Any, Any]]:
+        """The truth as an array, and the entry that stands there for each label."""
+        truth = self.truth
+        values = np.asarray(
+            truth.original, object if isinstance(truth.data, list) else None
+        ).ravel()
+        if _labels.family(self.labels[0]) != "an object":
+            return values, {label: label for label in self.labels}
+        # NumPy does not compare dates and other objects as the core does.
+        codes = _labels.positions(self.labels)
+        return np.array([codes[_labels.plain(value)] for value in values]), codes
 
     def score_matrix(self, columns: int) -> Array:
         if self.scores.shape[1:] != (columns,):
@@ -106,13 +118,3 @@ class Scored:
         if not (finite := np.isfinite(scores)).all():
             refuse_first("y_score", scores, ~finite, "; clip the scores to finite numbers")
         return scores
-
-
-def _as_labels(column: Column) -> Array:
-    """An array whose entries equal the plain labels that the core finds in the column."""
-    if isinstance(column.data, np.ndarray) and column.dtype.kind != "O":
-        return column.data
-    values = np.asarray(column.original, object if isinstance(column.data, list) else None)
-    if values.dtype.kind in "mM":
-        return np.array(list(map(_labels.plain, values.flat)), object)
-    return values

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fourfold import _labels
 from fourfold._columns import Column
 from fourfold._core import count_plain
 from fourfold._types import FourCells
@@ -12,6 +11,7 @@ from fourfold.metrics._classes import Classes, Names, count_classes
 from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
 from fourfold.metrics._inputs import (
     as_numbers,
+    check_column_order,
     check_dense,
     check_same_rows,
     is_matrix,
@@ -51,9 +51,9 @@ def read_targets(
             f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; give both "
             "one label a row (take the argmax of scores), or both a column a label"
         )
-    _check_column_order(truth, prediction, names)
+    check_column_order(truth, prediction, names)
     first, second = _flags(truth, names[0], symmetric), _flags(prediction, names[1], symmetric)
-    if is_sparse(first) or is_sparse(second):
+    if type(first) is not type(second):
         sparse = type(first if is_sparse(first) else second)
         first, second = sparse(first, dtype=np.int8), sparse(second, dtype=np.int8)
     return Indicators(first, second, weights)
@@ -89,12 +89,3 @@ def _flags(side: Any, name: str, symmetric: bool) -> Any:
     if not isinstance(side, Column):
         return read_sparse_flags(side, name)
     return read_flags(as_numbers(side, name), name, or_minus_one=symmetric)
-
-
-def _check_column_order(truth: Any, prediction: Any, names: Names) -> None:
-    first, second = (getattr(side, "names", None) for side in (truth, prediction))
-    if first and second and first != second and set(first) == set(second):
-        raise ValueError(
-            f"{names[0]} has the columns {_labels.listed(first)} and {names[1]} "
-            f"{_labels.listed(second)}; columns pair by position, so put them in the same order"
-        )
