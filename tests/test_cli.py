@@ -153,6 +153,14 @@ def test_the_text_report(report):
     assert f"--threshold {sweep.best('f1').threshold} " in text
 
 
+def test_the_manual_shows_what_the_command_prints(report):
+    page = (EXAMPLE.parent.parent / "docs" / "command.md").read_text(encoding="utf-8")
+    options, shown = re.search(r"\$ fourfold report \S+ (.*)\n([^`]*)", page).groups()
+    # NumPy may change its random streams, and with them the last digit of a bootstrap.
+    interval = re.compile(r"\d\.\d{3} to \d\.\d{3}")
+    assert interval.sub("", report.text(EXAMPLE, options)) == interval.sub("", shown)
+
+
 def test_many_classes_get_the_intervals_of_the_library(report):
     y, p = list("aaabbbccc" * 9), list("aabbbccca" * 9)
     confusion = ff.confusion(y, p)
@@ -302,6 +310,8 @@ class Page(HTMLParser):
 def test_html_is_one_page_with_the_plots(report):
     pytest.importorskip("matplotlib")
     page = Page(report.text(EXAMPLE, f"{SCORES} --threshold 0.5 --format html"))
+    failed = report.run(EXAMPLE, f"{LABELS} --require recall>0.9 --format html")
+    assert "Requirement failed: recall>0.9" in Page(failed.out).text
     assert len(page.pictures) == 4
     assert "malignant" in page.pictures[0]
     assert "threshold 0.5" in page.pictures[3]

@@ -6,8 +6,10 @@ import io
 import json
 import random
 import re
+import socket
 
 import pytest
+from fourfold.cli import main
 from test_cli import Command, cells, table
 
 duckdb = pytest.importorskip("duckdb")
@@ -193,11 +195,14 @@ def test_a_column_name_is_only_a_name(report, name):
         assert cells(report.json(file, "--pred p --true", name, name=f"a.{kind}")) == [0, 0, 1, 0]
 
 
-def test_an_address_is_only_a_file_name(report, capfd):
-    from fourfold.cli import main
-
-    assert main(["report", "s3://bucket/a.csv", *LABELS.split()]) == 2
-    assert "No such file" in capfd.readouterr().err
+def test_an_address_is_only_a_file_name(capfd):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.parquet"
+        assert main(["report", address, *LABELS.split()]) == 2
+        assert "No such file" in capfd.readouterr().err
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 def test_duckdb_never_fetches_an_extension(tmp_path):
@@ -257,9 +262,10 @@ def test_broken_files_get_their_cause(report, kind):
         (LINES + '\n{"truth": "no"}', "line 8: the value in column 'guess' is missing"),
         (LINES + '{"truth": null, "guess": null}', "line 7: the value in column 'truth'"),
         (LINES + '{"truth": ["no"], "guess": "no"}', "on line 7"),
+        (LINES.replace("\n", "\r"), "line 1 is not one whole JSON object"),
         ('{"a": 1}\n{"b": 1}', "The columns are 'a', 'b'"),
     ],
-    ids=["empty", "cut off", "array", "absent key", "nulls", "list", "no such key"],
+    ids=["empty", "cut off", "array", "absent key", "nulls", "list", "CR", "no such key"],
 )
 def test_broken_json_lines_get_their_cause(report, file, message):
     assert message in report.error(file, LABELS, name="data.jsonl")

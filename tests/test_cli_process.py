@@ -75,28 +75,30 @@ def test_a_closed_pipe_keeps_the_exit_status():
 @posix_only
 @pytest.mark.usefixtures("duckdb")
 def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
+    file, scratch = tmp_path / "long.csv", tmp_path / "scratch"
+    file.write_text("y,s\n" + "1,0.5\n0,0.25\n" * 5_000_000)
+    scratch.mkdir()
     program = (
         "import sys; from fourfold.cli import _scan, main;"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "_scan.Scan._rows = lambda self: print(flush=True) or '(SELECT (i % 2)::VARCHAR "
-        "AS true_key, true_key AS pred_key FROM range(1000000000000) AS t(i))';"
+        "rows = _scan.Scan._rows; _scan.Scan._rows = lambda self: print(flush=True) or rows(self);"
         "sys.exit(main())"
     )
     with subprocess.Popen(
-        [sys.executable, "-c", program, "report", EXAMPLE, *OPTIONS],
+        [sys.executable, "-c", program, "report", file, "--true=y", "--score=s"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env=os.environ | {"TMPDIR": str(tmp_path)},
+        env=os.environ | {"TMPDIR": str(scratch)},
     ) as process:
         try:
             process.stdout.readline()
-            time.sleep(0.3)
+            time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=30) == (b"", b"")
         finally:
             process.kill()
     assert process.returncode == 130
-    assert not list(tmp_path.iterdir())
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.usefixtures("duckdb")
@@ -119,7 +121,7 @@ def test_progress_shows_only_on_a_terminal_and_is_wiped(monkeypatch, capsys, on_
         while on_terminal and not asked:
             time.sleep(0.01)
     shown = capsys.readouterr().err
-    assert ("a.csv: 42% read" in shown) == shown.endswith(" \r") == on_terminal
+    assert ("a.csv: 42%" in shown) == shown.endswith(" \r") == on_terminal
 
 
 @pytest.mark.usefixtures("duckdb")

@@ -31,7 +31,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 0
 th, td { padding: .2rem .7rem; white-space: nowrap }
 thead th { color: #55626f; font-weight: 600 }
 tbody tr:nth-child(odd) { background: #f3f6f9 }
-img { max-width: 100%; vertical-align: top }
+img { max-width: 100%; margin-top: .8rem; vertical-align: top }
 .left { text-align: left }
 .right { text-align: right }
 .failed { color: #b3261e; font-weight: 700 }
@@ -43,6 +43,11 @@ def render(report: Report) -> str:
     first, *others = outline(report)
     parts = [f"<header><h1>{_text(first.title)}</h1>", *map(_block, first.blocks)]
     parts += [f'<p class="warning">{_text(each)}</p>' for each in report.figures["warnings"]]
+    parts += [
+        f'<p class="failed">Requirement failed: {_text(each["requirement"])}</p>'
+        for each in report.figures["requirements"]
+        if not each["met"]
+    ]
     parts.append("</header>")
     for section in others:
         parts += _section(section, report)

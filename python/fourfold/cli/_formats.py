@@ -195,7 +195,7 @@ class JsonLines(Source):
 
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open(encoding="utf-8-sig", newline="\n") as file:
         for number, line in enumerate(file, start=1):
             if line.isspace():
                 continue

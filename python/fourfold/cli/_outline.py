@@ -47,7 +47,7 @@ def outline(report: Report) -> Iterator[Section]:
     """The first section's title is the report's."""
     figures, results = report.figures, report.results
     rows = counted(figures["rows"], "row")
-    yield Section(f"{report.options.file}: {rows}", list(_introduction(report)))
+    yield Section(f"{report.options.file.name}: {rows}", list(_introduction(report)))
     if results.counts is not None:
         yield Section(MATRIX, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])

@@ -4,7 +4,6 @@ import csv
 import tempfile
 import zlib
 from dataclasses import dataclass
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from fourfold.cli._errors import BadInputError
 from fourfold.cli._figures import Figures, figures
 from fourfold.cli._formats import open_source
 from fourfold.cli._measure import Results, measure
-from fourfold.cli._scan import Scan, connect, percent_read
+from fourfold.cli._scan import Scan, connect
 from fourfold.cli._terminal import progress
 
 _JSON_FORMAT = 1
@@ -35,7 +34,7 @@ def build(options: Options) -> Report:
     with (
         tempfile.TemporaryDirectory(prefix="fourfold-") as scratch,
         connect(Path(scratch)) as database,
-        progress(options.file.name, partial(percent_read, database)),
+        progress(options.file.name, database.query_progress),
     ):
         try:
             return _build(options, database, Path(scratch))

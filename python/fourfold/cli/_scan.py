@@ -82,8 +82,6 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "enable_external_file_cache": False,
-            # A join must never hold the file's rows in memory in place of the combinations.
-            "disabled_optimizers": "join_order,build_side_probe_side",
             "temp_directory": str(scratch / "spill"),
         }
     )
@@ -93,11 +91,6 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "SET enable_progress_bar = true"
     )
     return database
-
-
-def percent_read(database: duckdb.DuckDBPyConnection) -> float:
-    """DuckDB takes reading the file for the first half of a query that groups or copies it."""
-    return 2 * database.query_progress()
 
 
 class Scan:
@@ -125,6 +118,9 @@ class Scan:
             )
 
         self._read(group)
+        # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
+        # would spoil DuckDB's estimate of its progress.
+        self._database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         if self._fetch("SELECT count(*) FROM combinations")[0] > MOST_COMBINATIONS:
             raise BadInputError(
                 f"the file has more than {MOST_COMBINATIONS:,} different combinations of labels. "

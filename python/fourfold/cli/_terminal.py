@@ -49,7 +49,7 @@ def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
         width, percent = 0, 0.0
         while not done.wait(_REFRESH_SECONDS if width else _QUIET_SECONDS):
             percent = max(percent, percent_done())
-            state = f"{percent:.0f}% read, " if 0 < percent < 100 else ""
+            state = f"{percent:.0f}%, " if 0 < percent < 100 else ""
             line = f"{printable(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
             width = max(width, len(line))
             write(sys.stderr, f"\r{' ' * width}\r{line}")
