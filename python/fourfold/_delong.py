@@ -16,7 +16,8 @@ from fourfold._types import Array, Floats
 def placements(curve: Curve, cell: int) -> Floats:
     """For each score, twice the rows that `cell` counts above it; a tie counts once."""
     reaching = curve.cell(cell)
-    return reaching + np.append(0.0, reaching[:-1])
+    doubled: Floats = reaching + np.append(0.0, reaching[:-1])
+    return doubled
 
 
 def variance(classes: Iterable[tuple[Array, Array | None]], sizes: tuple[int, int]) -> float:

@@ -159,7 +159,8 @@ class Reader:
         return counts
 
     def array(self, key: str, dtype: np.dtype[Any]) -> Array:
-        allowed = {"b": {bool}, "f": {int, float}}.get(dtype.kind, {int})
+        by_kind: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
+        allowed = by_kind.get(dtype.kind, {int})
 
         def convert(stored: object) -> Array:
             if isinstance(stored, bytes):
