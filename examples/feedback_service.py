@@ -9,13 +9,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
+import fourfold as ff
 from fastapi import FastAPI, HTTPException, Response
+from fourfold.prometheus import Collector
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 from pydantic import BaseModel
-
-import fourfold as ff
-from fourfold.prometheus import Collector
 
 tally = ff.Tally.binary(pos_label="spam", neg_label="ham", window=timedelta(minutes=5))
 all_workers = CollectorRegistry()

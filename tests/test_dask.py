@@ -2,10 +2,9 @@
 
 from itertools import pairwise
 
+import fourfold as ff
 import numpy as np
 import pytest
-
-import fourfold as ff
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -85,11 +84,12 @@ def calls():
         "groups": ("count", binary | {"by": pets[::-1], "sample_weight": weights}),
         "columns": ("count", columns | {"axis": 0, "sample_weight": weights}),
         "rows of cells": ("count", columns | {"by": pets, "sample_weight": draw([0.5, 2], 5)}),
+        "a column of weights": ("count", columns | {"sample_weight": weights[:, None]}),
         "one column": ("count", binary | {"y_true": bits[:, None]}),
         "classes": ("confusion", classes),
         "fixed classes": ("confusion", classes | {"labels": ["fox", "emu", "yak", "dog", "cat"]}),
         "weighted classes": ("confusion", classes | {"sample_weight": weights}),
-        "skipping classes": ("confusion", binary | skipping),
+        "skipping classes": ("confusion", skipping | {"y_pred": draw([0.0, 1.0])}),
         "masks": ("confusion", masks | {"sample_weight": weights}),
         "exact": ("sweep", scored),
         "exact words": ("sweep", scored | {"y_true": words, "pos_label": "fraud"}),
@@ -130,7 +130,7 @@ def test_nothing_is_computed_early_where_lengths_are_known_or_partitions_match(t
         whole = [
             fourfold.dask.count(y, p),
             fourfold.dask.count(y[mask], p.rechunk(30)[mask]),
-            fourfold.dask.count(frame.y, dd.from_pandas(table.p, npartitions=7)),
+            fourfold.dask.count(frame.y, frame.p),
         ]
         filtered = fourfold.dask.count(kept.y, kept.p, by=kept.key)
     assert dask.compute(*whole) == (ff.count(table.y, table.p),) * 3
@@ -147,6 +147,43 @@ def test_columns_of_a_shuffled_frame_stay_paired(table, repartition):
     frame = frame.shuffle("key")
     predicted = frame.p.repartition(npartitions=2) if repartition else frame.p
     assert fourfold.dask.count(frame.y, predicted).compute() == ff.count(table.y, table.p)
+
+
+@pytest.mark.parametrize("truth_as_array", [False, True])
+def test_arrays_from_separate_runs_of_a_shuffle_warn(table, truth_as_array):
+    frame = dd.from_pandas(table, npartitions=6).shuffle("key", shuffle_method="disk")
+    with pytest.warns(UserWarning, match="y_true and y_pred.*same shuffle.*persist"):
+        fourfold.dask.count(frame.y.values if truth_as_array else frame.y, frame.p.values)
+    kept = frame.persist()
+    assert fourfold.dask.count(kept.y.values, kept.p.values).compute() == ff.count(table.y, table.p)
+
+
+def test_parquet_files_that_the_optimiser_joins(table, tmp_path):
+    pytest.importorskip("pyarrow")
+    in_memory = dd.from_pandas(table.assign(**dict.fromkeys("abcdefgh", 0)), npartitions=10)
+    in_memory.to_parquet(tmp_path)
+    stored = dd.read_parquet(tmp_path, calculate_divisions=True)
+    assert stored.y.optimize().npartitions < stored.npartitions
+    for predicted in stored.p, stored.p.values, in_memory.p, table.p.to_numpy():
+        assert fourfold.dask.count(stored.y, predicted).compute() == ff.count(table.y, table.p)
+
+
+def test_a_block_longer_than_its_chunk_loses_no_rows_in_silence():
+    doubled = da.ones(8, chunks=4).map_blocks(lambda block: np.tile(block, 2))
+    with pytest.raises(ValueError, match=r"block of y_pred has the shape \(8,\) where \(4,\)"):
+        fourfold.dask.count(da.ones(8, chunks=4), doubled).compute()
+
+
+def test_bad_options_are_refused_at_once():
+    y = da.ones(8, chunks=4)
+    with never_computing():
+        with pytest.raises(ValueError, match="missing="):
+            fourfold.dask.confusion(y, y, missing="skip")
+        with pytest.raises(ValueError, match="axis=0 and by="):
+            fourfold.dask.count(y, y, axis=0, by=y)
+        with pytest.raises(TypeError, match="thresholds="):
+            fourfold.dask.sweep(y, y, thresholds=100)
+    assert fourfold.dask.confusion(y, y, labels=iter([1, 0])).compute().labels == (1, 0)
 
 
 def test_as_many_partitions_of_other_lengths(table):
@@ -235,3 +272,5 @@ def test_inputs_that_do_not_match(table):
         fourfold.dask.count(frame.y, frame.p[frame.key > 3]).compute()
     with pytest.raises(TypeError, match=r"y_pred must be a Dask array.*not list"):
         fourfold.dask.count(da.ones(2), [1, 1])
+    with pytest.raises(TypeError, match=r"y_pred must be a Dask array.*not Scalar"):
+        fourfold.dask.count(frame.y, frame.p.sum())

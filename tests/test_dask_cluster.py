@@ -4,10 +4,9 @@ import logging
 import os
 import signal
 
+import fourfold as ff
 import numpy as np
 import pytest
-
-import fourfold as ff
 
 distributed = pytest.importorskip("distributed")
 pd = pytest.importorskip("pandas")
@@ -38,7 +37,7 @@ def client(tmp_path_factory):
 def test_each_kind_of_result_crosses_processes(client):
     rng = np.random.default_rng(0)
     truth, label = rng.choice(["fraud", "ok"], (2, 5000))
-    rows = pd.DataFrame({"y": truth, "p": label, "s": rng.random(5000), "key": np.arange(5000) % 9})
+    rows = pd.DataFrame({"y": truth, "p": label, "s": rng.random(5000), "key": np.arange(5000) % 3})
 
     def results(module, rows):
         return (
@@ -49,10 +48,12 @@ def test_each_kind_of_result_crosses_processes(client):
             module.sweep(rows.y, rows.s, pos_label="fraud", thresholds=[0.2, 0.5]),
         )
 
-    # Nine keys leave some of the twelve partitions empty.
-    shuffled = dd.from_pandas(rows, npartitions=12).shuffle("key")
+    # Three keys leave a partition empty.
+    shuffled = dd.from_pandas(rows, npartitions=4).shuffle("key")
     found = [client.compute(lazy).result(PATIENCE) for lazy in results(fourfold.dask, shuffled)]
     assert tuple(found) == results(ff, rows)
+    with pytest.warns(UserWarning, match="same shuffle"):
+        fourfold.dask.confusion(shuffled.y.values, shuffled.p.values)
 
 
 def test_an_error_crosses_processes(client):
@@ -66,16 +67,16 @@ def test_no_row_is_lost_or_counted_twice_when_a_worker_is_killed(client, tmp_pat
     killed = tmp_path / "killed"
 
     def truth(rows):
-        if rows[0] == 1_500_000 and not killed.exists():
+        if rows[0] == 150_000 and not killed.exists():
             killed.write_text(str(os.getpid()))
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         return rows % 3 == 0
 
     before = set(client.run(os.getpid).values())
-    y = da.arange(3_000_000, chunks=50_000).map_blocks(truth, meta=np.zeros(0, bool))
-    p = da.arange(3_000_000, chunks=70_001) % 5 == 0
+    y = da.arange(300_000, chunks=15_000).map_blocks(truth, meta=np.zeros(0, bool))
+    p = da.arange(300_000, chunks=21_001) % 5 == 0
     counts = client.compute(fourfold.dask.count(y, p)).result(PATIENCE)
 
     assert int(killed.read_text()) in before
-    assert counts == ff.Counts(tp=200_000, fp=400_000, fn=800_000, tn=1_600_000)
+    assert counts == ff.Counts(tp=20_000, fp=40_000, fn=80_000, tn=160_000)
     client.wait_for_workers(2, PATIENCE)

@@ -1,11 +1,10 @@
-"""The notebook view holds the right numbers, escapes labels, and stays small."""
+"""The notebook view and print() hold the right numbers, keep labels as text, and stay small."""
 
 from xml.etree import ElementTree
 
+import fourfold as ff
 import numpy as np
 import pytest
-
-import fourfold as ff
 
 MARKUP = ["<script>alert(1)</script>", "a & b", '"><img src=x>', "$1 to $2", "não"]
 
@@ -56,15 +55,17 @@ def test_confusion():
 
 def test_the_class_that_makes_an_average_nan_is_named():
     result = ff.confusion(["a", "<b>"], ["a", "a"], labels=["a", "<b>", "absent"])
-    assert notes(result) == ["The average precision is nan because it is 0/0 for <b>."]
+    assert notes(result) == [
+        "The average precision is nan because it is 0/0 for <b> (never predicted)."
+    ]
 
 
 def test_sweep():
     summary, steps = tables(ff.sweep([1, 0, 1, 0], [-1, -2, -np.inf, -np.inf]))
     assert summary[1] == ["2", "2", "0.625", "0.750"]
     assert [row[:5] for row in steps[1:]] == [
-        ["-1.0", "1", "0", "1", "2"],
-        ["-2.0", "1", "1", "1", "1"],
+        ["-1", "1", "0", "1", "2"],
+        ["-2", "1", "1", "1", "1"],
         ["-inf", "2", "2", "0", "0"],
     ]
 
@@ -74,13 +75,13 @@ def test_a_coarse_grid_shows_the_range_of_its_auc_and_does_not_warn():
     assert summary == [["positives", "negatives", "ROC AUC"], ["2", "2", "0.500 to 1.000"]]
 
 
-@pytest.mark.parametrize("fillers", [0, 30])
+@pytest.mark.parametrize("fillers", [0, 12, 30])
 def test_labels_stay_text(fillers):
     labels = MARKUP + [f"z{number}" for number in range(fillers)]
     ones = [1] * len(labels)
     for result in ff.confusion(labels, labels[::-1]), ff.count(ones, ones, by=labels):
         page = view(result)
-        assert set(MARKUP) - {"não"} <= {heading.text for heading in page.iter("th")}
+        assert set(MARKUP) - {"não"} <= {"".join(th.itertext()) for th in page.iter("th")}
         assert not {"script", "img"} & {element.tag for element in page.iter()}
         assert "mathjax_ignore" in page.get("class")
 
@@ -94,10 +95,41 @@ def test_the_size_is_bounded():
     for result in confusion, groups, sweep, long_labels:
         assert len(result._repr_html_()) < 12_000
     assert notes(confusion)[0] == "100,000 classes, 100,000 rows."
-    assert notes(confusion)[1].endswith("50004 and 49,995 more.")
+    assert notes(confusion)[1].endswith("50009 and 49,990 more (never predicted).")
     assert ["and 99,970 more"] in tables(groups)[0]
     steps = tables(sweep)[1]
-    assert (len(steps), steps[1][0], steps[-1][0]) == (12, "9999.9", "0.0")
+    assert (len(steps), steps[1][0], steps[-1][0]) == (12, "9999.9", "0")
+
+
+@pytest.mark.parametrize(
+    ("scores", "grid", "expected"),
+    [
+        (np.float32([0.7000001, 0.7, 0.1]), None, ["0.7000001", "0.7", "0.1"]),
+        ([0.9, 0.123456789, 0.11111111], None, ["0.9", "0.123456789", "0.1111"]),
+        ([1_700_000_002, 1_700_000_001, 5], None, ["1700000002", "1700000001", "5"]),
+        ([0.9, 0.7, 0.1], np.linspace(0, 1, 11)[[3, 7]], ["0.7", "0.3"]),
+    ],
+)
+def test_a_shown_threshold_gives_the_counts_beside_it(scores, grid, expected):
+    sweep = ff.sweep([1, 0, 1], scores, thresholds=grid)
+    printed = [line.split() for line in str(sweep).splitlines()[-len(expected) :]]
+    assert [row[0] for row in printed] == [row[0] for row in tables(sweep)[1][1:]] == expected
+    for threshold, *_, tp, fp, fn, tn in printed:
+        assert sweep.at(float(threshold)) == ff.Counts(
+            tp=int(tp), fp=int(fp), fn=int(fn), tn=int(tn)
+        )
+
+
+def test_both_views_say_that_the_thresholds_are_a_sample():
+    sweep = ff.sweep(np.arange(2000) % 2, np.arange(2000))
+    assert view(sweep).find(".//caption").text == "11 of 2,000 thresholds"
+    assert "11 of 2,000 thresholds" in str(sweep)
+
+
+def test_printed_columns_line_up_under_wide_and_combining_characters():
+    labels = ["abcd", "猫猫", "cafe\u0301"]
+    rows = str(ff.confusion(labels, labels)).splitlines()[1:4]
+    assert len({row[row.index(" ") :] for row in rows}) == 1
 
 
 def test_empty_results():

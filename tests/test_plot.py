@@ -7,17 +7,15 @@ import sys
 from itertools import pairwise
 from xml.etree import ElementTree
 
+import fourfold as ff
 import numpy as np
 import pytest
 
-import fourfold as ff
-
 matplotlib = pytest.importorskip("matplotlib")
 
+from fourfold import plot  # noqa: E402
 from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
-
-from fourfold import plot  # noqa: E402
 
 CURVES = [plot.roc, plot.precision_recall, plot.tradeoff]
 AWKWARD = ["$5 to $10", r"$\frac$", r"a\$b", "<b>&", "_hidden", "não", "50%"]

@@ -9,16 +9,14 @@ from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import pytest
-
 import fourfold as ff
+import pytest
 
 client = pytest.importorskip("prometheus_client")
 
+from fourfold.prometheus import Collector  # noqa: E402
 from prometheus_client.multiprocess import MultiProcessCollector  # noqa: E402
 from prometheus_client.parser import text_string_to_metric_families  # noqa: E402
-
-from fourfold.prometheus import Collector  # noqa: E402
 
 CELLS = ["tp", "fp", "fn", "tn"]
 
@@ -60,12 +58,17 @@ def test_binary_cells_start_at_zero_and_survive_a_reset():
 
 
 def test_events_that_left_the_window_still_count():
-    tally = ff.Tally.binary(window=timedelta(milliseconds=60))
+    tally = ff.Tally.binary(window=timedelta(seconds=60))
     collector = Collector(tally, name="model")
-    tally.add(1, 1)
-    time.sleep(0.1)
+    for events, seconds in enumerate([0, 30, 61, 62, 200, 201], start=1):
+        tally._set_clock(seconds)
+        tally.add(1, 1)
+        if seconds == 62:
+            assert tally.reset().total == 3
+        assert scrape(collector) == {(): [events, 0, 0, 0]}
+    tally._set_clock(1000)
     assert tally.snapshot().total == 0
-    assert scrape(collector) == {(): [1, 0, 0, 0]}
+    assert scrape(collector) == {(): [6, 0, 0, 0]}
 
 
 def test_multiclass_gives_each_class_against_the_rest():
@@ -144,6 +147,7 @@ def test_a_mapping_that_changes_while_it_is_listed():
     tallies = Changing(a=with_hits(1), b=with_hits(2))
     collector = Collector(tallies, name="model", label="key")
     pending += [lambda: tallies.data.update(c=with_hits(3)), lambda: tallies.data.pop("a")]
+    assert hits(collector)["b"] == 2
     assert hits(collector) == {"b": 2, "c": 3}
 
 
@@ -240,6 +244,11 @@ with collector.share(seconds=3600):
     tallies["a"].add(1, 1)
     tallies["a"] = ff.Tally.binary()
     tallies["a"].add(1, 0)
+    try:
+        with Collector({}, name="model", label="key").share():
+            raise AssertionError("two writers of one counter")
+    except ValueError as error:
+        assert "already shares model_events_total" in str(error)
 
 with collector.share(seconds=0.01):
     tallies["b"] = None

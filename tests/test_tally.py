@@ -1,10 +1,13 @@
-"""`Tally`: events and batches, bad input, and many threads."""
+"""`Tally`: events and batches, windows, bad input, and many threads."""
 
 import functools
 import math
+import pickle
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import fourfold as ff
 import numpy as np
@@ -96,6 +99,22 @@ class TestEveryKind:
         assert snapshot == held == function(truth, other)
         assert tally.snapshot() == function(truth[:9], other[:9])
         assert tally._lifetime() == held + tally.snapshot()
+
+    def test_a_window_holds_the_recent_events(self, make, function, truth, other, bad):
+        tally = make(window=timedelta(minutes=1))
+        # Pauses within a slice, across slices, and longer than the window.
+        times = np.cumsum(np.random.default_rng(0).choice([0.25, 0.25, 1, 7.5, 59.75, 200], 200))
+        for row, now in enumerate(times):
+            tally._set_clock(now)
+            if row % 2:
+                tally.add(truth[row], other[row])
+            else:
+                tally.update(truth[row : row + 1], other[row : row + 1])
+            recent = slice(np.searchsorted(times, math.floor(now) - 59), row + 1)
+            assert tally.snapshot() == function(truth[recent], other[recent])
+        tally._set_clock(times[-1] + 60)
+        assert tally.reset() == function([], [])
+        assert tally._lifetime() == function(truth, other)
 
     def test_a_bad_event_changes_nothing(self, make, function, truth, other, bad):
         tally = make()
@@ -196,6 +215,52 @@ def test_a_snapshot_never_holds_part_of_a_batch(threads):
     for seen in concurrently([update, update], [tally.snapshot]):
         assert cells(seen) == (seen.tp // 100_000 * 100_000,) * 4
     assert cells(tally.snapshot()) == (4_000_000,) * 4
+
+
+@pytest.mark.parametrize("added", [0, 0.001, 2.5, 4.999])
+def test_an_event_stays_for_59_of_60_parts_of_the_window_and_never_longer(added):
+    tally = ff.Tally.binary(window=timedelta(minutes=5))
+    tally._set_clock(added)
+    tally.add(1, 1)
+    tally._set_clock(added + 295)
+    assert tally.snapshot().total == 1
+    tally._set_clock(added + 300)
+    assert tally.snapshot().total == 0
+
+
+def test_a_window_moves_on_the_real_clock():
+    tally = ff.Tally.binary(window=timedelta(milliseconds=10))
+    tally.add(1, 1)
+    time.sleep(0.02)
+    assert (tally.snapshot().total, tally._lifetime().total) == (0, 1)
+
+
+def test_no_event_is_lost_while_a_window_moves_under_threads():
+    tally = ff.Tally.binary(window=timedelta(microseconds=600))
+
+    def write():
+        for _ in range(5000):
+            tally.add(1, 1)
+            tally.update([0, 0], [0, 1])
+
+    concurrently([write, write, write], [tally.snapshot, tally.reset])
+    assert tally._lifetime() == ff.Counts(tp=15_000, fp=15_000, fn=0, tn=15_000)
+
+
+def test_bad_windows():
+    with refused(TypeError, "window", "timedelta"):
+        ff.Tally.binary(window=300)
+    for window in timedelta(0), timedelta(seconds=-1):
+        with refused(ValueError, "window"):
+            ff.Tally.binary(window=window)
+
+
+def test_a_tally_is_not_pickled_but_its_snapshot_is():
+    tally = ff.Tally.binary(window=timedelta.max)
+    tally.add(1, 0)
+    with pytest.raises(TypeError, match="snapshot"):
+        pickle.dumps(tally)
+    assert pickle.loads(pickle.dumps(tally.snapshot())) == ff.Counts(tp=0, fp=0, fn=1, tn=0)
 
 
 def test_snapshots_agree_with_the_reference():

@@ -1,4 +1,4 @@
-"""Labels and numbers as short text, for pictures and notebook tables."""
+"""Labels and numbers as short text, for pictures, print() and notebook tables."""
 
 from __future__ import annotations
 
@@ -24,6 +24,18 @@ def count_text(count: float) -> str:
     if isinstance(count, int):
         return f"{count:,}"
     return f"{count:,.0f}" if 1000 <= count < 1e15 else f"{count:.4g}"
+
+
+def threshold_text(sweep: Sweep, threshold: float) -> str:
+    """Short, yet with digits enough that typing it back gives the same counts."""
+    threshold = float(threshold)
+    if threshold.is_integer() and abs(threshold) < 1e15:
+        return f"{threshold:.0f}"
+    if not sweep._exact:
+        return f"{threshold:.14g}"
+    counts = sweep.at(threshold)
+    texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
+    return next(text for text in texts if sweep.at(float(text)) == counts)
 
 
 def auc_text(sweep: Sweep) -> str:

@@ -1,5 +1,8 @@
 """Cut Dask collections into parts that hold the same rows of each, joining no blocks."""
 
+# Most of Dask has no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import math
@@ -8,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, combinations, pairwise, product
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from uuid import uuid4
 
 import dask
@@ -17,6 +20,23 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from fourfold._warnings import warn
+
+_Result = TypeVar("_Result")
+
+# How Dask names the tasks of its shuffles on disk and between workers.
+_UNORDERED_SHUFFLES = ("diskshuffle-", "shuffle-barrier-")
+
+
+class Lazy(Delayed, Generic[_Result]):
+    """A `Delayed` whose result type checkers know."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def compute(self, **kwargs: Any) -> _Result: ...
+
 
 @dataclass(frozen=True)
 class Place:
@@ -24,6 +44,11 @@ class Place:
 
     partition: int
     origin: tuple[int, ...] | None  # the index of its first element, when lengths are known
+
+    def __str__(self) -> str:
+        if self.origin is None:
+            return f"partition {self.partition}"
+        return f"the chunk from row {self.origin if len(self.origin) > 1 else self.origin[0]}"
 
 
 @dataclass(frozen=True)
@@ -36,25 +61,31 @@ def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list
     """The parts, and the collections whose graphs they refer to."""
     inputs = {name: _collection(name, value) for name, value in inputs.items()}
     _check_shapes({name: _shape(value) for name, value in inputs.items()})
-    if whole_rows or any(math.isnan(_shape(value)[0]) for value in inputs.values()):
-        inputs = {name: _with_whole_rows(value) for name, value in inputs.items()}
+    whole_rows |= any(math.isnan(_shape(value)[0]) for value in inputs.values())
+    inputs = {
+        name: _with_whole_rows(value) if whole_rows or _shape(value)[1:] == (1,) else value
+        for name, value in inputs.items()
+    }
     collections = list(inputs.values())
-    if _cut_alike(collections):
-        return _pair_partitions(collections)
-    return _cut_at_every_edge(inputs)
+    tasks = {name: set(value.__dask_graph__()) for name, value in inputs.items()}
+    _warn_of_separate_shuffles(tasks)
+    is_cut_alike = _cut_alike(collections, list(tasks.values()))
+    return (is_cut_alike and _pair_partitions(collections)) or _cut_at_every_edge(inputs, tasks)
 
 
-def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Delayed:
+def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Lazy[Any]:
     """The value of `key`, in a layer of tasks over the sources' graphs."""
-    return Delayed(key, HighLevelGraph.from_collections(key, layer, sources))
+    return Lazy(key, HighLevelGraph.from_collections(key, layer, sources))
 
 
 def _collection(name: str, value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        value = da.from_array(value, chunks=-1 if value.dtype.hasobject else "auto")
+        # Dask cannot size chunks of objects, and would hash every byte to name the array.
+        chunks = -1 if value.dtype.hasobject or not value.size else "auto"
+        value = da.from_array(value, chunks=chunks, name=False)
     if isinstance(value, da.Array) and value.ndim:
         return value.copy().compute_chunk_sizes() if np.isnan(value.shape[1:]).any() else value
-    if dask.is_dask_collection(value) and hasattr(value, "clear_divisions"):
+    if dask.is_dask_collection(value) and hasattr(value, "clear_divisions") and value.ndim:
         return value
     raise TypeError(
         f"{name} must be a Dask array, series or data frame, or a NumPy array, with one entry a "
@@ -78,10 +109,11 @@ def _check_shapes(shapes: dict[str, tuple[Any, ...]]) -> None:
 
     truth = shapes["y_true"]
     for name, shape in shapes.items():
-        one_for_each_row = name in ("sample_weight", "by") and len(shape) == 1
+        one_for_each_row = name in ("sample_weight", "by") and not row(shape)
         if abs(shape[0] - truth[0]) > 0 or not (one_for_each_row or row(shape) == row(truth)):
             raise ValueError(
-                f"{name} has shape {shape} but y_true has shape {truth}; they must match"
+                f"{name} has shape {shape} but y_true has shape {truth}; rows pair by position "
+                "and nothing is broadcast, so give both one shape"
             )
 
 
@@ -91,8 +123,8 @@ def _with_whole_rows(value: Any) -> Any:
     return value
 
 
-def _cut_alike(collections: list[Any]) -> bool:
-    """Whether lengths are unknown, yet there is reason to think that partitions match."""
+def _cut_alike(collections: list[Any], tasks: list[set[Any]]) -> bool:
+    """Whether lengths are unknown, but one source has cut the inputs in the same places."""
     first, *others = collections
     if not all(math.isnan(_shape(value)[0]) for value in collections):
         return False
@@ -101,20 +133,28 @@ def _cut_alike(collections: list[Any]) -> bool:
     divisions = {value.divisions for value in collections if not isinstance(value, da.Array)}
     if len(divisions) > 1:
         return False
-    if all(getattr(value, "known_divisions", False) for value in collections):
-        return True
-    tasks = _tasks(first)
-    return all(not tasks.isdisjoint(_tasks(value)) for value in others)
+    return all(not tasks[0].isdisjoint(other) for other in tasks[1:])
 
 
-def _tasks(collection: Any) -> set[Any]:
-    return set(collection.__dask_graph__())
+def _warn_of_separate_shuffles(tasks: dict[str, set[Any]]) -> None:
+    def shuffles(keys: set[Any]) -> set[str]:
+        names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
+        return {name for name in names if name.startswith(_UNORDERED_SHUFFLES)}
+
+    of_truth = shuffles(tasks["y_true"])
+    for name, keys in tasks.items():
+        if shuffles(keys) != of_truth:
+            warn(
+                f"y_true and {name} do not come out of the same shuffle, and a shuffle orders rows "
+                "differently on each run, so the wrong rows may be paired; pass the columns of one "
+                "frame as series, not as .values, or persist() the frame before taking them"
+            )
 
 
-def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]]:
+def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]] | None:
     sources = [value for value in collections if isinstance(value, da.Array)]
     frames = [value.clear_divisions() for value in collections if not isinstance(value, da.Array)]
-    packs = []
+    partitions, packs = collections[0].npartitions, []
     if frames:
         # Optimised apart, two columns of one frame would each be read and shuffled on their own,
         # and a shuffle does not give the same order of rows twice.
@@ -129,6 +169,10 @@ def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]]:
             )
             .to_delayed()
         )
+        # The optimiser may join partitions, of Parquet files for one, and an array's stay apart.
+        if sources and len(packs) != partitions:
+            return None
+        partitions = len(packs)
         sources.append(packs[0])
 
     def blocks(partition: int) -> list[Any]:
@@ -140,15 +184,17 @@ def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]]:
             for value in collections
         ]
 
-    return [Part(Place(n, None), blocks(n)) for n in range(collections[0].npartitions)], sources
+    return [Part(Place(n, None), blocks(n)) for n in range(partitions)], sources
 
 
 def _pack(*partitions: Any) -> tuple[Any, ...]:
     return partitions
 
 
-def _cut_at_every_edge(inputs: dict[str, Any]) -> tuple[list[Part], list[Any]]:
-    keys, sources = _block_keys(inputs)
+def _cut_at_every_edge(
+    inputs: dict[str, Any], tasks: dict[str, set[Any]]
+) -> tuple[list[Part], list[Any]]:
+    keys, sources = _block_keys(inputs, tasks)
     measured = _measure(
         {name: keys[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])},
         sources,
@@ -157,7 +203,9 @@ def _cut_at_every_edge(inputs: dict[str, Any]) -> tuple[list[Part], list[Any]]:
     for name, value in inputs.items():
         chunks = value.chunks if isinstance(value, da.Array) else [()]
         rows = measured.get(name, chunks[0])
-        edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *chunks[1:])]
+        # A single column pairs with whole rows, so it is cut by rows alone.
+        others = () if _shape(value)[1:] == (1,) else chunks[1:]
+        edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *others)]
     _check_shapes({name: (edges[name][0][-1], *_shape(inputs[name])[1:]) for name in inputs})
 
     spans = []
@@ -167,23 +215,26 @@ def _cut_at_every_edge(inputs: dict[str, Any]) -> tuple[list[Part], list[Any]]:
     parts = [
         Part(
             Place(number, tuple(start for start, _ in box)),
-            [_piece(keys[name], edges[name], box) for name in inputs],
+            [_piece(name, keys[name], edges[name], box) for name in inputs],
         )
         for number, box in enumerate(product(*spans))
     ]
     return parts, sources
 
 
-def _block_keys(inputs: dict[str, Any]) -> tuple[dict[str, dict[Any, Any]], list[Any]]:
+def _block_keys(
+    inputs: dict[str, Any], tasks: dict[str, set[Any]]
+) -> tuple[dict[str, dict[Any, Any]], list[Any]]:
     """For each input, the key of each block by its index."""
     keys: dict[str, dict[Any, Any]] = {}
     sources = []
     # As in _pair_partitions, work that frames have in common must be done once for them all.
-    frames = [_tasks(value) for value in inputs.values() if not isinstance(value, da.Array)]
+    frames = [tasks[name] for name, value in inputs.items() if not isinstance(value, da.Array)]
     unrelated = all(one.isdisjoint(other) for one, other in combinations(frames, 2))
     for name, value in inputs.items():
         if isinstance(value, da.Array):
-            keys[name] = {index: (value.name, *index) for index in np.ndindex(value.numblocks)}
+            axes = 1 if value.shape[1:] == (1,) else value.ndim
+            keys[name] = {at[:axes]: (value.name, *at) for at in np.ndindex(value.numblocks)}
             sources.append(value)
         else:
             partitions = value.to_delayed(optimize_graph=unrelated)
@@ -207,15 +258,24 @@ def _measure(keys: dict[str, dict[Any, Any]], sources: list[Any]) -> dict[str, l
     return dict(zip(keys, lazy(layer, key, sources).compute(), strict=True))
 
 
-def _piece(keys: dict[Any, Any], edges: list[list[int]], box: tuple[tuple[int, int], ...]) -> Any:
+def _piece(
+    name: str, keys: dict[Any, Any], edges: list[list[int]], box: tuple[tuple[int, int], ...]
+) -> Any:
     """The task that cuts `box` from the one block in which it lies."""
-    index, cut = [], []
+    index, shape, cut = [], [], []
     for axis, (start, stop) in zip(edges, box, strict=False):
         block = bisect_right(axis, start, hi=len(axis) - 1) - 1
         index.append(block)
+        shape.append(axis[block + 1] - axis[block])
         cut.append(slice(start - axis[block], stop - axis[block]))
-    return (partial(_cut, tuple(cut)), keys[tuple(index)])
+    return (partial(_cut, name, tuple(shape), tuple(cut)), keys[tuple(index)])
 
 
-def _cut(cut: tuple[slice, ...], block: Any) -> Any:
+def _cut(name: str, shape: tuple[int, ...], cut: tuple[slice, ...], block: Any) -> Any:
+    # Dask does not hold blocks to their declared chunks, and slicing would drop rows in silence.
+    if block.shape[: len(shape)] != shape:
+        raise ValueError(
+            f"a block of {name} has the shape {block.shape} where {shape} was expected; correct "
+            "the array's chunks=, or persist() an input that differs from one run to the next"
+        )
     return block.iloc[cut[0]] if hasattr(block, "iloc") else block[cut]

@@ -8,27 +8,34 @@ from html import escape
 import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
-from fourfold._captions import auc_text, count_text, label_text
+from fourfold._captions import count_text, label_text
+from fourfold._formulas import CELLS, MAIN
+from fourfold._text import (
+    AVERAGES,
+    OVERALL,
+    ROW_NAMES,
+    sample_thresholds,
+    sweep_facts,
+    title,
+    why_averages_are_nan,
+)
 
 _MOST_ROWS = 30
 _MOST_CLASSES = 20
-_MOST_THRESHOLDS = 11
 _MOST_MISTAKES = 10
-_MOST_NAMED = 5
 _LONGEST_LABEL = 60
+# Past this many characters in all, the names above a matrix stand upright.
+_WIDEST_HEADING = 80
 
-_CELLS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN"}
-_MAIN = {"precision": "precision", "recall": "recall", "f1": "F1", "specificity": "specificity"}
-_OVERALL = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "mcc": "MCC"}
-_COLUMNS = [*_CELLS.values(), *_MAIN.values()]
+_COLUMNS = [*map(title, CELLS + MAIN)]
 
 
 def render(result: Counts | CountsTable | Confusion | Sweep) -> str:
     """An HTML fragment with no script and no outside resource."""
     if isinstance(result, Counts):
-        body = _matrix(["negative", "positive"], result) + _summary(result, _MAIN | _OVERALL)
+        body = _matrix(["negative", "positive"], result) + _summary(result, MAIN + OVERALL)
     elif isinstance(result, CountsTable):
-        body = _counts_table(result, "label")
+        body = _counts_table(result)
     elif isinstance(result, Confusion):
         body = _confusion(result)
     else:
@@ -50,7 +57,7 @@ def _confusion(result: Confusion) -> str:
         top = f"<p>{len(result.labels):,} classes, {count_text(result.total)} rows.</p>"
         if mistakes:
             top += _table(["truth", "prediction", "rows"], mistakes, "The commonest mistakes")
-    return top + _counts_table(result.per_class, "class") + _summary(result, _OVERALL)
+    return top + _counts_table(result.per_class) + _summary(result, (*OVERALL, "kappa"))
 
 
 def _matrix(labels: Sequence[object], result: Counts | Confusion) -> str:
@@ -60,61 +67,41 @@ def _matrix(labels: Sequence[object], result: Counts | Confusion) -> str:
         _label(label) + "".join(_shaded(count, most) for count in row)
         for label, row in zip(labels, counts, strict=True)
     ]
-    return _table(["truth \\ prediction", *labels], rows)
+    names = [_text(label) for label in labels]
+    if sum(map(len, names)) > _WIDEST_HEADING:
+        names = [f'<span style="writing-mode:vertical-rl">{name}</span>' for name in names]
+    return _table(["truth \\ prediction", *names], rows)
 
 
-def _counts_table(table: CountsTable, heading: str) -> str:
+def _counts_table(table: CountsTable) -> str:
     if not table.labels:
         return "<p>No rows.</p>"
     shown = table.labels[:_MOST_ROWS]
     rows = [_label(label) + _cells_and_metrics(table[label]) for label in shown]
     if hidden := len(table.labels) - len(shown):
         rows.append(f'<td colspan="{len(_COLUMNS) + 1}">and {hidden:,} more</td>')
-    for average in ("macro", "weighted", "micro"):
-        gap = f'<td colspan="{len(_CELLS)}"></td>'
-        rows.append(_label(f"{average} average") + gap + _metrics(getattr(table, average), _MAIN))
-    return _table([heading, *_COLUMNS], rows) + _why_averages_are_nan(table)
-
-
-def _why_averages_are_nan(table: CountsTable) -> str:
-    notes = ""
-    has_true_rows = table.tp + table.fn > 0
-    for metric, name in _MAIN.items():
-        places = np.flatnonzero(np.isnan(getattr(table, metric)) & has_true_rows)
-        if len(places):
-            names = ", ".join(_text(table.labels[place]) for place in places[:_MOST_NAMED])
-            more = f" and {len(places) - _MOST_NAMED:,} more" if len(places) > _MOST_NAMED else ""
-            notes += f"<p>The average {name} is nan because it is 0/0 for {names}{more}.</p>"
-    return notes
+    for average in AVERAGES:
+        gap = f'<td colspan="{len(CELLS)}"></td>'
+        rows.append(_label(f"{average} average") + gap + _metrics(getattr(table, average), MAIN))
+    notes = "".join(f"<p>{escape(note)}</p>" for note in why_averages_are_nan(table))
+    return _table([ROW_NAMES[table._kind], *_COLUMNS], rows) + notes
 
 
 def _sweep(sweep: Sweep) -> str:
-    thresholds = sweep.thresholds
-    facts = {
-        "positives": count_text(sweep._positives),
-        "negatives": count_text(sweep._negatives),
-        "ROC AUC": auc_text(sweep),
-    }
-    if sweep._exact:
-        facts["average precision"] = f"{sweep.average_precision:.3f}"
+    facts = sweep_facts(sweep)
     summary = _table(facts, ["".join(f"<td>{fact}</td>" for fact in facts.values())])
-    if not len(thresholds):
-        return summary
-    places = np.linspace(0, len(thresholds) - 1, min(len(thresholds), _MOST_THRESHOLDS))
-    rows = [
-        _label(threshold) + _cells_and_metrics(sweep.at(threshold))
-        for threshold in thresholds[places.round().astype(np.intp)]
-    ]
-    caption = f"{len(rows)} of {len(thresholds):,} thresholds"
-    return summary + _table(["threshold", *_COLUMNS], rows, caption)
+    caption, sample = sample_thresholds(sweep)
+    rows = [_label(threshold) + _cells_and_metrics(counts) for threshold, counts in sample.items()]
+    return summary + _table(["threshold", *_COLUMNS], rows, caption) if rows else summary
 
 
-def _summary(result: Counts | Confusion, metrics: dict[str, str]) -> str:
-    return _table(metrics.values(), [_metrics(result, metrics)])
+def _summary(result: Counts | Confusion, metrics: Sequence[str]) -> str:
+    return _table(map(title, metrics), [_metrics(result, metrics)])
 
 
-def _table(headings: Iterable[object], rows: Iterable[str], caption: str = "") -> str:
-    head = "".join(map(_label, headings))
+def _table(headings: Iterable[str], rows: Iterable[str], caption: str = "") -> str:
+    """Every argument is HTML already."""
+    head = "".join(f'<th style="vertical-align:bottom">{heading}</th>' for heading in headings)
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     caption = f"<caption>{caption}</caption>" if caption else ""
     return (
@@ -124,7 +111,7 @@ def _table(headings: Iterable[object], rows: Iterable[str], caption: str = "") -
 
 
 def _cells_and_metrics(counts: Counts) -> str:
-    return "".join(_count(getattr(counts, cell)) for cell in _CELLS) + _metrics(counts, _MAIN)
+    return "".join(_count(getattr(counts, cell)) for cell in CELLS) + _metrics(counts, MAIN)
 
 
 def _metrics(result: object, metrics: Iterable[str]) -> str:

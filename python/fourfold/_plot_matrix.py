@@ -75,7 +75,7 @@ class MatrixPicture:
     def figure_size(self) -> tuple[float, float]:
         """Inches enough for every number and name."""
         if self.texts:
-            cell = max(0.36, 0.07 * self._widest_number() + 0.12)
+            cell = max(0.36, 0.08 * self._widest_number() + 0.11)
             side = min(max(cell * len(self.names), 2.8), 12.0)
         else:
             side = 7.0
@@ -103,7 +103,9 @@ class MatrixPicture:
         self._write_names(ax)
 
     def _widest_number(self) -> int:
-        return max(len(line) for row in self.texts for text in row for line in text.splitlines())
+        """In digits, of which a percent sign is nearly two."""
+        lines = (line for row in self.texts for text in row for line in text.splitlines())
+        return max(len(line) + line.count("%") for line in lines)
 
     def _write_numbers(self, ax: Axes, darkness: NDArray[np.float64]) -> None:
         lines = self.texts[0][0].count("\n") + 1

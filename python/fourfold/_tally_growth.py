@@ -19,12 +19,12 @@ _LISTING_ATTEMPTS = 100
 class TallyGrowth:
     """Each event is reported once under its key, however the mapping changes between reads."""
 
-    def __init__(self, tallies: Mapping[Any, Tally], label: str | None) -> None:
+    def __init__(self, tallies: Mapping[Any, Tally[Any]], label: str | None) -> None:
         self._tallies = tallies
         self._label = label
-        self._listed: dict[tuple[Series, Tally], None] = {}
+        self._listed: dict[tuple[Series, Tally[Any]], None] = {}
         # Outlives a tally's stay in the mapping, so that one put back is not counted again.
-        self._seen: WeakKeyDictionary[Tally, dict[Series, int]] = WeakKeyDictionary()
+        self._seen: WeakKeyDictionary[Tally[Any], dict[Series, int]] = WeakKeyDictionary()
 
     def read(self) -> Counter[Series]:
         """The events since the last read, in every series that is current or that has grown."""
@@ -40,8 +40,8 @@ class TallyGrowth:
         self._listed = listed
         return growth
 
-    def _list(self) -> dict[tuple[Series, Tally], None]:
-        listed: dict[tuple[Series, Tally], None] = {}
+    def _list(self) -> dict[tuple[Series, Tally[Any]], None]:
+        listed: dict[tuple[Series, Tally[Any]], None] = {}
         for key, tally in _copy(self._tallies).items():
             if not isinstance(tally, Tally):
                 raise TypeError(f"tallies[{key!r}] must be a Tally, not {type(tally).__name__}")
@@ -49,7 +49,7 @@ class TallyGrowth:
         return listed
 
 
-def _copy(tallies: Mapping[Any, Tally]) -> dict[Any, Tally]:
+def _copy(tallies: Mapping[Any, Tally[Any]]) -> dict[Any, Tally[Any]]:
     # A dict is copied in one step. Another thread may change any other mapping part-way.
     for _ in range(_LISTING_ATTEMPTS - 1):
         try:
@@ -59,7 +59,7 @@ def _copy(tallies: Mapping[Any, Tally]) -> dict[Any, Tally]:
     return dict(tallies)
 
 
-def _cells(tally: Tally) -> dict[Series, int]:
+def _cells(tally: Tally[Any]) -> dict[Series, int]:
     result = tally._lifetime()
     if isinstance(result, Counts):
         return {(("cell", cell),): getattr(result, cell) for cell in _CELLS}

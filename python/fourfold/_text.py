@@ -1,14 +1,15 @@
-"""Results as plain text."""
+"""Results as plain text, and the wording that the notebook view shares."""
 
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
-from fourfold._captions import auc_text, count_text, label_text
+from fourfold._captions import auc_text, count_text, label_text, threshold_text
 from fourfold._formulas import CELLS, MAIN
 
 _MOST_ROWS = 100
@@ -17,7 +18,10 @@ _MOST_NAMED = 10
 _LONGEST_LABEL = 40
 
 _TITLES = {"f1": "F1", "mcc": "MCC", "npv": "NPV"} | {cell: cell.upper() for cell in CELLS}
-_OVERALL = ("accuracy", "balanced_accuracy", "mcc")
+OVERALL = ("accuracy", "balanced_accuracy", "mcc")
+AVERAGES = ("macro", "weighted", "micro")
+# What a table calls one of its rows.
+ROW_NAMES = {"classes": "class", "columns": "label", "groups": "group"}
 
 
 def title(name: str) -> str:
@@ -26,12 +30,12 @@ def title(name: str) -> str:
 
 def render(result: object) -> str:
     if isinstance(result, Counts):
-        parts = [_four_cells(result), _values(result, MAIN + _OVERALL)]
+        parts = [_four_cells(result), _values(result, MAIN + OVERALL)]
     elif isinstance(result, CountsTable):
         parts = [_rows(result, CELLS), *why_averages_are_nan(result)]
     elif isinstance(result, Confusion):
         table = result.per_class
-        overall = _values(result, (*_OVERALL, "kappa"))
+        overall = _values(result, (*OVERALL, "kappa"))
         parts = [_rows(table, ()), overall, *why_averages_are_nan(table)]
     else:
         assert isinstance(result, Sweep)
@@ -39,11 +43,21 @@ def render(result: object) -> str:
     return "\n\n".join(parts)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> str:
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """Columns of text: the first flush left, the others flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows)
-    return "\n".join("  ".join(line).rstrip() for line in lines)
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
+        return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()
+
+    return "\n".join(map(line, rows))
+
+
+def _width(text: str) -> int:
+    """The columns that a terminal gives it."""
+    spacing = [character for character in text if not unicodedata.combining(character)]
+    return len(spacing) + sum(unicodedata.east_asian_width(each) in "WF" for each in spacing)
 
 
 def _numbers(result: object, metrics: Sequence[str]) -> list[str]:
@@ -55,7 +69,7 @@ def _cells(counts: Counts, cells: Sequence[str]) -> list[str]:
 
 
 def _values(result: object, metrics: Sequence[str]) -> str:
-    return aligned(list(zip(map(title, metrics), _numbers(result, metrics), strict=True)))
+    return _aligned(list(zip(map(title, metrics), _numbers(result, metrics), strict=True)))
 
 
 def _four_cells(counts: Counts) -> str:
@@ -64,7 +78,7 @@ def _four_cells(counts: Counts) -> str:
         f"{title(cell)} {text:>{width}}"
         for cell, text in zip(CELLS, _cells(counts, CELLS), strict=True)
     )
-    return aligned(
+    return _aligned(
         [
             ["", "predicted negative", "predicted positive"],
             ["truly negative", tn, fp],
@@ -75,10 +89,9 @@ def _four_cells(counts: Counts) -> str:
 
 def _rows(table: CountsTable, cells: Sequence[str]) -> str:
     """Without `cells`, each row shows its number of true rows."""
-    heading = {"classes": "class", "columns": "label", "groups": "group"}[table._kind]
     counted = [*map(title, cells)] or ["true rows"]
     blank = [""] * len(counted)
-    rows = [[heading, *map(title, MAIN), *counted]]
+    rows = [[ROW_NAMES[table._kind], *map(title, MAIN), *counted]]
     for label in table.labels[:_MOST_ROWS]:
         counts = table[label]
         shown = _cells(counts, cells) or [count_text(counts.tp + counts.fn)]
@@ -86,9 +99,9 @@ def _rows(table: CountsTable, cells: Sequence[str]) -> str:
     if len(table) > _MOST_ROWS:
         rows.append([f"and {len(table) - _MOST_ROWS:,} more", *[""] * len(MAIN), *blank])
     rows.append([""] * len(rows[0]))
-    for kind in ("macro", "weighted", "micro"):
+    for kind in AVERAGES:
         rows.append([f"{kind} average", *_numbers(getattr(table, kind), MAIN), *blank])
-    return aligned(rows)
+    return _aligned(rows)
 
 
 def why_averages_are_nan(table: CountsTable) -> list[str]:
@@ -107,27 +120,31 @@ def why_averages_are_nan(table: CountsTable) -> list[str]:
     return notes
 
 
-def sample_thresholds(sweep: Sweep) -> list[np.generic]:
-    """A few thresholds, evenly spread over the sweep's own."""
+def sweep_facts(sweep: Sweep) -> dict[str, str]:
+    facts = {
+        "positives": count_text(sweep._positives),
+        "negatives": count_text(sweep._negatives),
+        "ROC AUC": auc_text(sweep),
+    }
+    # A grid has no bounds on its average precision to show beside the estimate.
+    return facts | ({"average precision": f"{sweep.average_precision:.3f}"} if sweep._exact else {})
+
+
+def sample_thresholds(sweep: Sweep) -> tuple[str, dict[str, Counts]]:
+    """A caption, and the counts at a few thresholds spread evenly over the sweep's own."""
     count = len(sweep.thresholds)
-    places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS))
-    return list(sweep.thresholds[places.round().astype(np.intp)])
+    places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS)).round().astype(np.intp)
+    sample = {threshold_text(sweep, at): sweep.at(at) for at in sweep.thresholds[places].tolist()}
+    return f"{len(sample)} of {count:,} thresholds", sample
 
 
 def _sweep(sweep: Sweep) -> list[str]:
-    facts = [
-        ("positives", count_text(sweep._positives)),
-        ("negatives", count_text(sweep._negatives)),
-        ("thresholds", count_text(len(sweep.thresholds))),
-        ("ROC AUC", auc_text(sweep)),
-    ]
-    if sweep._exact:
-        facts.append(("average precision", f"{sweep.average_precision:.3f}"))
+    facts = _aligned(list(sweep_facts(sweep).items()))
+    caption, sample = sample_thresholds(sweep)
     rows = [["threshold", *map(title, MAIN + CELLS)]]
-    for threshold in map(float, sample_thresholds(sweep)):  # type: ignore[arg-type]
-        counts = sweep.at(threshold)
-        rows.append([f"{threshold:.6g}", *_numbers(counts, MAIN), *_cells(counts, CELLS)])
-    return [aligned(facts), aligned(rows)]
+    for threshold, counts in sample.items():
+        rows.append([threshold, *_numbers(counts, MAIN), *_cells(counts, CELLS)])
+    return [facts, f"{caption}:\n{_aligned(rows)}"] if sample else [facts]
 
 
 def explain(counts: Counts) -> str:

@@ -19,9 +19,11 @@ except ModuleNotFoundError as error:
     raise
 
 from fourfold import Confusion, Counts, Sweep
-from fourfold._captions import auc_text, label_text
+from fourfold._captions import auc_text, label_text, threshold_text
+from fourfold._formulas import MAIN
 from fourfold._plot_matrix import MatrixPicture
 from fourfold._plot_points import visible_points
+from fourfold._text import title
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -31,7 +33,6 @@ __all__ = ["confusion", "precision_recall", "roc", "tradeoff"]
 _UNIT = (-0.02, 1.02)
 _LONGEST_LABEL = 48
 _MOST_DOTS = 30
-_TRADEOFF = {"precision": "precision", "recall": "recall", "f1": "F1", "specificity": "specificity"}
 
 
 def confusion(
@@ -107,11 +108,11 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
     thresholds, cells = visible_points(sweep)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
-    drawstyle = "steps-pre" if sweep._exact else "default"
+    drawstyle = "steps-post" if sweep._exact else "default"
     marker = "." if finite.sum() <= _MOST_DOTS else None
     dots = []
-    for metric, name in _TRADEOFF.items():
-        values = getattr(cells, metric)[finite]
+    for metric in MAIN:
+        name, values = title(metric), getattr(cells, metric)[finite]
         (line,) = ax.plot(
             thresholds[finite], values, drawstyle=drawstyle, marker=marker, label=name
         )
@@ -123,7 +124,8 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
         place = float(threshold)
         if math.isinf(place):
             place = ax.get_xlim()[place > 0]
-        ax.axvline(place, color="0.3", linestyle=":", label=f"threshold {threshold:.4g}")
+        entry = f"threshold {threshold_text(sweep, threshold)}"
+        ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for value, colour in dots:
             ax.plot(place, value, "o", color=colour, markeredgecolor="white", clip_on=False)
     _legend(ax, "best")

@@ -1,9 +1,13 @@
 """Tallies as Prometheus counters, on prometheus_client."""
 
+# Parts of prometheus_client have no annotations.
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 import logging
 import math
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -29,6 +33,9 @@ _HELP = "Events in each cell of the confusion matrix."
 _NAME = re.compile(r"(?!__)[A-Za-z_][A-Za-z0-9_]*")
 _TAKEN_LABELS = ("cell", "class", "threshold", "instance", "job")
 
+# Each worker keeps its own copy of a shared counter, so two in one would overwrite each other.
+_sharing: dict[tuple[int, str], TallyGrowth] = {}
+
 
 class Collector(registry.Collector):
     """Exports a tally's cells as the counter `<name>_events_total{cell="tp"}`, and so on.
@@ -41,7 +48,7 @@ class Collector(registry.Collector):
     """
 
     def __init__(
-        self, tallies: Tally | Mapping[Any, Tally], *, name: str, label: str | None = None
+        self, tallies: Tally[Any] | Mapping[Any, Tally[Any]], *, name: str, label: str | None = None
     ) -> None:
         _check_name("name", name)
         if isinstance(tallies, Tally):
@@ -112,17 +119,33 @@ class Collector(registry.Collector):
                     logging.getLogger(__name__).exception("could not share %s", self._metric)
 
         # Earlier events are left out: after a fork, every worker holds a copy of them.
-        for series in growth.read():
-            counter(series)
+        earlier = growth.read()
         leaving = threading.Event()
         writer = threading.Thread(target=keep_writing, name="fourfold-share", daemon=True)
-        writer.start()
-        try:
-            yield
-        finally:
-            leaving.set()
-            writer.join()
-            write()
+        with _sole_writer(self._metric, growth):
+            for series in earlier:
+                counter(series)
+            writer.start()
+            try:
+                yield
+            finally:
+                leaving.set()
+                writer.join()
+                write()
+
+
+@contextmanager
+def _sole_writer(metric: str, growth: TallyGrowth) -> Iterator[None]:
+    key = os.getpid(), metric
+    if _sharing.setdefault(key, growth) is not growth:
+        raise ValueError(
+            f"this process already shares {metric}_total; give each collector its own name=, or "
+            "one collector a mapping of the tallies"
+        )
+    try:
+        yield
+    finally:
+        del _sharing[key]
 
 
 def _check_name(argument: str, name: object) -> None:
