@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, TypeAlias, final
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, final
 
 import numpy as np
 
@@ -53,6 +53,10 @@ class Average(Metrics[float]):
         from fourfold._intervals import of_average
 
         return of_average(self, metric, level, draws, seed)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As `table.macro`, so that a pickle holds no private name.
+        return getattr, (self._table, self._kind)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{metric}={getattr(self, metric):.4f}" for metric in MAIN)

@@ -13,6 +13,7 @@ __all__ = [
     "Ranking",
     "Tally",
     "beta_tails",
+    "class_rows",
     "confusion",
     "count",
     "count_groups",
@@ -24,6 +25,7 @@ __all__ = [
     "per_class",
     "rank",
     "read_arrow",
+    "scored_rows",
     "set_parallel_bytes",
     "set_threads",
     "threads",
@@ -101,6 +103,10 @@ def per_class(
     classes: int, truth: _Integers, predicted: _Integers, counts: NDArray[Any]
 ) -> _CellArrays: ...
 def pairs_by_order(fp: NDArray[Any], tp: NDArray[Any], totals: tuple[float, float]) -> _Pairs: ...
+def class_rows(
+    request: _Request,
+) -> tuple[list[Hashable], NDArray[np.uint32], NDArray[np.uint32]]: ...
+def scored_rows(request: _Request) -> tuple[NDArray[np.bool_], NDArray[np.float64]]: ...
 def beta_tails(a: float, b: float, x: float) -> tuple[float, float]: ...
 def threads() -> int: ...
 def set_threads(limit: int) -> None: ...

@@ -246,13 +246,17 @@ def sweep_and_negative(
         return on_grid(grid, cells), negative
     ranking, negative = request.run(_core.rank)
     dtype = request.score_type
-    if dtype.kind in "iu" and max(map(abs, ranking.score_range() or (0,))) >= 2**53:
+    warn_if_rounded("y_score", dtype, ranking.score_range() or (0,))
+    return Sweep._of(Curve(ranking.totals(), dtype, ranking), exact=True), negative
+
+
+def warn_if_rounded(argument: str, dtype: np.dtype[Any], extremes: Iterable[float]) -> None:
+    if dtype.kind in "iu" and max(map(abs, extremes)) >= 2**53:
         warn(
-            "y_score has integers past 2**53, which compare as float64, so near neighbours tie; "
-            "subtract the lowest score, or rank them first",
+            f"{argument} has integers past 2**53, which compare as float64, so near neighbours "
+            "tie; subtract the lowest score, or rank them first",
             RuntimeWarning,
         )
-    return Sweep._of(Curve(ranking.totals(), dtype, ranking), exact=True), negative
 
 
 def grid_cells(request: Request, grid: Floats) -> tuple[FourArrays, Hashable]:

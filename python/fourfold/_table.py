@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from typing import Any, Literal, NoReturn, TypeAlias, final, get_args
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, final, get_args
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_arrays
 from fourfold._result import Result, check_total, frozen
 from fourfold._state import Reader
 from fourfold._types import Array, CellArray, Floats, FourArrays, Integers
+
+if TYPE_CHECKING:
+    from fourfold._confusion import Confusion
 
 Kind: TypeAlias = Literal["classes", "columns", "groups"]
 Pairs: TypeAlias = tuple[Integers, Integers, Array]
@@ -51,6 +54,13 @@ class CountsTable(Metrics[Floats], Result):
             frozen(cell)
         self._kind, self._labels, self._cells = kind, labels, cells
         self._pairs = self._positions = None
+
+    def _matrix(self) -> Confusion:
+        """A table of classes is added and stored as its matrix, so that it never loses it."""
+        from fourfold._confusion import Confusion
+
+        assert self._pairs is not None
+        return Confusion._from_pairs(self._labels, *self._pairs)
 
     def _evaluate(self, formula: Formula) -> Floats:
         return of_arrays(formula, self._cells)
@@ -146,6 +156,8 @@ class CountsTable(Metrics[Floats], Result):
                 f"tables of different {self._kind} ({_labels.listed(self._labels)} against "
                 f"{_labels.listed(other._labels)}) do not add: {way_out[self._kind]}"
             )
+        if self._kind == "classes":
+            return (self._matrix() + other._matrix()).per_class
         check_total(self._largest_total() + other._largest_total())
         cells = spread(self._cells, _labels.places(self._labels, labels), len(labels))
         more = spread(other._cells, _labels.places(other._labels, labels), len(labels))
@@ -165,15 +177,26 @@ class CountsTable(Metrics[Floats], Result):
         return f"<CountsTable of {len(self):,} {self._kind}: {_labels.listed(self._labels)}>"
 
     def _write(self) -> dict[str, Any]:
+        if self._kind == "classes":
+            return {"rows": self._kind} | self._matrix()._write()
         head = {"weighted": self.tp.dtype.kind == "f", "rows": self._kind, "labels": self._labels}
         return head | {cell: getattr(self, cell) for cell in CELLS}
 
     def _read(self, state: Reader) -> None:
+        kind = state.choice("rows", get_args(Kind))
+        if kind == "classes":
+            from fourfold._confusion import Confusion
+
+            matrix = object.__new__(Confusion)
+            matrix._read(state)
+            self._set(kind, matrix.labels, matrix.per_class._cells)
+            self._pairs = matrix.per_class._pairs
+            return
         labels = state.labels()
         tp, fp, fn, tn = (state.counts(cell, len(labels)) for cell in CELLS)
         totals = sum(cell.astype(object) for cell in (tp, fp, fn, tn))
         check_total(np.max(totals, initial=0))
-        self._set(state.choice("rows", get_args(Kind)), labels, (tn, fp, fn, tp))
+        self._set(kind, labels, (tn, fp, fn, tp))
 
 
 def spread(cells: FourArrays, places: Integers, rows: int) -> FourArrays:

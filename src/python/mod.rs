@@ -7,6 +7,7 @@ mod distributions;
 mod errors;
 mod inputs;
 mod objects;
+mod rows;
 mod settings;
 mod sweeping;
 mod tally;
@@ -31,6 +32,7 @@ mod _core {
         counting::{confusion, count, count_groups, count_plain, per_class},
         distributions::beta_tails,
         errors::Fault,
+        rows::{class_rows, scored_rows},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,
