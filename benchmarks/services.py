@@ -116,7 +116,11 @@ def cluster(rows: int = 10**9) -> list[Reading]:
     )
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         ) as workers,
         Client(workers) as client,
     ):

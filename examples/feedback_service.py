@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 tally = ff.Tally.binary(pos_label="spam", neg_label="ham", window=timedelta(minutes=5))
 all_workers = CollectorRegistry()
-MultiProcessCollector(all_workers)
+MultiProcessCollector(all_workers)  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager

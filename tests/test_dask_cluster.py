@@ -50,10 +50,10 @@ def test_each_kind_of_result_crosses_processes(client):
 
     # Three keys leave a partition empty.
     shuffled = dd.from_pandas(rows, npartitions=4).shuffle("key")
-    found = [client.compute(lazy).result(PATIENCE) for lazy in results(fourfold.dask, shuffled)]
+    found = [each.result(PATIENCE) for each in client.compute(results(fourfold.dask, shuffled))]
     assert tuple(found) == results(ff, rows)
     with pytest.warns(UserWarning, match="same shuffle"):
-        fourfold.dask.confusion(shuffled.y.values, shuffled.p.values)
+        fourfold.dask.count(shuffled.key.values, shuffled.s.values, threshold=0.5)
 
 
 def test_an_error_crosses_processes(client):

@@ -14,9 +14,9 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from uuid import uuid4
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import is_dask_collection
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
@@ -85,7 +85,7 @@ def _collection(name: str, value: Any) -> Any:
         value = da.from_array(value, chunks=chunks, name=False)
     if isinstance(value, da.Array) and value.ndim:
         return value.copy().compute_chunk_sizes() if np.isnan(value.shape[1:]).any() else value
-    if dask.is_dask_collection(value) and hasattr(value, "clear_divisions") and value.ndim:
+    if is_dask_collection(value) and hasattr(value, "clear_divisions") and value.ndim:
         return value
     raise TypeError(
         f"{name} must be a Dask array, series or data frame, or a NumPy array, with one entry a "
