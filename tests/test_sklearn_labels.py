@@ -69,6 +69,9 @@ def random_options(rng, name, classes, rows):
     if name == "classification_report" and options["sample_weight"] is not None:
         # scikit-learn's text has "-0.00" with negative weights, and "0" for an empty matrix.
         options["output_dict"] |= np.min(options["sample_weight"]) < 0 or type(classes) is range
+    if name == "matthews_corrcoef" and options["sample_weight"] is not None:
+        # A negative cell is an error here.
+        options["sample_weight"] = np.abs(options["sample_weight"])
     if options.get("normalize") is False and options["sample_weight"] is not None:
         # scikit-learn adds boolean weights up to True.
         options["sample_weight"] = np.multiply(options["sample_weight"], 1)
@@ -204,6 +207,7 @@ def test_bad_options(name, options):
         ("jaccard_score", (255 * Y, P > 0), {"average": "micro"}),
         ("f1_score", (sparse.csr_array(2 * Y), 3 * P), {"average": "samples"}),
         ("f1_score", ([0, 0], [0, 0]), {"pos_label": "a"}),
+        ("matthews_corrcoef", TWO, {"sample_weight": [3, 2, 1, -1]}),
         ("f1_score", TWO, {"pos_label": None, "average": "macro"}),
         ("f1_score", TWO, {"pos_label": np.True_, "labels": [7]}),
         ("f1_score", THREE, {"labels": [], "average": "macro"}),

@@ -113,7 +113,7 @@ BAD_CALLS = {
     "minus infinite score in a matrix": (FLAGS, np.where(FLAGS, SHARES, -np.inf), None),
     "bytes": ([b"a", b"b", b"b", b"a"], S, None),
     "both columns of predict_proba": (Y, SHARES[:, :2], None),
-    "three classes and one score": (THREE, S, None),
+    "three classes and one score": (THREE, np.array(S), None),
     "a matrix and one score": (FLAGS, S, None),
     "many classes in a matrix": (FLAGS * [1, 2, 3], SHARES, None),
     "three dimensions": (FLAGS[..., None], SHARES[..., None], None),

@@ -116,6 +116,8 @@ MASKED = np.ma.array([1, 0, 1], mask=[0, 0, 1])
         ("f1_score", (Y, P), {"average": None, "labels": [0.5]}, "positions of columns"),
         ("roc_auc_score", (2 * Y - 1, P), {"average": "weighted"}, "holds 0 and 1"),
         ("average_precision_score", (2 * Y, P), {}, "holds 0 and 1"),
+        ("matthews_corrcoef", ([0, 1, 1], [0, 1, 0]), {"sample_weight": [4, 1, -2]}, "less than 0"),
+        ("det_curve", ([0, 2], [1, 2]), {"pos_label": 1}, "needs two classes"),
         ("det_curve", ([0, 1], [1, 2]), {"sample_weight": [1, 0]}, "needs two classes"),
         (
             "roc_auc_score",

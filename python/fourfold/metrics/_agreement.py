@@ -122,8 +122,13 @@ def matthews_corrcoef(y_true: object, y_pred: object, *, sample_weight: object =
     >>> matthews_corrcoef([1, 1, 1, 0, 0, 0], [1, 1, 1, 1, 1, 0])
     0.447...
     """
-    classes = read_square(y_true, y_pred, None, sample_weight)
-    correlation = float(of_all_classes("mcc", four(classes.cells())))
+    cells = read_square(y_true, y_pred, None, sample_weight).cells()
+    if cells[1:].min() < 0:
+        raise ValueError(
+            "sample_weight adds up to less than 0 in a cell of the confusion matrix, where a "
+            "correlation has no meaning; clip the negative weights to 0"
+        )
+    correlation = float(of_all_classes("mcc", four(cells)))
     return 0.0 if math.isnan(correlation) else correlation
 
 
