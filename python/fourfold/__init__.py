@@ -8,6 +8,7 @@
 
 from fourfold import _core
 from fourfold._averages import Average
+from fourfold._compare import Comparison, compare_accuracy, compare_auc
 from fourfold._confusion import Confusion
 from fourfold._counting import confusion, count, sweep
 from fourfold._counts import Counts
@@ -22,6 +23,7 @@ __version__: str = _core.VERSION
 
 __all__ = [
     "Average",
+    "Comparison",
     "Confusion",
     "Counts",
     "CountsTable",
@@ -29,6 +31,8 @@ __all__ = [
     "Sweep",
     "Tally",
     "build_info",
+    "compare_accuracy",
+    "compare_auc",
     "confusion",
     "count",
     "from_json",
@@ -37,5 +41,5 @@ __all__ = [
 ]
 
 # Pickles name a class by its module, and must outlive any private one.
-for _public in (Average, Confusion, Counts, CountsTable, OperatingPoint, Sweep, Tally):
+for _public in (Average, Comparison, Confusion, Counts, CountsTable, OperatingPoint, Sweep, Tally):
     _public.__module__ = __name__

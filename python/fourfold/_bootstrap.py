@@ -37,7 +37,7 @@ def of_cells(
 def of_table(
     table: CountsTable, kind: Kind, formula: Formula, level: float, draws: int, seed: int | None
 ) -> tuple[float, float]:
-    """For a macro or weighted average of groups, or of classes that know their matrix."""
+    """For a macro or weighted average of groups or classes."""
     cells = np.array(table._cells, np.float64)
     unseen = np.broadcast_to(_unseen_rows(table._cells, kind, formula), cells.shape)
     if table._pairs is None:

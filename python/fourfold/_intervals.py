@@ -63,11 +63,6 @@ def of_average(
         return _UNDEFINED
     if kind == "micro":
         ends = _of_pooled(table, metric, level, draws, seed)
-    elif table._kind == "classes" and table._pairs is None:
-        raise ValueError(
-            "this table of classes was added or stored without its matrix, which the interval "
-            f"needs; add or store the Confusion, and use its {kind}.interval()"
-        )
     else:
         _warn_of_few_rows(table, kind)
         ends = _bootstrap.of_table(table, kind, formula, level, draws, seed)

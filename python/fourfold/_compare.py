@@ -1,0 +1,164 @@
+"""Whether one model beats another on the same rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple, NoReturn, final
+
+import numpy as np
+
+from fourfold import _core, _delong, _labels, _proportions, _rules
+from fourfold._counting import sweep, warn_if_rounded
+from fourfold._curve import FP, TP
+from fourfold._level import checked_level, holding, normal_width
+from fourfold._request import Request
+from fourfold._types import Array, Missing, Rows
+
+_LIMITS = -1.0, 1.0
+
+
+class _Disagreements(NamedTuple):
+    """The rows that only A gets right, that only B does, and all rows."""
+
+    wins: int
+    losses: int
+    rows: int
+
+    @property
+    def value(self) -> float:
+        return (self.wins - self.losses) / self.rows
+
+    def p_value(self) -> float:
+        return _proportions.sign_test(self.wins, self.losses)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Bonett and Price's: one more win and one more loss keep it from having no width."""
+        rows = self.rows + 2
+        lead, differing = self.wins - self.losses, self.wins + self.losses + 2
+        reach = normal_width(level) * math.sqrt((differing * rows - lead * lead) / rows)
+        return holding(self.value, ((lead - reach) / rows, (lead + reach) / rows), _LIMITS)
+
+
+@final
+class Comparison:
+    """Model A against model B, from `compare_accuracy` or `compare_auc`."""
+
+    __slots__ = ("_evidence",)
+    # None where the metric is undefined.
+    _evidence: _Disagreements | _delong.Estimate | None
+
+    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
+        raise TypeError("a Comparison comes from compare_accuracy() or compare_auc()")
+
+    @classmethod
+    def _of(cls, evidence: _Disagreements | _delong.Estimate | None) -> Comparison:
+        comparison = object.__new__(cls)
+        comparison._evidence = evidence
+        return comparison
+
+    @property
+    def difference(self) -> float:
+        """A's metric minus B's."""
+        return math.nan if self._evidence is None else self._evidence.value
+
+    @property
+    def p_value(self) -> float:
+        """The chance of a difference this large, either way, between two equally good models."""
+        return math.nan if self._evidence is None else self._evidence.p_value()
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """A confidence interval of the difference."""
+        level = checked_level(level)
+        return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
+
+    def __repr__(self) -> str:
+        return f"<Comparison: A minus B is {self.difference:.4g}, p = {self.p_value:.4g}>"
+
+
+def compare_accuracy(
+    y_true: Rows, pred_a: Rows, pred_b: Rows, *, missing: Missing = "raise"
+) -> Comparison:
+    """McNemar's exact test of two models' accuracy on the same rows, for any number of classes.
+
+    With `missing="drop"`, a row that is missing anywhere is skipped for both models.
+
+    >>> import fourfold as ff
+    >>> ff.compare_accuracy([1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0])
+    <Comparison: A minus B is 0.75, p = 0.25>
+    """
+    rules = _rules.checked(missing=missing)
+    kept_a, right_a = _rightness(y_true, pred_a, "pred_a", rules)
+    kept_b, right_b = _rightness(y_true, pred_b, "pred_b", rules)
+    kept = kept_a & kept_b
+    wins, losses, rows = (
+        int(np.count_nonzero(each))
+        for each in (kept & (right_a > right_b), kept & (right_a < right_b), kept)
+    )
+    return Comparison._of(_Disagreements(wins, losses, rows) if rows else None)
+
+
+def _rightness(y_true: Rows, y_pred: Rows, name: str, rules: _rules.Rules) -> tuple[Array, Array]:
+    """Whether each row is kept, and whether it is right."""
+    request = Request(y_true, y_pred, "class", rules, names=("y_true", name))
+    labels, truth, predicted = request.run(_core.class_rows)
+    occurs = np.zeros(len(labels), bool)
+    occurs[truth] = occurs[predicted] = True
+    found = [labels[code] for code in np.flatnonzero(occurs).tolist() if code]
+    _labels.check_one_family(found, f"y_true and {name}")
+    return _in_order(truth != 0, request), _in_order(truth == predicted, request)
+
+
+def compare_auc(
+    y_true: Rows,
+    score_a: Rows,
+    score_b: Rows,
+    *,
+    pos_label: Hashable = None,
+    missing: Missing = "raise",
+) -> Comparison:
+    """DeLong's test of two models' ROC AUC on the same rows.
+
+    With `missing="drop"`, a row that is missing anywhere is skipped for both models.
+
+    >>> import fourfold as ff
+    >>> ff.compare_auc([1, 1, 0, 0], [0.9, 0.8, 0.3, 0.1], [0.9, 0.2, 0.3, 0.1])
+    <Comparison: A minus B is 0.25, p = 0.4795>
+    """
+    rules = _rules.checked(pos_label=pos_label, missing=missing)
+    positive, a = _scored(y_true, score_a, "score_a", rules)
+    _, b = _scored(y_true, score_b, "score_b", rules)
+    kept = ~(np.isnan(a) | np.isnan(b))
+    positive = positive[kept]
+    positives = int(np.count_nonzero(positive))
+    sizes = len(positive) - positives, positives
+    if not min(sizes):
+        return Comparison._of(None)
+    gaps = _placements(positive, a[kept]) - _placements(positive, b[kept])
+    # A negative row's placement counts the pairs that are in the right order.
+    difference = float(gaps[~positive].sum()) / (2 * sizes[0] * sizes[1])
+    variance = _delong.variance(((gaps[rows], None) for rows in (~positive, positive)), sizes)
+    return Comparison._of(_delong.Estimate(difference, variance, min(sizes), _LIMITS))
+
+
+def _scored(y_true: Rows, y_score: Rows, name: str, rules: _rules.Rules) -> tuple[Array, Array]:
+    request = Request(y_true, y_score, "score", rules, names=("y_true", name))
+    positive, scores = request.run(_core.scored_rows)
+    warn_if_rounded(name, request.score_type, [np.fmax.reduce(np.abs(scores), initial=0)])
+    return _in_order(positive, request), _in_order(scores, request)
+
+
+def _placements(positive: Array, scores: Array) -> Array:
+    # Looking each score up among the thresholds would miss the cache at every step.
+    order = np.argsort(scores)[::-1]
+    curve = sweep(positive, scores)._curve
+    tied = np.diff(curve.cell(FP) + curve.cell(TP), prepend=0)
+    among = (np.repeat(_delong.placements(curve, cell), tied) for cell in (FP, TP))
+    placements = np.empty(len(scores))
+    placements[order] = np.where(positive[order], *among)
+    return placements
+
+
+def _in_order(rows: Array, request: Request) -> Array:
+    """The core may read one model's rows column by column, and the other's not."""
+    return rows.reshape(request.shape, order="F" if request._by_columns else "C").ravel()

@@ -1,0 +1,138 @@
+"""Whatever a released version stored, every later one opens. Files in stored/ never change."""
+
+import datetime as dt
+import enum
+import io
+import json
+import pickle
+from pathlib import Path
+
+import fourfold as ff
+import numpy as np
+import pytest
+from checks import refused
+from test_results import assert_same
+
+STORED = Path(__file__).parent / "stored" / "format-1"
+TRUTH, PREDICTED = [1, 1, 1, 0, 0, 0, 0], [1, 0, 0, 1, 1, 1, 0]
+ANIMALS = (
+    ["猫", "猫", "dog", "dog", "owl", "owl", "owl"],
+    ["猫", "dog", "dog", "dog", "猫", "owl", "owl"],
+)
+SCORES = np.array([0.9, 0.7, 0.1, 0.7, 0.3, -0.2, -np.inf])
+WEIGHTS = [0.5, 1, 2, 0.25, 0, 3, 1.5]
+ZONE = dt.timezone(dt.timedelta(hours=-3))
+LABELS = {
+    "booleans": [False, True],
+    "integers": [-(2**63), 2**64 - 1],
+    "floats": [0.1, 2.0, np.inf],
+    "bytes": [b"a", b"\xff"],
+    "dates": [dt.date(2024, 2, 29)],
+    "datetimes": [dt.datetime(2024, 2, 29, 23, 59, 1, 5, ZONE)],
+    "times": [dt.time(6, 30)],
+    "timedeltas": [dt.timedelta(-1, 2, 3)],
+    "tuples": [("north", 1, None, (2.5,))],
+}
+
+
+def by(labels):
+    keys = np.fromiter(labels, object)
+    return ff.count([1] * len(keys), [1] * len(keys), by=keys)
+
+
+def kinds(**weights):
+    matrix = ff.confusion(*ANIMALS, labels=["猫", "unseen", "owl", "dog"], **weights)
+    tags = (np.transpose(sides) for sides in ([TRUTH, PREDICTED], [PREDICTED, PREDICTED]))
+    return {
+        "counts": ff.count(TRUTH, PREDICTED, **weights),
+        "groups": ff.count(TRUTH, PREDICTED, by=ANIMALS[0], **weights),
+        "columns": ff.count(*tags, axis=0, **weights),
+        "classes": matrix.per_class,
+        "confusion": matrix,
+        "exact-sweep": ff.sweep(TRUTH, SCORES, **weights),
+        "grid-sweep": ff.sweep(TRUTH, SCORES, thresholds=[np.inf, 0.5, 0], **weights),
+    }
+
+
+RESULTS = {
+    **kinds(),
+    **{f"weighted-{name}": each for name, each in kinds(sample_weight=WEIGHTS).items()},
+    **{f"labels-{name}": by(labels) for name, labels in LABELS.items()},
+    **{
+        f"exact-sweep-{dtype}": ff.sweep(TRUTH, (np.arange(7) * 0.7).astype(dtype))
+        for dtype in ("bool", "uint8", "int64", "float16", "float32")
+    },
+    "counts-past-64-bits": ff.Counts(tp=2**70 + 1, fp=0, fn=1, tn=2),
+    "empty-confusion": ff.confusion([], []),
+    "empty-sweep": ff.sweep([], []),
+}
+POINT, AVERAGE = RESULTS["exact-sweep"].best("f1"), RESULTS["confusion"].weighted
+
+
+class PublicNamesOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module in ("builtins", "datetime") or (module == "fourfold" and name in ff.__all__)
+        return super().find_class(module, name)
+
+
+def unpickled(stored):
+    return PublicNamesOnly(io.BytesIO(stored)).load()
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_stored_results_open(name):
+    assert_same(ff.from_json((STORED / f"{name}.json").read_bytes()), RESULTS[name])
+    assert_same(unpickled((STORED / f"{name}.pickle").read_bytes()), RESULTS[name])
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_format_1_is_still_what_is_written(name):
+    stored = json.loads((STORED / f"{name}.json").read_bytes())
+    assert json.loads(RESULTS[name].to_json()) == stored
+    assert_same(unpickled(pickle.dumps(RESULTS[name])), RESULTS[name])
+
+
+def test_stored_points_and_averages_open():
+    stored = (STORED / "point-and-average.pickle").read_bytes()
+    for point, average in unpickled(stored), unpickled(pickle.dumps((POINT, AVERAGE))):
+        assert (type(point), point) == (ff.OperatingPoint, POINT)
+        assert (type(average), repr(average)) == (ff.Average, repr(AVERAGE))
+
+
+def test_no_stored_file_goes_unopened():
+    assert {path.stem for path in STORED.iterdir()} == {*RESULTS, "point-and-average"}
+
+
+def test_keys_that_a_later_version_adds_are_ignored():
+    for result in RESULTS.values():
+        assert ff.from_json(json.dumps(json.loads(result.to_json()) | {"note": [1]})) == result
+
+
+class Plain(enum.Enum):
+    WARM, COLD = 1, 2
+
+
+@pytest.mark.parametrize(
+    ("base", "values"), [(int, [2, 1]), (str, ["b", "a"]), (float, [2.0, 1.0]), (bytes, [b"b"])]
+)
+def test_enums_that_equal_their_values_come_back_as_those(base, values):
+    members = list(enum.Enum("Mixed", dict(zip("AB", values, strict=False)), type=base))
+    table = by(members)
+    back = ff.from_json(table.to_json())
+    assert back == table
+    assert repr(sorted(back.labels)) == repr(sorted(values))
+
+
+def test_labels_that_json_would_change_are_refused_and_pickle_keeps_them():
+    pandas = pytest.importorskip("pandas")
+    tick = pandas.Timedelta(1, "ns")
+    moment = pandas.Timestamp("2024-02-29")
+    for label in Plain.COLD, tick, moment + tick, np.datetime64(1, "ns"), ("a", Plain.WARM):
+        table = by([label])
+        with refused(TypeError, "pickle"):
+            table.to_json()
+        assert pickle.loads(pickle.dumps(table)) == table
+    with refused(TypeError, "nan", "tuple"):
+        by([("a", np.nan)]).to_json()
+    for label in moment, moment.tz_localize(ZONE), (np.int8(1), np.str_("a")):
+        assert ff.from_json(by([label]).to_json()) == by([label])
