@@ -378,6 +378,11 @@ def test_labels_that_cannot_be_right(report, file, options, message):
     assert message in report.error(file, options)
 
 
+def test_a_file_that_needs_more_memory_gets_it(report, monkeypatch):
+    monkeypatch.setattr("fourfold.cli._scan.MEGABYTES_A_THREAD", 0.01)
+    assert cells(report.json(CLEAN, LABELS)) == CELLS
+
+
 def test_a_file_without_the_positive_label(report):
     found = report.json(table(y=["no"], p=["no"]), f"{PLAIN} --pos-label yes")
     assert cells(found) == [0, 0, 0, 1]

@@ -20,6 +20,7 @@ from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
 MOST_COMBINATIONS = 5_000_000
 BATCH_ROWS = 1 << 24
+MEGABYTES_A_THREAD = 32
 
 # The numbers that each role refuses.
 _OUT_OF_RANGE = {"score": "{0} = 'inf'::DOUBLE", "weight": "{0} < 0 OR isinf({0})"}
@@ -117,7 +118,17 @@ class Scan:
                 f"GROUP BY {self._keys}"
             )
 
-        self._read(group)
+        if self.source.separator is not None and "score" not in self._number_roles:
+            # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
+            (threads,) = self._fetch("SELECT current_setting('threads')")
+            self._database.execute(f"SET memory_limit = '{MEGABYTES_A_THREAD * (threads + 1)}MB'")
+        try:
+            self._read(group)
+        except duckdb.OutOfMemoryException:
+            # Very many combinations need more than that.
+            self._database.execute("RESET memory_limit")
+            self._read(group)
+        self._database.execute("RESET memory_limit")
         # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
         # would spoil DuckDB's estimate of its progress.
         self._database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
