@@ -2,23 +2,21 @@
 
 use std::ops::Range;
 
+use crate::cell_sums::{CellSums, SKIPPED};
 use crate::cpu::vectorised;
 use crate::error::Result;
 use crate::label::{Label, Labels, NO_LABEL};
-use crate::mass::{Mass, Sum, add_each};
+use crate::mass::{Cells, Mass, add_each};
 use crate::memory;
-use crate::number::Real;
 use crate::pairs::Pairs;
-use crate::plain::Cells;
-use crate::scan::{BLOCK, Classes, Inputs, POSITIVE, Reals, Scan, Side, merge_negatives, redirect};
+use crate::scan::{
+    Classes, Flagged, Inputs, POSITIVE, Scan, TwoClasses, merge_negatives, redirect,
+};
 use crate::threads::Output;
 
 /// The cost of counting a row, as the bytes of plain memory that take as long.
 pub const ROW_BYTES: usize = 2;
 pub const GROUPED_ROW_BYTES: usize = 16;
-
-/// The cell of a row that is not counted.
-const SKIPPED: u8 = 4;
 
 pub struct Total<M> {
     pub cells: Cells<M>,
@@ -61,7 +59,7 @@ pub fn count_groups<M: Mass>(inputs: &Inputs, threshold: Option<f64>) -> Result<
     let (pairs, labels, negative) = plan.fold(count_part, |(pairs, labels, negative), other| {
         let codes = labels.absorb(other.1)?;
         pairs.reserve(labels.end(), 4)?;
-        other.0.try_each(|group, cell, mass| pairs.add(codes[group as usize], cell, mass))?;
+        pairs.absorb(other.0, &codes, &[0, 1, 2, 3])?;
         merge_negatives(negative, other.2)
     })?;
     let mut cells: Vec<Cells<M>> = memory::zeroed(labels.end())?;
@@ -96,51 +94,27 @@ fn scan(
     rows: Range<usize>,
     visit: Visit,
 ) -> Result<(Option<Label>, Labels)> {
-    let Some(threshold) = threshold else {
-        return scan_with(
-            inputs,
-            rows,
-            Classes::new(inputs.prediction),
-            visit,
-            |truth, labels, cells| {
-                vectorised!(find_cells(truth, labels.flags(), |flags| flags & POSITIVE, cells));
-            },
-        );
-    };
-    match inputs.prediction.is_single_precision() {
-        true => scan_scores(inputs, rows, threshold as f32, visit),
-        false => scan_scores(inputs, rows, threshold, visit),
+    let predicted = inputs.prediction;
+    match threshold {
+        None => scan_with(inputs, rows, Classes::new(predicted), visit),
+        Some(threshold) if predicted.is_single_precision() => {
+            scan_with(inputs, rows, Flagged::new(predicted, threshold as f32), visit)
+        }
+        Some(threshold) => scan_with(inputs, rows, Flagged::new(predicted, threshold), visit),
     }
 }
 
-fn scan_scores<F: Real>(
-    inputs: &Inputs,
-    rows: Range<usize>,
-    threshold: F,
-    visit: Visit,
-) -> Result<(Option<Label>, Labels)> {
-    scan_with(inputs, rows, Reals::<F>::scores(inputs.prediction), visit, |truth, scores, cells| {
-        vectorised!(find_cells(
-            truth,
-            scores.values(),
-            move |score| u8::from(score >= threshold),
-            cells
-        ));
-    })
-}
-
-fn scan_with<'a, P: Side>(
+fn scan_with<'a>(
     inputs: &'a Inputs<'a>,
     rows: Range<usize>,
-    prediction: P,
+    prediction: impl TwoClasses,
     visit: Visit,
-    find_cells: impl Fn(&[u8], &P, &mut [u8]),
 ) -> Result<(Option<Label>, Labels)> {
     let mut scan = Scan::new(inputs, rows, Classes::new(inputs.truth), prediction);
     let mut cells = Vec::new();
     while scan.advance()? {
         cells.resize(scan.truth.flags().len(), 0);
-        find_cells(scan.truth.flags(), &scan.prediction, &mut cells);
+        vectorised!(find_cells(scan.truth.flags(), scan.prediction.flags(), &mut cells));
         match &mut scan.groups {
             Some(groups) => groups.discard(&scan.skipped),
             None => redirect(&mut cells, &scan.skipped, SKIPPED),
@@ -154,84 +128,8 @@ fn scan_with<'a, P: Side>(
 }
 
 #[inline(always)]
-fn find_cells<P: Copy>(
-    truth: &[u8],
-    prediction: &[P],
-    flagged: impl Fn(P) -> u8,
-    cells: &mut [u8],
-) {
+fn find_cells(truth: &[u8], prediction: &[u8], cells: &mut [u8]) {
     for ((cell, &truth), &prediction) in cells.iter_mut().zip(truth).zip(prediction) {
-        *cell = (2 * (truth & POSITIVE)) | flagged(prediction);
+        *cell = (2 * (truth & POSITIVE)) | (prediction & POSITIVE);
     }
-}
-
-/// Sums one block by cell, in vector form.
-pub trait CellSums: Mass {
-    fn sum_cells(cells: &[u8], weights: &[f64]) -> Cells<Self>;
-}
-
-impl CellSums for i64 {
-    fn sum_cells(cells: &[u8], _: &[f64]) -> Cells<Self> {
-        vectorised!(count_cells(cells))
-    }
-}
-
-#[inline(always)]
-fn count_cells(cells: &[u8]) -> Cells<i64> {
-    const LANES: usize = 64;
-    const { assert!(BLOCK / LANES <= u8::MAX as usize) };
-    let (vectors, rest) = cells.as_chunks::<LANES>();
-    let mut counts = [0; 4];
-    for (cell, count) in (0..).zip(&mut counts) {
-        let mut lanes = [0u8; LANES];
-        for vector in vectors {
-            for lane in 0..LANES {
-                lanes[lane] += u8::from(vector[lane] == cell);
-            }
-        }
-        let in_rest = rest.iter().fold(0u8, |count, &other| count + u8::from(other == cell));
-        *count = i64::from(lanes.into_iter().map(u32::from).sum::<u32>()) + i64::from(in_rest);
-    }
-    counts
-}
-
-impl CellSums for Sum {
-    fn sum_cells(cells: &[u8], weights: &[f64]) -> Cells<Self> {
-        vectorised!(sum_weights(cells, weights))
-    }
-}
-
-/// Splits each weight into a coarse part, whose sums are exact, and a small remainder.
-///
-/// This keeps the accuracy of [`Sum`] without its chain of dependent additions.
-#[inline(always)]
-fn sum_weights(cells: &[u8], weights: &[f64]) -> Cells<Sum> {
-    const LANES: usize = 8;
-    // The bits of floats without their sign order as the floats do.
-    let heaviest = cells.iter().zip(weights).fold(0, |heaviest, (&cell, weight)| {
-        heaviest.max(if cell == SKIPPED { 0 } else { weight.abs().to_bits() })
-    });
-    let beyond_sum = f64::from_bits(heaviest) * (2 * BLOCK) as f64;
-    let shift = if beyond_sum < f64::MAX / 2.0 { beyond_sum } else { 0.0 };
-
-    let (cell_vectors, last_cells) = cells.as_chunks::<LANES>();
-    let (weight_vectors, last_weights) = weights.as_chunks::<LANES>();
-    let mut sums = Cells::<Sum>::default();
-    for (cell, sum) in (0..).zip(&mut sums) {
-        let (mut coarse, mut fine) = ([0.0; LANES], [0.0; LANES]);
-        for (cells, weights) in cell_vectors.iter().zip(weight_vectors) {
-            for lane in 0..LANES {
-                let wanted = u64::from(cells[lane] == cell).wrapping_neg();
-                let weight = f64::from_bits(weights[lane].to_bits() & wanted);
-                let rounded = (weight + shift) - shift;
-                coarse[lane] += rounded;
-                fine[lane] += weight - rounded;
-            }
-        }
-        coarse.into_iter().chain(fine).for_each(|part| sum.add_row(part));
-        for (&other, &weight) in last_cells.iter().zip(last_weights) {
-            sum.add_row_if(other == cell, weight);
-        }
-    }
-    sums
 }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use crate::error::{Error, Result};
 use crate::label::{Label, Labels, NO_LABEL};
-use crate::mass::Mass;
+use crate::mass::{Cells, Mass};
 use crate::memory;
 use crate::pairs::Pairs;
-use crate::plain::Cells;
 use crate::scan::{Codes, Inputs, Scan};
 use crate::threads::Output;
 
@@ -15,11 +14,13 @@ use crate::threads::Output;
 pub const ROW_BYTES: usize = 16;
 
 /// The occupied cells of a confusion matrix.
-pub struct Confusion<M> {
+pub struct Confusion<M: Mass> {
     /// The labels that occur, sorted.
     pub labels: Vec<Label>,
-    /// Positions in `labels` of the truth and the prediction, and their mass. In no set order.
-    pub pairs: Vec<(u32, u32, M)>,
+    /// For each cell, in no set order: the positions of its labels, and its mass.
+    pub truth: Vec<i64>,
+    pub predicted: Vec<i64>,
+    pub counts: Vec<M::Value>,
 }
 
 struct Part<M> {
@@ -55,38 +56,48 @@ impl<M: Mass> Part<M> {
         let rows = self.truth.absorb(other.truth)?;
         let columns = self.predicted.absorb(other.predicted)?;
         self.pairs.reserve(self.truth.end(), self.predicted.end())?;
-        other.pairs.try_each(|row, column, mass| {
-            self.pairs.add(rows[row as usize], columns[column as usize], mass)
-        })
+        self.pairs.absorb(other.pairs, &rows, &columns)
     }
 
     /// Puts both sides on one sorted list of the labels that have rows.
     fn finish(self) -> Result<Confusion<M>> {
         let mut labels = self.truth;
         let columns = labels.absorb(self.predicted)?;
-        let mut pairs = Vec::new();
-        let mut positions: Vec<u32> = memory::zeroed(labels.end())?;
-        self.pairs.try_each(|row, column, mass| {
-            let column = columns[column as usize];
-            if row == NO_LABEL {
-                return Ok(());
-            }
-            positions[row as usize] = 1;
-            positions[column as usize] = 1;
-            memory::push(&mut pairs, (row, column, mass))
-        })?;
+        let room = self.pairs.capacity();
+        let (mut truth, mut predicted) =
+            (memory::with_capacity(room)?, memory::with_capacity(room)?);
+        let mut counts = memory::with_capacity(room)?;
+        let mut occurs: Vec<bool> = memory::zeroed(labels.end())?;
+        self.pairs.try_each(
+            #[inline(always)]
+            |row, column, mass| {
+                if row != NO_LABEL {
+                    let column = columns[column as usize];
+                    (occurs[row as usize], occurs[column as usize]) = (true, true);
+                    truth.push(i64::from(row) - 1);
+                    predicted.push(i64::from(column) - 1);
+                    counts.push(mass.value());
+                }
+                Ok(())
+            },
+        )?;
         let mut codes =
-            memory::collect((0..).zip(&positions).filter(|used| *used.1 != 0).map(|used| used.0))?;
+            memory::collect((1..labels.end() as u32).filter(|&code| occurs[code as usize]))?;
         codes.sort_unstable_by(|&left, &right| labels.get(left).order(labels.get(right)));
+        // Class numbers from zero up are already in place.
+        if !codes.iter().copied().eq(1..=codes.len() as u32) {
+            let mut positions: Vec<i64> = memory::zeroed(labels.end())?;
+            (0..).zip(&codes).for_each(|(position, &code)| positions[code as usize - 1] = position);
+            truth.iter_mut().chain(&mut predicted).for_each(|at| *at = positions[*at as usize]);
+        }
         let mut sorted = memory::with_capacity(codes.len())?;
-        for (position, code) in (0..).zip(codes) {
-            positions[code as usize] = position;
+        for code in codes {
             sorted.push(labels.get(code).try_clone()?);
         }
-        for (row, column, _) in &mut pairs {
-            (*row, *column) = (positions[*row as usize], positions[*column as usize]);
-        }
-        Ok(Confusion { labels: sorted, pairs })
+        truth.shrink_to_fit();
+        predicted.shrink_to_fit();
+        counts.shrink_to_fit();
+        Ok(Confusion { labels: sorted, truth, predicted, counts })
     }
 }
 

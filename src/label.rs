@@ -92,6 +92,9 @@ impl Label {
 
     /// Numbers by value, then text by code point, then the rest as first met.
     pub fn order(&self, other: &Self) -> Ordering {
+        if let (Self::Int(left), Self::Int(right)) = (self, other) {
+            return left.cmp(right);
+        }
         let by_float = match (self.as_float(), other.as_float()) {
             (Some(left), Some(right)) => left.partial_cmp(&right),
             _ => None,
@@ -160,7 +163,7 @@ impl Labels {
         let code = i32::try_from(self.end()).map_err(|_| Error::OutOfMemory)? as u32;
         let Self { labels, codes, hasher } = self;
         let hash = hasher.hash_one(&label);
-        labels.try_reserve(1)?;
+        memory::reserve(labels, 1)?;
         let rehash = |&code: &u32| hasher.hash_one(&labels[code as usize - 1]);
         codes.try_reserve(1, rehash)?;
         codes.insert_unique(hash, code, rehash);

@@ -5,13 +5,14 @@
 //! arrays of zeros and ones.
 
 pub mod binary;
+pub mod cell_sums;
 pub mod column;
 pub mod confusion;
 pub mod cpu;
 pub mod error;
 pub mod label;
 pub mod mass;
-mod memory;
+pub mod memory;
 pub mod number;
 mod pairs;
 pub mod plain;
@@ -21,3 +22,4 @@ pub mod scan;
 pub mod sweep;
 pub mod tally;
 pub mod threads;
+mod words;

@@ -4,6 +4,9 @@ use std::ops::Sub;
 
 use bytemuck::Zeroable;
 
+/// Cells are always in this order: twice the truth, plus the prediction.
+pub type Cells<M> = [M; 4];
+
 pub trait Mass: Copy + Default + Zeroable + Send + Sync + 'static {
     const WEIGHTED: bool;
     /// What one row brings.
@@ -16,6 +19,8 @@ pub trait Mass: Copy + Default + Zeroable + Send + Sync + 'static {
     fn add_row(&mut self, weight: Self::Weight);
     /// Adds the row if `wanted`, without a branch.
     fn add_row_if(&mut self, wanted: bool, weight: Self::Weight);
+    /// Adds rows that each weigh 1.
+    fn add_count(&mut self, rows: u16);
     fn add(&mut self, other: Self);
     /// What is left when a part of this mass is taken away.
     fn without(self, part: Self) -> Self;
@@ -38,6 +43,10 @@ impl Mass for i64 {
     #[inline(always)]
     fn add_row_if(&mut self, wanted: bool, (): ()) {
         *self += Self::from(wanted);
+    }
+    #[inline(always)]
+    fn add_count(&mut self, rows: u16) {
+        *self += Self::from(rows);
     }
     #[inline(always)]
     fn add(&mut self, other: Self) {
@@ -91,6 +100,9 @@ impl Mass for Sum {
         self.error += (self.rounded - (sum - taken)) + (weight - taken);
         self.rounded = sum;
         self.terms += u64::from(wanted);
+    }
+    fn add_count(&mut self, rows: u16) {
+        self.add_row_if(rows > 0, rows.into());
     }
     #[inline(always)]
     fn add(&mut self, other: Self) {

@@ -12,9 +12,13 @@ const MOST_DENSE_BYTES: usize = 32 << 20;
 /// wait on its own last store.
 const LANES: usize = 4;
 const MOST_BYTES_WITH_LANES: usize = 32 << 10;
+/// A larger table of counts would miss the cache, so rows are first counted in single bytes.
+const MOST_BYTES_COUNTED_DIRECTLY: usize = 256 << 10;
 
 pub struct Pairs<M> {
     dense: Vec<M>,
+    /// Rows that are not yet in `dense`. Empty for a small table.
+    pending: Vec<u8>,
     height: usize,
     width: usize,
     lanes: usize,
@@ -28,6 +32,7 @@ impl<M: Mass> Pairs<M> {
     pub fn new(rows: usize) -> Self {
         Self {
             dense: Vec::new(),
+            pending: Vec::new(),
             height: 0,
             width: 0,
             lanes: 1,
@@ -60,9 +65,7 @@ impl<M: Mass> Pairs<M> {
             }
             grown.dense = memory::zeroed(cells * grown.lanes)?;
         }
-        self.try_each(|first, second, mass| grown.add(first, second, mass))?;
-        *self = grown;
-        Ok(())
+        std::mem::replace(self, grown).try_each(|first, second, mass| self.add(first, second, mass))
     }
 
     /// Adds a block of rows, whose codes there is room for.
@@ -84,13 +87,32 @@ impl<M: Mass> Pairs<M> {
         let dense = &mut self.dense[..];
         // The length is a power of two, and the mask spares a check on every row.
         let Some(mask) = dense.len().checked_sub(1) else { return Ok(()) };
-        for (row, &slot) in self.slots.iter().enumerate() {
-            dense[slot as usize & mask].add_row(M::weight(weights, row));
+        if M::WEIGHTED || size_of_val(dense) <= MOST_BYTES_COUNTED_DIRECTLY {
+            for (row, &slot) in self.slots.iter().enumerate() {
+                dense[slot as usize & mask].add_row(M::weight(weights, row));
+            }
+            return Ok(());
+        }
+        memory::resize(&mut self.pending, dense.len(), 0)?;
+        let pending = &mut self.pending[..dense.len()];
+        for &slot in &self.slots {
+            let slot = slot as usize & mask;
+            pending[slot] = pending[slot].wrapping_add(1);
+            if pending[slot] == 0 {
+                dense[slot].add_count(256);
+            }
         }
         Ok(())
     }
 
+    fn settle(&mut self) {
+        for (cell, rows) in self.dense.iter_mut().zip(std::mem::take(&mut self.pending)) {
+            cell.add_count(rows.into());
+        }
+    }
+
     /// Adds to one pair, whose codes there is room for.
+    #[inline]
     pub fn add(&mut self, first: u32, second: u32, mass: M) -> Result<()> {
         match &mut self.sparse {
             Some(sparse) => {
@@ -105,19 +127,51 @@ impl<M: Mass> Pairs<M> {
     }
 
     /// Visits each pair that has rows, in no set order.
-    pub fn try_each(&self, mut visit: impl FnMut(u32, u32, M) -> Result<()>) -> Result<()> {
+    pub fn try_each(mut self, mut visit: impl FnMut(u32, u32, M) -> Result<()>) -> Result<()> {
+        self.settle();
         for (&key, &mass) in self.sparse.iter().flatten() {
             visit((key >> 32) as u32, key as u32, mass)?;
         }
         let width_bits = self.width.trailing_zeros();
-        for (cell, lanes) in self.dense.chunks_exact(self.lanes).enumerate() {
-            let mut mass = lanes[0];
-            lanes[1..].iter().for_each(|&lane| mass.add(lane));
-            if mass.has_rows() {
+        const BATCH: usize = 64;
+        for (batch, cells) in self.dense.chunks(BATCH * self.lanes).enumerate() {
+            // Gathered first, because a branch on each cell of a half-full table is a coin toss.
+            let (mut occupied, mut len) = ([(0, M::default()); BATCH], 0);
+            for (cell, lanes) in (batch * BATCH..).zip(cells.chunks_exact(self.lanes)) {
+                let mut mass = lanes[0];
+                lanes[1..].iter().for_each(|&lane| mass.add(lane));
+                occupied[len] = (cell, mass);
+                len += usize::from(mass.has_rows());
+            }
+            for &(cell, mass) in &occupied[..len] {
                 visit((cell >> width_bits) as u32, (cell & (self.width - 1)) as u32, mass)?;
             }
         }
         Ok(())
+    }
+
+    /// At least the number of pairs that have rows.
+    pub fn capacity(&self) -> usize {
+        self.sparse.as_ref().map_or(self.dense.len() / self.lanes, HashMap::len)
+    }
+
+    /// Adds a table whose codes stand for `firsts` and `seconds` here, which there is room for.
+    pub fn absorb(&mut self, mut other: Self, firsts: &[u32], seconds: &[u32]) -> Result<()> {
+        let unchanged = |codes: &[u32]| (0..).zip(codes).all(|(old, &new)| old == new);
+        let layout =
+            |table: &Self| (table.sparse.is_some(), table.height, table.width, table.lanes);
+        if self.sparse.is_none()
+            && layout(self) == layout(&other)
+            && unchanged(firsts)
+            && unchanged(seconds)
+        {
+            other.settle();
+            self.dense.iter_mut().zip(&other.dense).for_each(|(cell, &mass)| cell.add(mass));
+            return Ok(());
+        }
+        other.try_each(|first, second, mass| {
+            self.add(firsts[first as usize], seconds[second as usize], mass)
+        })
     }
 }
 

@@ -1,128 +1,162 @@
 //! The short cut for the commonest call: two contiguous arrays of one type, holding 0 and 1.
 //!
-//! It counts and checks in one loop. Where it meets any other value it gives up, and the general
-//! path finds the row.
+//! Every byte of such an array is 0 or 1 too, so one kernel on [`crate::words`] serves each width
+//! and byte order. It counts and checks in one loop. At any other value it gives up, and the
+//! general path finds the row.
 
-use std::ops::{Add, BitAnd, BitOr};
+use std::ops::Range;
 
 use crate::cpu::vectorised;
-use crate::error::Error;
-use crate::mass::add_each;
+use crate::error::{Error, Result};
+use crate::mass::{Cells, add_each};
+use crate::memory;
 use crate::threads::{Output, Plan};
+use crate::words::{STRETCH, Sums, Word, from_margins, padded, sum_bytes};
 
-/// Cells are always in this order: twice the truth, plus the prediction.
-pub type Cells<M> = [M; 4];
+/// Narrow rows are taken several at a time, to fill this many bytes.
+const LINE_BYTES: usize = 1024;
 
-pub trait Word:
-    Copy
-    + Default
-    + Ord
-    + From<u8>
-    + Into<u64>
-    + Sync
-    + Add<Output = Self>
-    + BitAnd<Output = Self>
-    + BitOr<Output = Self>
-{
-}
-impl Word for u8 {}
-impl Word for u16 {}
-impl Word for u32 {}
-impl Word for u64 {}
-
-/// Counts integers of any sign. `None` if one is neither 0 nor 1.
-pub fn count_integers<T: Word>(truth: &[T], prediction: &[T]) -> Option<Cells<i64>> {
-    count(truth, prediction, |value| value)
+/// Two arrays of bools, or of integers of one width and byte order.
+pub struct Plain<'a> {
+    truth: &'a [u8],
+    prediction: &'a [u8],
+    width: usize,
+    /// A word of items that are all 1.
+    ones: u64,
 }
 
-/// Counts NumPy's bools: a byte that is not zero is true.
-pub fn count_bools(truth: &[u8], prediction: &[u8]) -> Option<Cells<i64>> {
-    count(truth, prediction, |byte| byte.min(1))
-}
-
-fn count<T: Word>(
-    truth: &[T],
-    prediction: &[T],
-    read: impl Fn(T) -> T + Copy + Sync,
-) -> Option<Cells<i64>> {
-    if truth.len() != prediction.len() {
-        return None;
-    }
-    let count_part = |rows: std::ops::Range<usize>| {
-        let (truth, prediction) = (&truth[rows.clone()], &prediction[rows]);
-        vectorised!(count_checked(truth, prediction, read)).ok_or(Error::PartsDisagree)
-    };
-    let merge = |cells: &mut Cells<i64>, other| {
-        add_each(cells, other);
-        Ok(())
-    };
-    let plan = Plan::new(truth.len(), 2 * size_of::<T>(), Output::Cells);
-    plan.fold_parts(count_part, merge).ok()
-}
-
-/// Counts on the calling thread. `read` turns an item into the value to count.
-#[inline(always)]
-fn count_checked<T: Word>(
-    truth: &[T],
-    prediction: &[T],
-    read: impl Fn(T) -> T + Copy,
-) -> Option<Cells<i64>> {
-    match size_of::<T>() {
-        1 => count_lanes::<T, 64>(truth, prediction, read),
-        2 => count_lanes::<T, 32>(truth, prediction, read),
-        4 => count_lanes::<T, 16>(truth, prediction, read),
-        _ => count_lanes::<T, 8>(truth, prediction, read),
-    }
-}
-
-/// Each lane sums in the items' own width, so a stretch ends before a byte could overflow.
-const STRETCH: usize = 255;
-
-#[inline(always)]
-fn count_lanes<T: Word, const LANES: usize>(
-    truth: &[T],
-    prediction: &[T],
-    read: impl Fn(T) -> T + Copy,
-) -> Option<Cells<i64>> {
-    let (truth_vectors, truth_rest) = truth.as_chunks::<LANES>();
-    let (predicted_vectors, predicted_rest) = prediction.as_chunks::<LANES>();
-    let mut sums = [0u64; 3];
-    for (truth, prediction) in truth_vectors.chunks(STRETCH).zip(predicted_vectors.chunks(STRETCH))
-    {
-        add_stretch(truth, prediction, read, &mut sums)?;
-    }
-    if !truth_rest.is_empty() {
-        // Padding with zeros adds only true negatives, which are not summed.
-        let mut padded = [[[T::default(); LANES]]; 2];
-        padded[0][0][..truth_rest.len()].copy_from_slice(truth_rest);
-        padded[1][0][..predicted_rest.len()].copy_from_slice(predicted_rest);
-        add_stretch(&padded[0], &padded[1], read, &mut sums)?;
-    }
-    let [positives, predicted, tp] = sums.map(|sum| sum as i64);
-    Some([truth.len() as i64 - positives - predicted + tp, predicted - tp, positives - tp, tp])
-}
-
-#[inline(always)]
-fn add_stretch<T: Word, const LANES: usize>(
-    truth: &[[T; LANES]],
-    prediction: &[[T; LANES]],
-    read: impl Fn(T) -> T,
-    sums: &mut [u64; 3],
-) -> Option<()> {
-    let [mut positives, mut predicted, mut both, mut seen] = [[T::default(); LANES]; 4];
-    let one = T::from(1);
-    for (truth, prediction) in truth.iter().zip(prediction) {
-        for lane in 0..LANES {
-            let (truth, prediction) = (read(truth[lane]), read(prediction[lane]));
-            seen[lane] = seen[lane] | truth | prediction;
-            let (truth, prediction) = (truth & one, prediction & one);
-            positives[lane] = positives[lane] + truth;
-            predicted[lane] = predicted[lane] + prediction;
-            both[lane] = both[lane] + (truth & prediction);
+impl<'a> Plain<'a> {
+    pub fn new(truth: &'a [u8], prediction: &'a [u8], width: usize, swapped: bool) -> Option<Self> {
+        if truth.len() != prediction.len() || ![1, 2, 4, 8].contains(&width) {
+            return None;
         }
+        let ones = u64::MAX / (u64::MAX >> (64 - 8 * width));
+        let ones = if swapped { ones.swap_bytes() } else { ones };
+        truth.len().is_multiple_of(width).then_some(Self { truth, prediction, width, ones })
     }
-    for (sum, lanes) in sums.iter_mut().zip([positives, predicted, both]) {
-        *sum += lanes.into_iter().map(Into::into).sum::<u64>();
+
+    pub fn bytes(&self) -> usize {
+        2 * self.truth.len()
     }
-    (seen.into_iter().fold(one, BitOr::bitor) == one).then_some(())
+
+    /// `None` if an item is neither 0 nor 1.
+    pub fn count(&self) -> Option<Cells<i64>> {
+        let rows = self.truth.len() / self.width;
+        let count_part = |rows| {
+            let (truth, prediction) = self.part(rows, self.width);
+            vectorised!(sum_all(truth, prediction, self.ones)).ok_or(Error::PartsDisagree)
+        };
+        let plan = Plan::new(rows, 2 * self.width, Output::Cells);
+        let sums = plan.fold_parts(count_part, |sums, other| {
+            add_each(sums, other);
+            Ok(())
+        });
+        Some(from_margins(sums.ok()?, rows))
+    }
+
+    /// The cells of each column of row-major arrays. `None` if an item is neither 0 nor 1.
+    pub fn count_columns(&self, columns: usize) -> Option<Vec<Cells<i64>>> {
+        let row_bytes = columns.checked_mul(self.width)?;
+        let rows = self.truth.len().checked_div(row_bytes)?;
+        let plan = Plan::new(rows, 2 * row_bytes, Output::Table);
+        let sums = plan.fold_parts(
+            |rows| self.sum_columns(rows, columns),
+            |sums, other| {
+                sums.iter_mut().zip(other).for_each(|(sums, other)| add_each(sums, other));
+                Ok(())
+            },
+        );
+        memory::collect(sums.ok()?.into_iter().map(|sums| from_margins(sums, rows))).ok()
+    }
+
+    fn part(&self, rows: Range<usize>, row_bytes: usize) -> (&[u8], &[u8]) {
+        let bytes = rows.start * row_bytes..rows.end * row_bytes;
+        (&self.truth[bytes.clone()], &self.prediction[bytes])
+    }
+
+    fn sum_columns(&self, rows: Range<usize>, columns: usize) -> Result<Vec<Sums>> {
+        let row_bytes = columns * self.width;
+        let line_bytes = row_bytes * (LINE_BYTES / row_bytes).max(1);
+        let (truth, prediction) = self.part(rows, row_bytes);
+        let words = line_bytes.min(truth.len()).div_ceil(8);
+        let mut sums: Vec<Sums> = memory::zeroed(columns)?;
+        let mut lanes = [memory::zeroed(words)?, memory::zeroed(words)?, memory::zeroed(words)?];
+        let stretch = line_bytes.saturating_mul(STRETCH);
+        for (truth, prediction) in truth.chunks(stretch).zip(prediction.chunks(stretch)) {
+            let mut seen = 0;
+            for (truth, prediction) in truth.chunks(line_bytes).zip(prediction.chunks(line_bytes)) {
+                let [positives, predicted, both] = &mut lanes;
+                seen |= vectorised!(add_line(truth, prediction, positives, predicted, both));
+            }
+            if seen & !self.ones != 0 {
+                return Err(Error::PartsDisagree);
+            }
+            let unit = self.ones.to_ne_bytes().iter().position(|&byte| byte == 1).unwrap_or(0);
+            for (kind, lanes) in lanes.iter_mut().enumerate() {
+                for row in bytemuck::cast_slice::<u64, u8>(lanes).chunks_exact(row_bytes) {
+                    for (sums, item) in sums.iter_mut().zip(row.chunks_exact(self.width)) {
+                        sums[kind] += i64::from(item[unit]);
+                    }
+                }
+                lanes.fill(0);
+            }
+        }
+        Ok(sums)
+    }
+}
+
+/// Adds one word of each side to its three sums, and returns the bits that are set in either.
+#[inline(always)]
+fn add_word(truth: Word, prediction: Word, sums: [&mut u64; 3]) -> u64 {
+    let (truth, prediction) = (u64::from_ne_bytes(truth), u64::from_ne_bytes(prediction));
+    let [positives, predicted, both] = sums;
+    *positives = positives.wrapping_add(truth);
+    *predicted = predicted.wrapping_add(prediction);
+    *both = both.wrapping_add(truth & prediction);
+    truth | prediction
+}
+
+#[inline(always)]
+fn add_line(
+    truth: &[u8],
+    prediction: &[u8],
+    positives: &mut [u64],
+    predicted: &mut [u64],
+    both: &mut [u64],
+) -> u64 {
+    let ((truth, truth_rest), (prediction, rest)) = (truth.as_chunks(), prediction.as_chunks());
+    let (len, mut seen) = (truth.len(), 0);
+    if !rest.is_empty() {
+        let sums = [&mut positives[len], &mut predicted[len], &mut both[len]];
+        seen = add_word(padded(truth_rest), padded(rest), sums);
+    }
+    let sums = positives.iter_mut().zip(predicted).zip(both);
+    for ((&truth, &prediction), ((positives, predicted), both)) in
+        truth.iter().zip(prediction).zip(sums)
+    {
+        seen |= add_word(truth, prediction, [positives, predicted, both]);
+    }
+    seen
+}
+
+#[inline(always)]
+fn sum_all(truth: &[u8], prediction: &[u8], ones: u64) -> Option<Sums> {
+    let ((truth, truth_rest), (prediction, rest)) = (truth.as_chunks(), prediction.as_chunks());
+    let mut sums = Sums::default();
+    for (truth, prediction) in truth.chunks(STRETCH).zip(prediction.chunks(STRETCH)) {
+        add_each(&mut sums, sum_stretch(truth, prediction, ones)?);
+    }
+    if !rest.is_empty() {
+        add_each(&mut sums, sum_stretch(&[padded(truth_rest)], &[padded(rest)], ones)?);
+    }
+    Some(sums)
+}
+
+#[inline(always)]
+fn sum_stretch(truth: &[Word], prediction: &[Word], ones: u64) -> Option<Sums> {
+    let [mut positives, mut predicted, mut both, mut seen] = [0; 4];
+    for (&truth, &prediction) in truth.iter().zip(prediction) {
+        seen |= add_word(truth, prediction, [&mut positives, &mut predicted, &mut both]);
+    }
+    (seen & !ones == 0).then(|| [sum_bytes(positives), sum_bytes(predicted), sum_bytes(both)])
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// Zero stands for the default, which is looked up on first use.
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
@@ -160,12 +161,18 @@ fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
     thread::scope(|scope| {
         for _ in 1..threads {
             // Where no thread can be started, this one does all the work.
-            if thread::Builder::new().spawn_scoped(scope, worker).is_err() {
+            if !has_room_for_thread() || thread::Builder::new().spawn_scoped(scope, worker).is_err()
+            {
                 break;
             }
         }
         worker();
     });
+}
+
+/// A new thread allocates in the C library, which aborts if the stack took the last of the memory.
+fn has_room_for_thread() -> bool {
+    std::hint::black_box(memory::with_capacity::<u8>(3 << 20)).is_ok()
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -19,6 +19,7 @@ __all__ = [
     "count_groups",
     "count_on_grid",
     "count_plain",
+    "count_plain_columns",
     "instruction_set",
     "instruction_sets",
     "pairs_by_order",
@@ -88,6 +89,7 @@ class Tally:
 
 def read_arrow(exported: object) -> Arrow | None: ...
 def count_plain(truth: object, prediction: object, /) -> _Cells | None: ...
+def count_plain_columns(truth: object, prediction: object) -> _CellArrays | None: ...
 
 # The last item of these results is the negative label that was met.
 def count(request: _Request, threshold: float | None) -> tuple[_Cells, Hashable]: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold import _core, _labels, _rules, _thresholds
 from fourfold._confusion import Confusion
-from fourfold._core import count_plain
+from fourfold._core import count_plain, count_plain_columns
 from fourfold._counts import Counts
 from fourfold._curve import FP, TP, Curve
 from fourfold._request import Request
@@ -91,15 +91,20 @@ def count(
     Counts(tp=1, fp=0, fn=1, tn=1)
     """
     if (
-        threshold is sample_weight is ignore_label is axis is by is None
+        threshold is None
+        and sample_weight is None
+        and ignore_label is None
+        and by is None
         and (pos_label is None or (type(pos_label) is int and pos_label == 1))
         and (missing == "raise" or missing == "drop")
-        and (cells := count_plain(y_true, y_pred)) is not None
     ):
-        # Spelled out, because at 128 rows one more call is a tenth of the time.
-        counts = _new(Counts)
-        counts._cells = cells
-        return counts
+        if axis is None and (cells := count_plain(y_true, y_pred)):
+            # Spelled out, because at 128 rows one more call is a tenth of the time.
+            counts = _new(Counts)
+            counts._cells = cells
+            return counts
+        if type(axis) is int and axis == 0 and (arrays := count_plain_columns(y_true, y_pred)):
+            return CountsTable._of("columns", tuple(range(len(arrays[0]))), arrays)
     return count_and_negative(
         y_true,
         y_pred,

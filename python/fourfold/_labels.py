@@ -39,7 +39,7 @@ class NotALabelError(TypeError):
 def plain(value: Any) -> Hashable:
     """The plain Python value of a label; `None` if it is missing."""
     if type(value) in _BUILTIN:
-        return None if value != value else value  # type: ignore[no-any-return]
+        return None if value != value else value
     if isinstance(value, Enum):
         return value
     if _is_missing_marker(value):
@@ -49,7 +49,7 @@ def plain(value: Any) -> Hashable:
         coarse = value.astype(f"{value.dtype.char}8[us]")
         item = value.item()
         if isinstance(item, int):
-            return coarse.item() if coarse == value else value  # type: ignore[no-any-return]
+            return coarse.item() if coarse == value else value
         return item  # type: ignore[no-any-return]
     if isinstance(value, str):
         return str.__str__(value)

@@ -83,7 +83,9 @@ class Request:
             )
         positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
         self._sources[_GROUPS] = positions.T if self._by_columns else positions
-        names = truth.names or prediction.names or tuple(range(self.shape[1]))
+        names = truth.names or prediction.names
+        if names is None:
+            return tuple(range(self.shape[1]))
         if None in names or len(_labels.positions(names)) < len(names):
             raise ValueError(
                 f"the columns {_labels.listed(names)} lack a name or share one; rename them"
@@ -171,7 +173,9 @@ def _common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> 
         hint = f" (for one column a class, pick one, as in {names[1]}[:, 1], or take the argmax)"
         raise ValueError(
             f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; rows pair "
-            f"by position and nothing is broadcast, so give both one shape{hint * one_for_each_class}"
+            "by position and nothing is broadcast, so give both one shape"
+            + hint
+            * one_for_each_class
         )
     if truth.names and prediction.names and truth.shape[1] > 1 and truth.names != prediction.names:
         raise ValueError(

@@ -47,7 +47,7 @@ def _from_environment() -> int:
         return 0
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(
-            f"FOURFOLD_THREADS={text!r} is not a number of threads; set it to 1 or more, or unset it"
+            f"FOURFOLD_THREADS={text!r} is not a number of threads; set 1 or more, or unset it"
         )
     return min(int(text), _MOST_THREADS)
 

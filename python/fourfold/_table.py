@@ -165,7 +165,8 @@ class CountsTable(Metrics[Floats], Result):
         return CountsTable._of(self._kind, labels, (tn, fp, fn, tp))
 
     def _largest_total(self) -> float:
-        return self.total.max(initial=0).item()
+        largest: float = self.total.max(initial=0).item()
+        return largest
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CountsTable):
@@ -174,7 +175,7 @@ class CountsTable(Metrics[Floats], Result):
         return same_rows and all(map(np.array_equal, self._cells, other._cells))
 
     def __repr__(self) -> str:
-        return f"<CountsTable of {len(self):,} {self._kind}: {_labels.listed(self._labels)}>"
+        return f"<CountsTable of {self._kind} [{_labels.listed(self._labels)}]>"
 
     def _write(self) -> dict[str, Any]:
         if self._kind == "classes":

@@ -1,15 +1,10 @@
-//! Finds the code of a value from its raw bytes, so that a label is built only when first met.
+//! Gives values their codes, building a label only when it is first met.
 
-use hashbrown::HashMap;
-
+use super::keys::{Key, Keys, SHORT_TEXT, short_key};
 use crate::cpu::vectorised;
 use crate::error::Result;
 use crate::label::{Label, Labels};
-use crate::memory;
 use crate::number::{Kind, Number};
-
-/// Text up to this length is its own key, with its length in the top byte.
-pub const SHORT_TEXT: usize = 15;
 
 /// Small whole numbers need no hash: while they are the only labels, `lowest` has code 1, the
 /// next number code 2, and so on.
@@ -22,8 +17,7 @@ struct Window {
 #[derive(Default)]
 pub struct Encoder {
     pub labels: Labels,
-    by_key: HashMap<u128, u32>,
-    by_text: HashMap<Vec<u8>, u32>,
+    keys: Keys,
     window: Window,
     widest_window: u32,
 }
@@ -36,19 +30,35 @@ impl Encoder {
     }
 
     #[inline(always)]
-    pub fn keyed(&mut self, key: u128, label: impl FnOnce() -> Result<Label>) -> Result<u32> {
-        match self.by_key.get(&key) {
-            Some(&code) => Ok(code),
-            None => self.remember_key(key, label()?),
+    pub fn keyed(&mut self, key: Key, label: impl FnOnce() -> Result<Label>) -> Result<u32> {
+        match self.keys.find(key) {
+            Some(code) => Ok(code),
+            None => self.remember(key[0], key[1], label),
         }
     }
 
+    /// Takes the key's halves apart, so that the caller's loop keeps them in registers.
     #[cold]
-    fn remember_key(&mut self, key: u128, label: Label) -> Result<u32> {
-        let code = self.labels.intern(label)?;
-        self.by_key.try_reserve(1)?;
-        self.by_key.insert(key, code);
-        Ok(code)
+    #[inline(never)]
+    fn remember(
+        &mut self,
+        low: u64,
+        high: u64,
+        label: impl FnOnce() -> Result<Label>,
+    ) -> Result<u32> {
+        let code = self.labels.intern(label()?)?;
+        self.keys.insert([low, high], code).map(|()| code)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn remember_long(
+        &mut self,
+        text: &[u8],
+        label: impl FnOnce(&[u8]) -> Result<Label>,
+    ) -> Result<u32> {
+        let code = self.labels.intern(label(text)?)?;
+        self.keys.insert_long(text, code).map(|()| code)
     }
 
     /// `onwards` begins with `text`; where it goes on, one load takes in a short text.
@@ -59,21 +69,18 @@ impl Encoder {
         onwards: &[u8],
         label: impl FnOnce(&[u8]) -> Result<Label>,
     ) -> Result<u32> {
-        let len = text.len();
-        if len <= SHORT_TEXT {
-            let bytes = match onwards.first_chunk() {
-                Some(&bytes) => u128::from_le_bytes(bytes) & ((1 << (8 * len)) - 1),
-                None => text.iter().rev().fold(0, |bytes, &byte| bytes << 8 | u128::from(byte)),
-            };
-            return self.keyed(bytes | (len as u128) << (8 * SHORT_TEXT), || label(text));
+        if text.len() > SHORT_TEXT {
+            return self.keys.find_long(text).map_or_else(|| self.remember_long(text, label), Ok);
         }
-        if let Some(&code) = self.by_text.get(text) {
-            return Ok(code);
-        }
-        let code = self.labels.intern(label(text)?)?;
-        self.by_text.try_reserve(1)?;
-        self.by_text.insert(memory::copied(text)?, code);
-        Ok(code)
+        let key = match onwards.first_chunk() {
+            Some(&bytes) => short_key(bytes, text.len()),
+            None => {
+                let mut bytes = [0; 16];
+                bytes[..text.len()].copy_from_slice(text);
+                short_key(bytes, text.len())
+            }
+        };
+        self.keyed(key, move || label(text))
     }
 
     pub fn numbers<T: Number>(
@@ -88,9 +95,10 @@ impl Encoder {
             return Ok(());
         }
         self.widest_window = 0;
-        let tag = u128::MAX << 72 | (kind as u128) << 64;
+        // No text has this length in its key.
+        let tag = u64::MAX << 8 | kind as u64;
         for (code, &value) in codes.iter_mut().zip(values) {
-            *code = self.keyed(tag | u128::from(value.key()), || Ok(typed(kind, value.label())))?;
+            *code = self.keyed([value.key(), tag], move || Ok(typed(kind, value.label())))?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 
 mod bits;
 mod encoder;
+mod keys;
 mod reader;
 mod strided;
 mod text;

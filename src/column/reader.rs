@@ -49,7 +49,9 @@ impl<'a> Buffer<'a> {
             }};
         }
         match items.in_place(rows.clone()) {
-            Some(bytes) if !swapped => self.in_place = Some(bytes),
+            Some(bytes) if !swapped && bytes.as_ptr().addr() % items.width() == 0 => {
+                self.in_place = Some(bytes)
+            }
             _ => match items.width() {
                 1 => gather!(u8),
                 2 => gather!(u16),

@@ -80,10 +80,9 @@ impl<'a> Strided<'a> {
         self.outer.is_empty() && self.inner.stride == self.width as isize
     }
 
-    /// The rows in place, if they are adjacent and aligned to their width.
+    /// The rows in place, if they are adjacent.
     pub(super) fn in_place(&self, rows: Range<usize>) -> Option<&'a [u8]> {
-        (self.is_contiguous() && self.bytes.as_ptr().addr() % self.width == 0)
-            .then(|| &self.bytes[rows.start * self.width..rows.end * self.width])
+        self.is_contiguous().then(|| &self.bytes[rows.start * self.width..rows.end * self.width])
     }
 
     /// Calls `visit` with the offset and length of each stretch along the innermost axis.
@@ -141,23 +140,31 @@ impl<'a> Strided<'a> {
         });
     }
 
-    /// Calls `visit` with each item's position among `rows`, and its bytes.
+    /// Calls `visit` with each item's position among `rows`, and the bytes from that item on.
     #[inline(always)]
-    pub(super) fn try_each(
+    pub fn try_each(
         &self,
         rows: Range<usize>,
         mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let (mut done, mut outcome) = (0, Ok(()));
-        self.runs(rows, |offset, len| {
-            if outcome.is_ok() {
-                outcome = (0..len).try_for_each(|index| {
-                    let item = &self.bytes[step(offset, index, self.inner.stride)..];
-                    visit(done + index, &item[..self.width])
-                });
+        self.runs(
+            rows,
+            #[inline(always)]
+            |offset, len| {
+                if outcome.is_err() {
+                    return;
+                }
+                let (bytes, stride) = (self.bytes, self.inner.stride);
+                for index in 0..len {
+                    if let Err(error) = visit(done + index, &bytes[step(offset, index, stride)..]) {
+                        outcome = Err(error);
+                        return;
+                    }
+                }
                 done += len;
-            }
-        });
+            },
+        );
         outcome
     }
 }

@@ -1,9 +1,10 @@
 //! Reads NumPy's and Arrow's text layouts into label codes.
 
 use super::Strided;
-use super::encoder::{Encoder, SHORT_TEXT};
+use super::encoder::Encoder;
+use crate::cpu::vectorised;
 use crate::error::{Error, Result};
-use crate::label::{Label, NO_LABEL};
+use crate::label::Label;
 use crate::memory;
 
 pub enum Text<'a> {
@@ -32,6 +33,7 @@ pub enum Text<'a> {
     },
 }
 
+const MOST_NARROWED: usize = 64;
 const OUTSIDE: Error = Error::Malformed("a text value lies outside its buffer");
 
 impl Text<'_> {
@@ -54,16 +56,13 @@ impl Text<'_> {
         codes: &mut [u32],
         encoder: &mut Encoder,
     ) -> Result<()> {
-        let rows = start..start + codes.len();
         match self {
-            Self::PaddedBytes(items) => items.try_each(rows, |row, item| {
-                codes[row] = encoder.text(item, item, |item| label(unpadded(item), true))?;
-                Ok(())
-            }),
-            Self::PaddedUnicode { items, swapped } => items.try_each(rows, |row, item| {
-                codes[row] = encoder.text(item, item, |item| from_code_points(item, *swapped))?;
-                Ok(())
-            }),
+            Self::PaddedBytes(items) => {
+                encode_padded(items, start, codes, encoder, |item| label(unpadded(item), true))
+            }
+            Self::PaddedUnicode { items, swapped } => {
+                encode_unicode(items, *swapped, start, codes, encoder)
+            }
             Self::Offsets32 { offsets, data, binary } => {
                 encode_offsets(&offsets[start..], data, *binary, codes, encoder)
             }
@@ -71,20 +70,79 @@ impl Text<'_> {
                 encode_offsets(&offsets[start..], data, *binary, codes, encoder)
             }
             Self::Views { views, buffers, binary } => {
-                for (row, (code, &view)) in codes.iter_mut().zip(&views[rows]).enumerate() {
-                    // The view of a null may point anywhere.
-                    *code = match absent.get(row) {
-                        None | Some(0) => encode_view(view, buffers, *binary, encoder)?,
-                        Some(_) => NO_LABEL,
-                    };
-                }
-                Ok(())
+                encode_views(&views[start..], buffers, *binary, absent, codes, encoder)
             }
         }
     }
 }
 
-fn encode_offsets<Offset: Copy + TryInto<usize>>(
+fn encode_unicode(
+    items: &Strided,
+    swapped: bool,
+    start: usize,
+    codes: &mut [u32],
+    encoder: &mut Encoder,
+) -> Result<()> {
+    let characters = items.width() / 4;
+    // Most text has one byte of each four in use, and that byte alone is quicker to look up.
+    if !swapped
+        && (1..=MOST_NARROWED).contains(&characters)
+        && let Some(wide) = items.in_place(start..start + codes.len())
+    {
+        let mut narrow = vec![0; wide.len() / 4];
+        if vectorised!(narrowed(wide.as_chunks().0, &mut narrow)) {
+            let label = |item: &[u8]| from_code_points(item, u32::from);
+            return encode_padded(
+                &Strided::contiguous(&narrow, characters),
+                0,
+                codes,
+                encoder,
+                label,
+            );
+        }
+    }
+    let point = move |unit| {
+        if swapped { u32::from_ne_bytes(unit).swap_bytes() } else { u32::from_ne_bytes(unit) }
+    };
+    encode_padded(items, start, codes, encoder, move |item| {
+        from_code_points(item.as_chunks().0, point)
+    })
+}
+
+/// False if a code point needs more than a byte.
+#[inline(always)]
+fn narrowed(units: &[[u8; 4]], out: &mut [u8]) -> bool {
+    let mut seen = 0;
+    for (byte, &unit) in out.iter_mut().zip(units) {
+        let point = u32::from_ne_bytes(unit);
+        seen |= point;
+        *byte = point as u8;
+    }
+    seen <= 0xFF
+}
+
+// Each loop is a function of its own, which keeps its variables in registers.
+#[inline(never)]
+fn encode_padded(
+    items: &Strided,
+    start: usize,
+    codes: &mut [u32],
+    encoder: &mut Encoder,
+    label: impl Fn(&[u8]) -> Result<Label> + Copy,
+) -> Result<()> {
+    let width = items.width();
+    items.try_each(
+        start..start + codes.len(),
+        #[inline(always)]
+        |row, onwards| {
+            codes[row] = encoder.text(&onwards[..width], onwards, label)?;
+            Ok(())
+        },
+    )
+}
+
+#[inline(never)]
+fn encode_offsets<Offset: Copy + Into<i64>>(
     offsets: &[Offset],
     data: &[u8],
     binary: bool,
@@ -92,32 +150,42 @@ fn encode_offsets<Offset: Copy + TryInto<usize>>(
     encoder: &mut Encoder,
 ) -> Result<()> {
     for (code, ends) in codes.iter_mut().zip(offsets.windows(2)) {
-        let [start, end] = [ends[0], ends[1]].map(|end| end.try_into().unwrap_or(usize::MAX));
+        let (start, end) = (ends[0].into() as usize, ends[1].into() as usize);
         let Some(text) = data.get(start..end) else { return Err(OUTSIDE) };
-        *code = encoder.text(text, &data[start..], |text| label(text, binary))?;
+        *code = encoder.text(text, &data[start..], move |text| label(text, binary))?;
     }
     Ok(())
 }
 
-#[inline(always)]
-fn encode_view(
-    view: [u8; 16],
+#[inline(never)]
+fn encode_views(
+    views: &[[u8; 16]],
     buffers: &[&[u8]],
     binary: bool,
+    absent: &[u8],
+    codes: &mut [u32],
     encoder: &mut Encoder,
-) -> Result<u32> {
-    let [len, _, buffer, start] = bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize);
-    if len <= 12 {
-        let key = u128::from_le_bytes(view) >> 32 | (len as u128) << (8 * SHORT_TEXT);
-        return encoder.keyed(key, || label(&view[4..4 + len], binary));
-    }
-    let onwards = buffers.get(buffer).and_then(|buffer| buffer.get(start..));
-    match onwards {
-        Some(onwards) if len <= onwards.len() => {
-            encoder.text(&onwards[..len], onwards, |text| label(text, binary))
+) -> Result<()> {
+    for (row, (code, &view)) in codes.iter_mut().zip(views).enumerate() {
+        // The view of a null may point anywhere.
+        if absent.get(row).is_some_and(|&absent| absent != 0) {
+            continue;
         }
-        _ => Err(OUTSIDE),
+        let [len, _, buffer, start] = bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize);
+        *code = if len <= 12 {
+            // Whatever pads the text, keys of one length are equal only if their texts are.
+            let text = u128::from_le_bytes(view) >> 32;
+            let key = [text as u64, (text >> 64) as u64 | (len as u64) << 56];
+            encoder.keyed(key, move || label(&text.to_le_bytes()[..len], binary))?
+        } else {
+            let onwards = buffers.get(buffer).and_then(|buffer| buffer.get(start..));
+            let Some(onwards) = onwards.filter(|onwards| len <= onwards.len()) else {
+                return Err(OUTSIDE);
+            };
+            encoder.text(&onwards[..len], onwards, move |text| label(text, binary))?
+        };
     }
+    Ok(())
 }
 
 fn label(text: &[u8], binary: bool) -> Result<Label> {
@@ -130,12 +198,14 @@ fn unpadded<T: Default + PartialEq>(item: &[T]) -> &[T] {
     &item[..last.map_or(0, |last| last + 1)]
 }
 
-fn from_code_points(item: &[u8], swapped: bool) -> Result<Label> {
-    let units = unpadded(item.as_chunks::<4>().0);
+fn from_code_points<T: Copy + Default + PartialEq>(
+    item: &[T],
+    point: impl Fn(T) -> u32,
+) -> Result<Label> {
+    let units = unpadded(item);
     let mut text = memory::with_capacity(4 * units.len())?;
     for &unit in units {
-        let point = u32::from_ne_bytes(unit);
-        let point = if swapped { point.swap_bytes() } else { point };
+        let point = point(unit);
         match char::from_u32(point) {
             Some(character) => text.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             // Python strings may hold lone surrogates, which are not `char`s.

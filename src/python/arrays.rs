@@ -66,7 +66,10 @@ pub fn source<'a>(array: &'a Array) -> PyResult<Source<'a>> {
         (None, b'S') => Source::Text(Text::PaddedBytes(items)),
         (None, b'U') => Source::Text(Text::PaddedUnicode { items, swapped }),
         _ => {
-            return Err(PyTypeError::new_err(format!("cannot count an array of {}", array.dtype())));
+            return Err(PyTypeError::new_err(format!(
+                "cannot count an array of {}",
+                array.dtype()
+            )));
         }
     })
 }

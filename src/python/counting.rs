@@ -1,17 +1,19 @@
 //! The entry points that count labels.
 
 use numpy::{
-    Element, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray,
+    PyUntypedArrayMethods,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use super::arrays::{self, collected};
 use super::inputs::Request;
-use crate::binary::{self, CellSums};
-use crate::mass::{Mass, Sum};
+use crate::binary;
+use crate::cell_sums::CellSums;
+use crate::mass::{Cells, Mass, Sum};
 use crate::number::Kind;
-use crate::plain::{self, Cells, Word};
+use crate::plain::Plain;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -27,45 +29,52 @@ macro_rules! by_mass {
 }
 pub(super) use by_mass;
 
-/// The cells of two like arrays of zeros and ones. `None` for any other input.
-pub fn plain_cells(truth: &Object, prediction: &Object) -> Option<Cells<i64>> {
+/// Runs `count` on two like arrays of bools or integers. `None` for any other input.
+fn on_plain<T: Send>(
+    truth: &Object,
+    prediction: &Object,
+    count: impl FnOnce(&Plain) -> Option<T> + Send,
+) -> Option<T> {
     // Subclasses, such as masked arrays, give their values another meaning.
     let truth = truth.cast_exact::<PyUntypedArray>().ok()?;
     let prediction = prediction.cast_exact::<PyUntypedArray>().ok()?;
     let same_order = (truth.is_c_contiguous() && prediction.is_c_contiguous())
         || (truth.is_fortran_contiguous() && prediction.is_fortran_contiguous());
-    let kind = arrays::kind(truth).filter(|kind| !kind.is_float())?;
+    let width = |array| arrays::kind(array).filter(|kind| !kind.is_float()).map(Kind::width);
+    let (common_width, swapped) = (width(truth)?, arrays::is_swapped(truth));
     if !same_order
-        || truth.ndim() == 0
         || truth.shape() != prediction.shape()
-        || arrays::kind(prediction) != Some(kind)
-        || arrays::is_swapped(truth)
-        || arrays::is_swapped(prediction)
+        || width(prediction) != Some(common_width)
+        || arrays::is_swapped(prediction) != swapped
     {
         return None;
     }
-    fn integers<T: Word + bytemuck::Pod>(truth: &[u8], prediction: &[u8]) -> Option<Cells<i64>> {
-        plain::count_integers::<T>(
-            bytemuck::try_cast_slice(truth).ok()?,
-            bytemuck::try_cast_slice(prediction).ok()?,
-        )
-    }
-    let count = match kind.width() {
-        _ if kind == Kind::Bool => plain::count_bools,
-        1 => integers::<u8>,
-        2 => integers::<u16>,
-        4 => integers::<u32>,
-        _ => integers::<u64>,
-    };
-    let py = truth.py();
-    let (truth, prediction) = (arrays::bytes(truth).ok()?, arrays::bytes(prediction).ok()?);
-    super::detach_if_long(py, 2 * truth.len(), || count(truth, prediction))
+    let bytes = (arrays::bytes(truth).ok()?, arrays::bytes(prediction).ok()?);
+    let plain = Plain::new(bytes.0, bytes.1, common_width, swapped)?;
+    super::detach_if_long(truth.py(), plain.bytes(), || count(&plain))
+}
+
+/// The cells of two like arrays of zeros and ones. `None` for any other input.
+pub fn plain_cells(truth: &Object, prediction: &Object) -> Option<Cells<i64>> {
+    on_plain(truth, prediction, |plain| plain.count())
 }
 
 #[pyfunction]
 #[pyo3(signature = (truth, prediction, /))]
 pub fn count_plain(truth: &Object, prediction: &Object) -> Option<(i64, i64, i64, i64)> {
     plain_cells(truth, prediction).map(Into::into)
+}
+
+/// Like `count_plain`, for each column of two row-major matrices.
+#[pyfunction]
+pub fn count_plain_columns<'py>(
+    truth: &Object<'py>,
+    prediction: &Object<'py>,
+) -> PyResult<Option<Object<'py>>> {
+    let matrix = truth.cast::<PyUntypedArray>().ok().filter(|array| array.is_c_contiguous());
+    let Some(&[_, columns]) = matrix.map(|matrix| matrix.shape()) else { return Ok(None) };
+    let cells = on_plain(truth, prediction, |plain| plain.count_columns(columns));
+    cells.map(|cells| cell_arrays(truth.py(), columns, cells.iter().copied())).transpose()
 }
 
 #[pyfunction]
@@ -117,11 +126,9 @@ pub fn confusion(request: Request) -> PyResult<Object> {
         let py = request.py();
         let (matrix, objects) =
             request.run(crate::confusion::ROW_BYTES, crate::confusion::count::<M>)?;
-        let (pairs, len) = (matrix.pairs.iter(), matrix.pairs.len());
-        let truth = collected(py, len, pairs.clone().map(|pair| i64::from(pair.0)))?;
-        let predicted = collected(py, len, pairs.clone().map(|pair| i64::from(pair.1)))?;
-        let counts = collected(py, len, pairs.map(|pair| pair.2.value()))?;
-        (objects.list(py, matrix.labels.iter())?, truth, predicted, counts).into_bound_py_any(py)
+        let labels = objects.list(py, matrix.labels.iter())?;
+        let [truth, predicted] = [matrix.truth, matrix.predicted].map(|side| side.into_pyarray(py));
+        (labels, truth, predicted, matrix.counts.into_pyarray(py)).into_bound_py_any(py)
     }
     by_mass!(request, run(&request))
 }

@@ -8,12 +8,16 @@ mod errors;
 mod inputs;
 mod objects;
 mod rows;
+mod sequences;
 mod settings;
 mod sweeping;
 mod tally;
 
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: crate::memory::Allocator = crate::memory::Allocator;
 
 /// Less work than reading this much memory is over before another thread could use the GIL, and
 /// getting it back can take a whole switch interval.
@@ -29,7 +33,7 @@ mod _core {
     #[pymodule_export]
     use super::{
         arrow::{Arrow, read_arrow},
-        counting::{confusion, count, count_groups, count_plain, per_class},
+        counting::{confusion, count, count_groups, count_plain, count_plain_columns, per_class},
         distributions::beta_tails,
         errors::Fault,
         rows::{class_rows, scored_rows},

@@ -1,12 +1,10 @@
-//! Python objects as labels: lists, object arrays, and the labels in options and results.
+//! Converts between Python objects and labels.
 
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PySlice, PyString};
-use pyo3::{ffi, intern};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
 
-use crate::column::Foreign;
-use crate::error::Result;
-use crate::label::{Label, Labels, NO_LABEL};
+use crate::label::Label;
 use crate::memory;
 
 /// Converts between objects and labels for the length of one call.
@@ -46,7 +44,7 @@ impl Objects {
         }
     }
 
-    fn plain<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    pub fn plain<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         if is_builtin(value) {
             Ok(value.clone())
         } else {
@@ -68,7 +66,7 @@ impl Objects {
         self.label_of_plain(&self.plain(value)?)
     }
 
-    fn label_of_plain(&self, value: &Bound<PyAny>) -> PyResult<Label> {
+    pub fn label_of_plain(&self, value: &Bound<PyAny>) -> PyResult<Label> {
         if !is_builtin(value) {
             self.keep(value)?;
         }
@@ -157,67 +155,4 @@ fn new_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyAny>> 
         Ok(())
     };
     Ok(PyBytes::new_with(py, bytes.len(), copy)?.into_any())
-}
-
-/// A list, or a flat array of objects or of `StringDType`.
-pub struct Sequence<'a> {
-    pub rows: Py<PyAny>,
-    pub objects: &'a Objects,
-}
-
-impl Foreign for Sequence<'_> {
-    fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()> {
-        Ok(Python::attach(|py| self.encode_attached(py, start, codes, labels))?)
-    }
-}
-
-impl Sequence<'_> {
-    fn encode_attached(
-        &self,
-        py: Python,
-        start: usize,
-        codes: &mut [u32],
-        labels: &mut Labels,
-    ) -> PyResult<()> {
-        py.check_signals()?;
-        // A private list of the block keeps its objects alive, whatever their `__eq__` or another
-        // thread does to the original, and so an address stands for one object throughout.
-        let slice = PySlice::new(py, start as isize, (start + codes.len()) as isize, 1);
-        let mut block = self.rows.bind(py).get_item(slice)?;
-        if !block.is_exact_instance_of::<PyList>() {
-            block = block.call_method0(intern!(py, "tolist"))?;
-        }
-        let block = block.cast_into::<PyList>()?;
-        if block.len() != codes.len() {
-            return Err(crate::error::Error::PartsDisagree.into());
-        }
-        let mut by_address = [(0, NO_LABEL); 256];
-        let by_value = PyDict::new(py);
-        for (code, value) in codes.iter_mut().zip(block.iter()) {
-            let address = value.as_ptr().addr();
-            let hash = (address as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            let slot = &mut by_address[(hash >> 56) as usize];
-            if slot.0 != address {
-                *slot = (address, self.code(&value, &by_value, labels)?);
-            }
-            *code = slot.1;
-        }
-        Ok(())
-    }
-
-    fn code(
-        &self,
-        value: &Bound<PyAny>,
-        known: &Bound<PyDict>,
-        labels: &mut Labels,
-    ) -> PyResult<u32> {
-        // A value that cannot be hashed may still have a plain form; if not, `plain` raises.
-        if let Ok(Some(code)) = known.get_item(value) {
-            return code.extract();
-        }
-        let value = self.objects.plain(value)?;
-        let code = labels.intern(self.objects.label_of_plain(&value)?)?;
-        known.set_item(value, code)?;
-        Ok(code)
-    }
 }

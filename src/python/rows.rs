@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::inputs::Request;
 use crate::memory;
-use crate::scan::{Classes, Codes, POSITIVE, Reals, Scan, redirect};
+use crate::scan::{Classes, Codes, POSITIVE, Reals, Scan, TwoClasses, redirect};
 use crate::threads::Output;
 
 type Object<'py> = Bound<'py, PyAny>;

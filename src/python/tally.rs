@@ -10,7 +10,7 @@ use std::time::Instant;
 use numpy::PyReadonlyArray1;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat};
+use pyo3::types::{PyBool, PyDict, PyFloat};
 
 use super::arrays::collected;
 use super::counting::plain_cells;
@@ -29,6 +29,8 @@ pub struct Tally {
     counts: Mutex<crate::tally::Tally>,
     /// The position of each label.
     labels: Py<PyDict>,
+    /// The objects that most events hold, which are found by their address alone.
+    usual: Vec<(Py<PyAny>, u64)>,
     /// Descending. With these a prediction is a score, and its position is the number it reaches.
     thresholds: Option<Vec<f64>>,
     width: u64,
@@ -56,7 +58,10 @@ impl Tally {
     }
 
     fn position(&self, label: &Object) -> Option<u64> {
-        self.labels.bind(label.py()).get_item(label).ok()??.extract().ok()
+        match self.usual.iter().find(|(usual, _)| usual.is(label)) {
+            Some(&(_, position)) => Some(position),
+            None => position_in(self.labels.bind(label.py()), label),
+        }
     }
 
     /// `None` for any event that needs the full rules.
@@ -73,6 +78,10 @@ impl Tally {
     }
 }
 
+fn position_in(labels: &Bound<PyDict>, label: &Object) -> Option<u64> {
+    labels.get_item(label).ok()??.extract().ok()
+}
+
 fn cells_and_counts<'py>(
     py: Python<'py>,
     held: Result<Cells>,
@@ -86,7 +95,7 @@ fn cells_and_counts<'py>(
 impl Tally {
     #[new]
     fn new(
-        labels: Py<PyDict>,
+        labels: Bound<PyDict>,
         thresholds: Option<PyReadonlyArray1<f64>>,
         width: u64,
         slice_nanoseconds: u64,
@@ -95,9 +104,15 @@ impl Tally {
             Some(thresholds) => Some(memory::copied(thresholds.as_slice()?)?),
             None => None,
         };
+        let bools =
+            [false, true].map(|truth| PyBool::new(labels.py(), truth).to_owned().into_any());
+        let usual = bools.into_iter().chain(labels.keys().iter().take(2));
+        let usual =
+            usual.filter_map(|label| Some((label.clone().unbind(), position_in(&labels, &label)?)));
         Ok(Self {
             counts: Mutex::default(),
-            labels,
+            usual: usual.collect(),
+            labels: labels.unbind(),
             thresholds,
             width,
             slice_nanoseconds,

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{FlagTable, IGNORED, INVALID, MISSING, Marks, POSITIVE, Rules, Side, TROUBLE};
+use super::{
+    FlagTable, IGNORED, INVALID, MISSING, Marks, POSITIVE, Rules, Side, TROUBLE, TwoClasses,
+};
 use crate::column::{Column, Reader, Values};
 use crate::cpu::vectorised;
 use crate::error::Result;
@@ -25,15 +27,16 @@ impl<'a> Classes<'a> {
             table_knows_negative: false,
         }
     }
+}
 
-    /// A byte for each row, whose lowest bit is [`POSITIVE`].
-    pub fn flags(&self) -> &[u8] {
+impl TwoClasses for Classes<'_> {
+    fn flags(&self) -> &[u8] {
         &self.marks.flags
     }
 }
 
 impl Side for Classes<'_> {
-    const HAS_TWO_CLASSES: bool = true;
+    const CAN_NAME_NEGATIVE: bool = true;
 
     fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()> {
         self.reader.load(rows)?;

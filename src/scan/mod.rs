@@ -5,18 +5,21 @@
 
 mod classes;
 mod codes;
+mod flagged;
 mod reals;
 
 use std::ops::Range;
 
 pub use classes::Classes;
 pub use codes::Codes;
+pub use flagged::Flagged;
 pub use reals::Reals;
 
 use crate::column::{Column, Reader};
 use crate::cpu::vectorised;
 use crate::error::{Argument, Error, Fault, Result};
 use crate::label::{Label, Labels};
+use crate::memory;
 use crate::threads::{Output, Plan};
 
 /// Rows in a block: few enough to stay in cache between the passes over it.
@@ -155,11 +158,16 @@ fn override_absent(flags: &mut [u8], absent: &[u8]) -> u8 {
 
 pub trait Side {
     /// Whether a label of this side can become the negative one.
-    const HAS_TWO_CLASSES: bool = false;
+    const CAN_NAME_NEGATIVE: bool = false;
 
     fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()>;
     fn reader(&self) -> &Reader<'_>;
     fn marks(&self) -> &Marks;
+}
+
+pub trait TwoClasses: Side {
+    /// A byte for each row, whose lowest bit is [`POSITIVE`].
+    fn flags(&self) -> &[u8];
 }
 
 pub struct Scan<'a, T, P> {
@@ -200,6 +208,7 @@ impl<'a, T: Side, P: Side> Scan<'a, T, P> {
         if self.remaining.is_empty() {
             return Ok(false);
         }
+        memory::check_reserve()?;
         let start = self.remaining.start;
         let readers = [
             Some(self.truth.reader()),
@@ -259,14 +268,14 @@ impl<'a, T: Side, P: Side> Scan<'a, T, P> {
 
     #[cold]
     fn learn_or_fail(&mut self, argument: Argument, row: usize, flags: u8) -> Result<()> {
-        let (column, has_two_classes) = match argument {
-            Argument::Truth => (Some(self.inputs.truth), T::HAS_TWO_CLASSES),
-            Argument::Prediction => (Some(self.inputs.prediction), P::HAS_TWO_CLASSES),
+        let (column, can_name_negative) = match argument {
+            Argument::Truth => (Some(self.inputs.truth), T::CAN_NAME_NEGATIVE),
+            Argument::Prediction => (Some(self.inputs.prediction), P::CAN_NAME_NEGATIVE),
             Argument::Weights => (self.inputs.weights, false),
             Argument::Groups => (self.inputs.groups, false),
         };
         let value = column.map_or(Ok(Label::Missing), |column| column.label(row))?;
-        if has_two_classes && flags == INVALID && self.rules.can_learn(&value) {
+        if can_name_negative && flags == INVALID && self.rules.can_learn(&value) {
             self.rules.negative = Some(value);
             return Ok(());
         }

@@ -49,8 +49,9 @@ fn floats<'b, F: Real>(reader: &'b Reader, converted: &'b [F]) -> &'b [F] {
     }
 }
 
-impl<F: Real> Side for Reals<'_, F> {
-    fn load(&mut self, rows: Range<usize>, _: &Rules) -> Result<()> {
+impl<F: Real> Reals<'_, F> {
+    /// Loads a block without checking it.
+    pub(super) fn read(&mut self, rows: Range<usize>) -> Result<()> {
         self.reader.load(rows.clone())?;
         let Values::Numbers(kind, bytes) = self.reader.values() else {
             return Err(Error::Malformed("scores and weights must be numbers"));
@@ -60,10 +61,14 @@ impl<F: Real> Side for Reals<'_, F> {
             let out = &mut self.converted[..];
             with_numbers!(kind, bytes, |values| vectorised!(convert(values, out)));
         }
+        self.marks.seen = 0;
+        Ok(())
+    }
+
+    pub(super) fn check(&mut self) {
         let (values, absent) = (floats(&self.reader, &self.converted), self.reader.absent());
         let lowest = self.lowest_allowed;
         let is_valid = move |value: F| (value >= lowest) & (value < F::INFINITY);
-        self.marks.seen = 0;
         if !absent.is_empty() || !vectorised!(all(values, is_valid)) {
             vectorised!(self.marks.set(values, |value| match value {
                 _ if is_valid(value) => 0,
@@ -72,6 +77,13 @@ impl<F: Real> Side for Reals<'_, F> {
             }));
             self.marks.set_absent(absent);
         }
+    }
+}
+
+impl<F: Real> Side for Reals<'_, F> {
+    fn load(&mut self, rows: Range<usize>, _: &Rules) -> Result<()> {
+        self.read(rows)?;
+        self.check();
         Ok(())
     }
 
@@ -94,5 +106,5 @@ fn convert<T: Number, F: Real>(values: &[T], out: &mut [F]) {
 /// `Iterator::all` stops early, and so does not vectorise.
 #[inline(always)]
 fn all<F: Copy>(values: &[F], test: impl Fn(F) -> bool) -> bool {
-    values.iter().fold(true, |all, &value| all & test(value))
+    values.iter().fold(0u32, |failed, &value| failed | u32::from(!test(value))) == 0
 }

@@ -12,11 +12,10 @@ use super::{Amount, Area, ByClass, ROW_BYTES, WALK_BYTES, cells};
 use crate::column::Reader;
 use crate::error::{Error, Result};
 use crate::label::Label;
-use crate::mass::{Mass, add_each};
+use crate::mass::{Cells, Mass, add_each};
 use crate::memory;
 use crate::number::Real;
-use crate::plain::Cells;
-use crate::scan::{Classes, Inputs, POSITIVE, Reals, Scan, merge_negatives};
+use crate::scan::{Classes, Inputs, POSITIVE, Reals, Scan, TwoClasses, merge_negatives};
 use crate::threads::{self, Output};
 
 const ROWS_PER_BUCKET: usize = 16 << 10;
@@ -134,7 +133,7 @@ impl<F: Real, M: Mass> Ranking<F, M> {
                 }
                 let piece = &mut pieces[place as usize];
                 if piece.len() == piece.capacity() {
-                    piece.try_reserve(room.max(1))?;
+                    memory::reserve(piece, room.max(1))?;
                 }
                 piece.push(Entry { key: key(score, flags), weight: M::weight(weights, row) });
             }

@@ -6,12 +6,11 @@ use super::ladder::Ladder;
 use super::{ByClass, ROW_BYTES, cells};
 use crate::error::Result;
 use crate::label::Label;
-use crate::mass::{Mass, add_each};
+use crate::mass::{Cells, Mass, add_each};
 use crate::memory;
 use crate::number::Real;
 use crate::pairs::Pairs;
-use crate::plain::Cells;
-use crate::scan::{Classes, Inputs, POSITIVE, Reals, Scan, merge_negatives, redirect};
+use crate::scan::{Classes, Inputs, POSITIVE, Reals, Scan, TwoClasses, merge_negatives, redirect};
 use crate::threads::Output;
 
 pub struct Grid<M> {

@@ -10,8 +10,7 @@ pub use area::{Amount, Area};
 pub use exact::Ranking;
 pub use grid::{Grid, count_on_grid};
 
-use crate::mass::Mass;
-use crate::plain::Cells;
+use crate::mass::{Cells, Mass};
 
 /// The cost of placing a row among the thresholds, as the bytes of memory that take as long.
 pub const ROW_BYTES: usize = 64;

@@ -1,0 +1,120 @@
+//! Columns of Python objects: lists, and flat arrays of objects or of `StringDType`.
+
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PySlice};
+use pyo3::{ffi, intern};
+
+use super::arrays::{self, Array};
+use super::objects::Objects;
+use crate::column::Foreign;
+use crate::error::{Error, Result};
+use crate::label::{Labels, NO_LABEL};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+pub struct Sequence<'a> {
+    pub rows: Py<PyAny>,
+    pub objects: &'a Objects,
+}
+
+impl Foreign for Sequence<'_> {
+    fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()> {
+        Python::attach(|py| {
+            py.check_signals()?;
+            let rows = self.rows.bind(py);
+            let mut seen = Seen::new(py, codes.len(), self.objects, labels);
+            match rows.cast::<PyUntypedArray>() {
+                Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
+                Ok(_) => {
+                    let block = PySlice::new(py, start as isize, (start + codes.len()) as isize, 1);
+                    seen.encode_list(
+                        &rows.get_item(block)?.call_method0(intern!(py, "tolist"))?,
+                        0,
+                        codes,
+                    )
+                }
+                Err(_) => seen.encode_list(rows, start, codes),
+            }
+        })
+    }
+}
+
+/// The objects of one block. Most rows repeat a few of them, and need only their address.
+struct Seen<'py, 'a> {
+    /// Holding each object keeps its address from passing to another.
+    by_address: Vec<(Object<'py>, u32)>,
+    by_value: Bound<'py, PyDict>,
+    objects: &'a Objects,
+    labels: &'a mut Labels,
+}
+
+impl<'py, 'a> Seen<'py, 'a> {
+    fn new(py: Python<'py>, rows: usize, objects: &'a Objects, labels: &'a mut Labels) -> Self {
+        let by_address = vec![(py.None().into_bound(py), NO_LABEL); (rows / 8).next_power_of_two()];
+        Self { by_address, by_value: PyDict::new(py), objects, labels }
+    }
+
+    fn encode_list(&mut self, list: &Object<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
+        let list = list.cast::<PyList>().map_err(PyErr::from)?;
+        for (row, code) in (start..).zip(codes) {
+            let Ok(value) = list.get_item(row) else { return Err(Error::PartsDisagree) };
+            *code = self.code(value.as_ptr(), || value)?;
+        }
+        Ok(())
+    }
+
+    fn encode_array(&mut self, array: &Array<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
+        let (py, rows) = (array.py(), start..start + codes.len());
+        if rows.end > array.len() {
+            return Err(Error::PartsDisagree);
+        }
+        arrays::items(array)?.try_each(
+            rows,
+            #[inline(always)]
+            |row, item| {
+                // SAFETY: an item of an object array is a pointer's bytes. The read is volatile because
+                // the Python code that earlier rows ran may have replaced it.
+                let bytes =
+                    unsafe { item.as_ptr().cast::<[u8; size_of::<usize>()]>().read_volatile() };
+                let pointer = std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(bytes));
+                // SAFETY: the array owns a reference, or holds null for `None`, and no Python code has
+                // run since the read.
+                let value = || unsafe { Bound::from_borrowed_ptr_or_opt(py, pointer) };
+                codes[row] =
+                    self.code(pointer, || value().unwrap_or_else(|| py.None().into_bound(py)))?;
+                Ok(())
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn code(
+        &mut self,
+        pointer: *mut ffi::PyObject,
+        value: impl FnOnce() -> Object<'py>,
+    ) -> Result<u32> {
+        let hash = (pointer.addr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48;
+        let slot = hash as usize & (self.by_address.len() - 1);
+        match &self.by_address[slot] {
+            (known, code) if known.as_ptr() == pointer => Ok(*code),
+            _ => self.look_up(slot, value()),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, slot: usize, value: Object<'py>) -> Result<u32> {
+        // A value that cannot be hashed may still have a plain form; if not, `plain` raises.
+        let code = match self.by_value.get_item(&value) {
+            Ok(Some(code)) => code.extract()?,
+            _ => {
+                let plain = self.objects.plain(&value)?;
+                let code = self.labels.intern(self.objects.label_of_plain(&plain)?)?;
+                self.by_value.set_item(plain, code)?;
+                code
+            }
+        };
+        self.by_address[slot] = (value, code);
+        Ok(code)
+    }
+}
