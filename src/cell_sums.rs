@@ -1,6 +1,6 @@
 //! Sums one block of rows by their cell, in vector form.
 
-use crate::cpu::vectorised;
+use crate::cpu::{prefetch, vectorised};
 use crate::mass::{Cells, Mass, Sum};
 use crate::scan::BLOCK;
 use crate::words::{STRETCH, from_margins, padded, sum_bytes};
@@ -64,6 +64,8 @@ fn sum_weights(cells: &[u8], weights: &[f64]) -> Cells<Sum> {
     let (cell_vectors, last_cells) = cells.as_chunks::<LANES>();
     let (weight_vectors, last_weights) = weights.as_chunks::<LANES>();
     for (cells, weights) in cell_vectors.iter().zip(weight_vectors) {
+        // This block is in cache, so the memory is free to bring in the next.
+        prefetch(weights.as_ptr().wrapping_add(BLOCK));
         for lane in 0..LANES {
             add(lane, cells[lane], weights[lane]);
         }

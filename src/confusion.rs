@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use crate::column::{Column, Reader};
 use crate::error::{Error, Result};
 use crate::label::{Label, Labels, NO_LABEL};
 use crate::mass::{Cells, Mass};
 use crate::memory;
 use crate::pairs::Pairs;
 use crate::scan::{Codes, Inputs, Scan};
-use crate::threads::Output;
+use crate::threads::{Output, Plan};
 
 /// The cost of counting a row, as the bytes of plain memory that take as long.
 pub const ROW_BYTES: usize = 16;
@@ -30,8 +31,23 @@ struct Part<M> {
 }
 
 pub fn count<M: Mass>(inputs: &Inputs) -> Result<Confusion<M>> {
-    let plan = inputs.plan(ROW_BYTES, Output::Table)?;
+    let mut plan = inputs.plan(ROW_BYTES, Output::Table)?;
+    if plan.is_split() && has_very_many_labels(inputs.truth)? {
+        plan = Plan::serial(inputs.truth.rows());
+    }
     plan.fold(|rows| Part::count(inputs, rows), Part::merge)?.finish()
+}
+
+/// Each thread would then find every label again, which costs more time and memory than it saves.
+fn has_very_many_labels(column: &Column) -> Result<bool> {
+    const SAMPLE: usize = 1024;
+    let mut reader = Reader::new(column);
+    reader.load_codes(0..reader.chunk_end(0).min(SAMPLE))?;
+    // So few repeats take about 20,000 labels. Small numbers get codes without occurring.
+    Ok(reader.labels().end() > SAMPLE - 25 && {
+        reader.codes_mut().sort_unstable();
+        reader.codes().chunk_by(u32::eq).count() > SAMPLE - 25
+    })
 }
 
 impl<M: Mass> Part<M> {

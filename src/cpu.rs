@@ -75,6 +75,18 @@ impl InstructionSet {
     }
 }
 
+/// Asks for the memory at this address, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Compiles an expression once for each instruction set, and runs the chosen one.
 ///
 /// Only what is inlined gets the wider instructions, so the functions that the expression calls

@@ -1,8 +1,8 @@
 //! The counting kernels of fourfold. Only the `python` module knows about Python.
 //!
 //! A [`column::Column`] describes a caller's buffer, a [`scan`] checks it block by block, and
-//! [`binary`], [`confusion`] and [`sweep`] count the blocks. [`plain`] is the short cut for two
-//! arrays of zeros and ones.
+//! [`binary`], [`confusion`] and [`sweep`] count the blocks. [`plain`] and [`plain_scores`] are
+//! short cuts for the commonest arrays.
 
 pub mod binary;
 pub mod cell_sums;
@@ -16,6 +16,7 @@ pub mod memory;
 pub mod number;
 mod pairs;
 pub mod plain;
+pub mod plain_scores;
 #[cfg(feature = "python")]
 mod python;
 pub mod scan;

@@ -86,6 +86,10 @@ impl Plan {
         Self { rows, parts, threads: threads.min(parts) }
     }
 
+    pub fn is_split(&self) -> bool {
+        self.parts > 1
+    }
+
     /// Runs `work` on each part, and merges the outputs in the order of their rows.
     ///
     /// A fault is always the one that a single pass over all rows meets first.
@@ -94,7 +98,7 @@ impl Plan {
         work: impl Fn(Range<usize>) -> Result<S> + Sync,
         merge: impl Fn(&mut S, S) -> Result<()> + Sync,
     ) -> Result<S> {
-        if self.parts > 1 {
+        if self.is_split() {
             match self.fold_parts(&work, &merge) {
                 Err(Error::Fault(_) | Error::PartsDisagree) => {}
                 outcome => return outcome,

@@ -91,19 +91,20 @@ def count(
     Counts(tp=1, fp=0, fn=1, tn=1)
     """
     if (
-        threshold is None
-        and sample_weight is None
+        sample_weight is None
+        and (threshold is None or type(threshold) is float)
         and ignore_label is None
         and by is None
         and (pos_label is None or (type(pos_label) is int and pos_label == 1))
         and (missing == "raise" or missing == "drop")
     ):
-        if axis is None and (cells := count_plain(y_true, y_pred)):
+        if axis is None and (cells := count_plain(y_true, y_pred, threshold)):
             # Spelled out, because at 128 rows one more call is a tenth of the time.
             counts = _new(Counts)
             counts._cells = cells
             return counts
-        if type(axis) is int and axis == 0 and (arrays := count_plain_columns(y_true, y_pred)):
+        by_columns = type(axis) is int and axis == 0 and threshold is None
+        if by_columns and (arrays := count_plain_columns(y_true, y_pred)):
             return CountsTable._of("columns", tuple(range(len(arrays[0]))), arrays)
     return count_and_negative(
         y_true,

@@ -39,7 +39,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
 
     _predicts: Role
     _rules: Rules
-    _is_plain: bool
+    # Whether 1 is positive and 0 negative, so that the core's short cuts apply.
+    _is_plain = False
     # Adds a batch to a tally, and turns numbered cells with their counts into a result.
     _absorb: Callable[[Tally[Any], Request], None]
     _result: Callable[[Integers, Integers], _Snapshot]
@@ -70,7 +71,9 @@ class Tally(_core.Tally, Generic[_Snapshot]):
             held = dict(zip(cells.tolist(), counts.tolist(), strict=True))
             return Counts._of((held.get(0, 0), held.get(1, 0), held.get(2, 0), held.get(3, 0)))
 
-        return _make(rules, None if cut is None else np.array([cut]), window, absorb, result)
+        tally = _make(rules, None if cut is None else np.array([cut]), window, absorb, result)
+        tally._is_plain = rules.ignored not in (0, 1) and rules[:2] in ((None, None), (1, 0))
+        return tally
 
     @staticmethod
     def multiclass(
@@ -189,7 +192,6 @@ def _make(
         Tally, positions, thresholds, width, _slice_nanoseconds(window)
     )
     tally._predicts = "class" if rules.allowed else "binary" if thresholds is None else "score"
-    tally._is_plain = tally._predicts == "binary" and positions == {0: 0, 1: 1}
     tally._rules, tally._absorb, tally._result = rules, absorb, result
     return tally
 

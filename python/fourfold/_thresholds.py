@@ -52,5 +52,5 @@ def grid(thresholds: object) -> Floats:
         position = np.isnan(values).argmax()
         raise ValueError(f"thresholds has nan at position {position}; leave it out")
     # Adding zero makes -0.0 and 0.0 one threshold.
-    descending = np.sort(values.astype(np.float64) + 0.0)[::-1]
-    return descending[np.append(True, descending[1:] != descending[:-1])]
+    descending: Floats = np.sort(values.astype(np.float64) + 0.0)[::-1]
+    return descending.compress(np.append(True, descending[1:] != descending[:-1]))

@@ -1,19 +1,14 @@
 //! The entry points that count labels.
 
-use numpy::{
-    Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray,
-    PyUntypedArrayMethods,
-};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use super::arrays::{self, collected};
+use super::arrays::collected;
 use super::inputs::Request;
 use crate::binary;
 use crate::cell_sums::CellSums;
 use crate::mass::{Cells, Mass, Sum};
-use crate::number::Kind;
-use crate::plain::Plain;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -28,54 +23,6 @@ macro_rules! by_mass {
     };
 }
 pub(super) use by_mass;
-
-/// Runs `count` on two like arrays of bools or integers. `None` for any other input.
-fn on_plain<T: Send>(
-    truth: &Object,
-    prediction: &Object,
-    count: impl FnOnce(&Plain) -> Option<T> + Send,
-) -> Option<T> {
-    // Subclasses, such as masked arrays, give their values another meaning.
-    let truth = truth.cast_exact::<PyUntypedArray>().ok()?;
-    let prediction = prediction.cast_exact::<PyUntypedArray>().ok()?;
-    let same_order = (truth.is_c_contiguous() && prediction.is_c_contiguous())
-        || (truth.is_fortran_contiguous() && prediction.is_fortran_contiguous());
-    let width = |array| arrays::kind(array).filter(|kind| !kind.is_float()).map(Kind::width);
-    let (common_width, swapped) = (width(truth)?, arrays::is_swapped(truth));
-    if !same_order
-        || truth.shape() != prediction.shape()
-        || width(prediction) != Some(common_width)
-        || arrays::is_swapped(prediction) != swapped
-    {
-        return None;
-    }
-    let bytes = (arrays::bytes(truth).ok()?, arrays::bytes(prediction).ok()?);
-    let plain = Plain::new(bytes.0, bytes.1, common_width, swapped)?;
-    super::detach_if_long(truth.py(), plain.bytes(), || count(&plain))
-}
-
-/// The cells of two like arrays of zeros and ones. `None` for any other input.
-pub fn plain_cells(truth: &Object, prediction: &Object) -> Option<Cells<i64>> {
-    on_plain(truth, prediction, |plain| plain.count())
-}
-
-#[pyfunction]
-#[pyo3(signature = (truth, prediction, /))]
-pub fn count_plain(truth: &Object, prediction: &Object) -> Option<(i64, i64, i64, i64)> {
-    plain_cells(truth, prediction).map(Into::into)
-}
-
-/// Like `count_plain`, for each column of two row-major matrices.
-#[pyfunction]
-pub fn count_plain_columns<'py>(
-    truth: &Object<'py>,
-    prediction: &Object<'py>,
-) -> PyResult<Option<Object<'py>>> {
-    let matrix = truth.cast::<PyUntypedArray>().ok().filter(|array| array.is_c_contiguous());
-    let Some(&[_, columns]) = matrix.map(|matrix| matrix.shape()) else { return Ok(None) };
-    let cells = on_plain(truth, prediction, |plain| plain.count_columns(columns));
-    cells.map(|cells| cell_arrays(truth.py(), columns, cells.iter().copied())).transpose()
-}
 
 #[pyfunction]
 pub fn count<'py>(request: Request<'py>, threshold: Option<f64>) -> PyResult<Object<'py>> {

@@ -10,6 +10,7 @@ mod objects;
 mod rows;
 mod sequences;
 mod settings;
+mod short_cuts;
 mod sweeping;
 mod tally;
 
@@ -33,7 +34,7 @@ mod _core {
     #[pymodule_export]
     use super::{
         arrow::{Arrow, read_arrow},
-        counting::{confusion, count, count_groups, count_plain, count_plain_columns, per_class},
+        counting::{confusion, count, count_groups, per_class},
         distributions::beta_tails,
         errors::Fault,
         rows::{class_rows, scored_rows},
@@ -41,6 +42,7 @@ mod _core {
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,
         },
+        short_cuts::{count_plain, count_plain_columns},
         sweeping::{Ranking, count_on_grid, pairs_by_order, rank},
         tally::Tally,
     };

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat};
 
 use super::arrays::collected;
-use super::counting::plain_cells;
+use super::short_cuts::plain_cells;
 use crate::error::Result;
 use crate::memory;
 use crate::tally::Cells;
@@ -132,9 +132,10 @@ impl Tally {
         }
     }
 
-    /// Counts two like arrays of zeros and ones into cells 0 to 3. False for any other input.
+    /// Counts plain arrays into cells 0 to 3. False for input that needs the full rules.
     fn _add_plain(&self, truth: &Object, prediction: &Object) -> PyResult<bool> {
-        let Some(counts) = plain_cells(truth, prediction) else { return Ok(false) };
+        let threshold = self.thresholds.as_ref().and_then(|thresholds| thresholds.first().copied());
+        let Some(counts) = plain_cells(truth, prediction, threshold) else { return Ok(false) };
         self._add_four(counts.map(|count| count as u64).into())?;
         Ok(true)
     }
