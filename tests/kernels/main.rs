@@ -1,0 +1,11 @@
+//! Holds each kernel to a naive loop, with each instruction set, on one thread and on several.
+
+mod binary;
+mod confusion;
+mod plain;
+mod readers;
+mod settings;
+mod support;
+mod sweep;
+mod tally;
+mod text;
