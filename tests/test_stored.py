@@ -67,6 +67,11 @@ RESULTS = {
     "empty-sweep": ff.sweep([], []),
 }
 POINT, AVERAGE = RESULTS["exact-sweep"].best("f1"), RESULTS["confusion"].weighted
+COMPARISONS = [
+    ff.compare_accuracy(TRUTH, TRUTH, PREDICTED),
+    ff.compare_auc(TRUTH, SCORES, WEIGHTS),
+    ff.compare_accuracy([], [], []),
+]
 
 
 class PublicNamesOnly(pickle.Unpickler):
@@ -99,8 +104,20 @@ def test_stored_points_and_averages_open():
         assert (type(average), repr(average)) == (ff.Average, repr(AVERAGE))
 
 
+def test_stored_comparisons_open():
+    def figures(comparisons):
+        return [(each.difference, each.p_value, *each.interval()) for each in comparisons]
+
+    for stored in (STORED / "comparisons.pickle").read_bytes(), pickle.dumps(COMPARISONS):
+        np.testing.assert_allclose(figures(unpickled(stored)), figures(COMPARISONS), rtol=1e-12)
+
+
 def test_no_stored_file_goes_unopened():
-    assert {path.stem for path in STORED.iterdir()} == {*RESULTS, "point-and-average"}
+    assert {path.stem for path in STORED.iterdir()} == {
+        *RESULTS,
+        "point-and-average",
+        "comparisons",
+    }
 
 
 def test_keys_that_a_later_version_adds_are_ignored():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import NamedTuple, NoReturn, final
+from typing import Any, NamedTuple, NoReturn, final
 
 import numpy as np
 
-from fourfold import _core, _delong, _labels, _proportions, _rules
+from fourfold import _core, _delong, _labels, _proportions, _rules, _state
 from fourfold._counting import sweep, warn_if_rounded
 from fourfold._curve import FP, TP
 from fourfold._level import checked_level, holding, normal_width
@@ -71,6 +71,30 @@ class Comparison:
         """A confidence interval of the difference."""
         level = checked_level(level)
         return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        evidence = self._evidence
+        fields: dict[str, Any] = {"test": None}
+        if isinstance(evidence, _Disagreements):
+            fields = {
+                "test": "mcnemar",
+                "evidence": (evidence.wins, evidence.losses, evidence.rows),
+            }
+        elif evidence is not None:
+            fields = {
+                "test": "delong",
+                "evidence": (evidence.value, evidence.variance, evidence.rows),
+            }
+        return _state.reduced(type(self), fields)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        test = _state.Reader(state).choice("test", (None, "mcnemar", "delong"))
+        self._evidence = None
+        if test == "mcnemar":
+            self._evidence = _Disagreements(*state["evidence"])
+        elif test == "delong":
+            value, variance, rows = state["evidence"]
+            self._evidence = _delong.Estimate(value, variance, rows, _LIMITS)
 
     def __repr__(self) -> str:
         return f"<Comparison: A minus B is {self.difference:.4g}, p = {self.p_value:.4g}>"

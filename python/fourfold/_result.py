@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copyreg
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -33,8 +32,7 @@ class Result:
         return _state.to_json(type(self).__name__, self._write())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = _state.to_pickle(type(self).__name__, self._write())
-        return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
+        return _state.reduced(type(self), self._write())
 
     def __setstate__(self, state: object) -> None:
         self._read(_state.Reader(state))

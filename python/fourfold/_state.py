@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import datetime
 import math
 import reprlib
@@ -20,14 +21,17 @@ _T = TypeVar("_T")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 
 
-def to_pickle(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
+def reduced(kind: type, fields: dict[str, Any]) -> tuple[Any, ...]:
+    """What `__reduce__` returns: the public class, and the state for its `__setstate__`."""
+
     def portable(value: object) -> object:
         # NumPy's own pickles name its private modules.
         if isinstance(value, np.ndarray):
             return value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
         return value
 
-    return _document(kind, fields, portable)
+    state = _document(kind.__name__, fields, portable)
+    return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]
 
 
 def to_json(kind: str, fields: dict[str, Any]) -> str:
