@@ -155,7 +155,10 @@ def count_and_negative(
 
 
 def four_cells(request: Request, threshold: float | None) -> tuple[FourCells, Hashable]:
-    cells, negative = request.run(_core.count, _rounded(threshold, request))
+    threshold = _rounded(threshold, request)
+    if (sides := request.plain_sides()) and (cells := count_plain(*sides, threshold)):
+        return cells, 0
+    cells, negative = request.run(_core.count, threshold)
     check_total(sum(cells))
     return cells, negative
 

@@ -92,6 +92,11 @@ class Request:
             )
         return names
 
+    def plain_sides(self) -> tuple[object, object] | None:
+        """The truth and the prediction, if no option keeps them from the core's short cuts."""
+        truth, prediction, weights, _ = self._sources
+        return (truth, prediction) if weights is None and self._rules.are_plain() else None
+
     def run(self, kernel: Callable[..., _T], *arguments: object) -> _T:
         try:
             return kernel((tuple(self._sources), self._rules, _labels.plain), *arguments)

@@ -18,6 +18,10 @@ class Rules(NamedTuple):
     ignored: Hashable = None
     drop_missing: bool = False
 
+    def are_plain(self) -> bool:
+        """Whether each 1 is a positive row, and each 0 a negative one."""
+        return self.ignored is None and (self.positive, self.negative) in ((None, None), (1, 0))
+
 
 DEFAULT = Rules()
 

@@ -39,7 +39,6 @@ class Tally(_core.Tally, Generic[_Snapshot]):
 
     _predicts: Role
     _rules: Rules
-    # Whether 1 is positive and 0 negative, so that the core's short cuts apply.
     _is_plain = False
     # Adds a batch to a tally, and turns numbered cells with their counts into a result.
     _absorb: Callable[[Tally[Any], Request], None]
@@ -72,7 +71,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
             return Counts._of((held.get(0, 0), held.get(1, 0), held.get(2, 0), held.get(3, 0)))
 
         tally = _make(rules, None if cut is None else np.array([cut]), window, absorb, result)
-        tally._is_plain = rules.ignored not in (0, 1) and rules[:2] in ((None, None), (1, 0))
+        tally._is_plain = rules.are_plain()
         return tally
 
     @staticmethod

@@ -1,9 +1,10 @@
 //! Columns of Python objects: lists, and flat arrays of objects or of `StringDType`.
 
+use hashbrown::HashMap;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySlice};
-use pyo3::{ffi, intern};
+use pyo3::types::{PyDict, PyList};
 
 use super::arrays::{self, Array};
 use super::objects::Objects;
@@ -26,14 +27,7 @@ impl Foreign for Sequence<'_> {
             let mut seen = Seen::new(py, codes.len(), self.objects, labels);
             match rows.cast::<PyUntypedArray>() {
                 Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
-                Ok(_) => {
-                    let block = PySlice::new(py, start as isize, (start + codes.len()) as isize, 1);
-                    seen.encode_list(
-                        &rows.get_item(block)?.call_method0(intern!(py, "tolist"))?,
-                        0,
-                        codes,
-                    )
-                }
+                Ok(array) => seen.encode_strings(array, start, codes),
                 Err(_) => seen.encode_list(rows, start, codes),
             }
         })
@@ -86,6 +80,36 @@ impl<'py, 'a> Seen<'py, 'a> {
                 Ok(())
             },
         )
+    }
+
+    /// Items of `StringDType` with the same bytes are the same text, and short text lies in its item.
+    fn encode_strings(
+        &mut self,
+        array: &Array<'py>,
+        start: usize,
+        codes: &mut [u32],
+    ) -> Result<()> {
+        type Item = [u8; 2 * size_of::<usize>()];
+        let (items, rows) = (arrays::items(array)?, start..start + codes.len());
+        if rows.end > array.len() || items.width() != size_of::<Item>() {
+            return Err(Error::PartsDisagree);
+        }
+        let mut by_item: HashMap<Item, u32> = HashMap::new();
+        items.try_each(rows, |row, item| {
+            let item: Item = bytemuck::pod_read_unaligned(&item[..size_of::<Item>()]);
+            codes[row] = match by_item.get(&item) {
+                Some(&code) => code,
+                None => {
+                    let code = self.look_up(0, array.get_item(start + row)?)?;
+                    // Each long text has an item of its own, which is no use remembering.
+                    if by_item.len() < self.by_address.len() {
+                        by_item.insert(item, code);
+                    }
+                    code
+                }
+            };
+            Ok(())
+        })
     }
 
     #[inline(always)]
