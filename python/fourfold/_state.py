@@ -95,7 +95,7 @@ def _cannot_keep(label: object, reason: str) -> TypeError:
 _TAGGED_LABELS: dict[str, Callable[[Any], Hashable]] = {
     "float": float,
     "bytes": bytes.fromhex,
-    "tuple": lambda parts: tuple(map(_label_from_json, parts)),
+    "tuple": lambda parts: tuple(_part(_label_from_json(part)) for part in parts),
     "timedelta": lambda parts: datetime.timedelta(*parts),
     "datetime": datetime.datetime.fromisoformat,
     "date": datetime.date.fromisoformat,
