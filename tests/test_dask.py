@@ -149,13 +149,37 @@ def test_columns_of_a_shuffled_frame_stay_paired(table, repartition):
     assert fourfold.dask.count(frame.y, predicted).compute() == ff.count(table.y, table.p)
 
 
-@pytest.mark.parametrize("truth_as_array", [False, True])
-def test_arrays_from_separate_runs_of_a_shuffle_warn(table, truth_as_array):
-    frame = dd.from_pandas(table, npartitions=6).shuffle("key", shuffle_method="disk")
-    with pytest.warns(UserWarning, match="y_true and y_pred.*same shuffle.*persist"):
-        fourfold.dask.count(frame.y.values if truth_as_array else frame.y, frame.p.values)
-    kept = frame.persist()
+SHUFFLED = {
+    "shuffle": lambda frame: frame.shuffle("key"),
+    "set_index": lambda frame: frame.set_index("key"),
+    "merge": lambda frame: frame.merge(frame[["key"]].drop_duplicates(), broadcast=False),
+}
+
+
+@pytest.fixture(params=[(how, method) for how in SHUFFLED for method in ("disk", "tasks")], ids=str)
+def shuffled(request, table):
+    how, method = request.param
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        yield SHUFFLED[how](dd.from_pandas(table, npartitions=6))
+
+
+def test_inputs_from_separate_runs_of_a_shuffle_are_refused(table, shuffled):
+    for truth in shuffled.y, shuffled.y.values, table.y.to_numpy():
+        with pytest.raises(ValueError, match=r"y_true and y_pred.*same shuffle.*persist"):
+            fourfold.dask.count(truth, shuffled.p.values)
+    kept = shuffled.persist()
     assert fourfold.dask.count(kept.y.values, kept.p.values).compute() == ff.count(table.y, table.p)
+
+
+def test_columns_that_the_optimiser_would_shuffle_apart_stay_paired(table, shuffled):
+    renamed = shuffled.rename(columns={"p": "q"}).q
+    for predicted in renamed, shuffled.map_partitions(lambda rows: rows.p):
+        assert fourfold.dask.count(shuffled.y, predicted).compute() == ff.count(table.y, table.p)
+
+
+def test_a_series_stays_paired_with_an_array_of_the_same_shuffle(table):
+    frame = dd.from_pandas(table, npartitions=6).shuffle("key", shuffle_method="disk")
+    assert fourfold.dask.count(frame.y, frame.values[:, 1]).compute() == ff.count(table.y, table.p)
 
 
 def test_parquet_files_that_the_optimiser_joins(table, tmp_path):

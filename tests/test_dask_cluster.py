@@ -52,8 +52,15 @@ def test_each_kind_of_result_crosses_processes(client):
     shuffled = dd.from_pandas(rows, npartitions=4).shuffle("key")
     found = [each.result(PATIENCE) for each in client.compute(results(fourfold.dask, shuffled))]
     assert tuple(found) == results(ff, rows)
-    with pytest.warns(UserWarning, match="same shuffle"):
+    with pytest.raises(ValueError, match="same shuffle"):
         fourfold.dask.count(shuffled.key.values, shuffled.s.values, threshold=0.5)
+
+
+def test_rechunking_between_workers_is_not_taken_for_a_shuffle(client):
+    cells = np.arange(81).reshape(9, 9) % 2
+    moved = da.from_array(cells, (9, 1)).rechunk((1, 9), method="p2p")
+    counts = client.compute(fourfold.dask.count(moved, cells)).result(PATIENCE)
+    assert counts == ff.count(cells, cells)
 
 
 def test_an_error_crosses_processes(client):

@@ -20,12 +20,10 @@ from dask.base import is_dask_collection
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from fourfold._warnings import warn
-
 _Result = TypeVar("_Result")
 
-# How Dask names the tasks of its shuffles on disk and between workers.
-_UNORDERED_SHUFFLES = ("diskshuffle-", "shuffle-barrier-")
+# How Dask names the tasks of each kind of shuffle of a data frame.
+_SHUFFLES = ("diskshuffle-", "taskshuffle-", "shuffle-transfer-", "hash-join-transfer-")
 
 
 class Lazy(Delayed, Generic[_Result]):
@@ -68,9 +66,16 @@ def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list
     }
     collections = list(inputs.values())
     tasks = {name: set(value.__dask_graph__()) for name, value in inputs.items()}
-    _warn_of_separate_shuffles(tasks)
-    is_cut_alike = _cut_alike(collections, list(tasks.values()))
-    return (is_cut_alike and _pair_partitions(collections)) or _cut_at_every_edge(inputs, tasks)
+    # The optimiser may give each column a shuffle of its own, and so its own order of rows.
+    optimize = not _common_shuffles(tasks)
+    if _cut_alike(collections, list(tasks.values())) and (
+        paired := _pair_partitions(collections, optimize)
+    ):
+        return paired
+    # Optimised one by one, frames would each repeat the work that they have in common.
+    frames = [tasks[name] for name, value in inputs.items() if not isinstance(value, da.Array)]
+    unrelated = all(one.isdisjoint(other) for one, other in combinations(frames, 2))
+    return _cut_at_every_edge(inputs, optimize and unrelated)
 
 
 def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Lazy[Any]:
@@ -136,28 +141,30 @@ def _cut_alike(collections: list[Any], tasks: list[set[Any]]) -> bool:
     return all(not tasks[0].isdisjoint(other) for other in tasks[1:])
 
 
-def _warn_of_separate_shuffles(tasks: dict[str, set[Any]]) -> None:
+def _common_shuffles(tasks: dict[str, set[Any]]) -> set[str]:
+    """The shuffles that the inputs come out of, which must be the same for all."""
+
     def shuffles(keys: set[Any]) -> set[str]:
         names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-        return {name for name in names if name.startswith(_UNORDERED_SHUFFLES)}
+        return {name for name in names if name.startswith(_SHUFFLES)}
 
     of_truth = shuffles(tasks["y_true"])
     for name, keys in tasks.items():
         if shuffles(keys) != of_truth:
-            warn(
-                f"y_true and {name} do not come out of the same shuffle, and a shuffle orders rows "
-                "differently on each run, so the wrong rows may be paired; pass the columns of one "
+            raise ValueError(
+                f"y_true and {name} do not come out of the same shuffle, and two shuffles order "
+                "rows differently, so the wrong rows would be paired; pass the columns of one "
                 "frame as series, not as .values, or persist() the frame before taking them"
             )
+    return of_truth
 
 
-def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]] | None:
+def _pair_partitions(collections: list[Any], optimize: bool) -> tuple[list[Part], list[Any]] | None:
     sources = [value for value in collections if isinstance(value, da.Array)]
     frames = [value.clear_divisions() for value in collections if not isinstance(value, da.Array)]
     partitions, packs = collections[0].npartitions, []
     if frames:
-        # Optimised apart, two columns of one frame would each be read and shuffled on their own,
-        # and a shuffle does not give the same order of rows twice.
+        # Packed, the columns of one frame are optimised together, and the frame is read once.
         packs = (
             frames[0]
             .map_partitions(
@@ -167,7 +174,7 @@ def _pair_partitions(collections: list[Any]) -> tuple[list[Part], list[Any]] | N
                 enforce_metadata=False,
                 align_dataframes=False,
             )
-            .to_delayed()
+            .to_delayed(optimize_graph=optimize)
         )
         # The optimiser may join partitions, of Parquet files for one, and an array's stay apart.
         if sources and len(packs) != partitions:
@@ -191,10 +198,8 @@ def _pack(*partitions: Any) -> tuple[Any, ...]:
     return partitions
 
 
-def _cut_at_every_edge(
-    inputs: dict[str, Any], tasks: dict[str, set[Any]]
-) -> tuple[list[Part], list[Any]]:
-    keys, sources = _block_keys(inputs, tasks)
+def _cut_at_every_edge(inputs: dict[str, Any], optimize: bool) -> tuple[list[Part], list[Any]]:
+    keys, sources = _block_keys(inputs, optimize)
     measured = _measure(
         {name: keys[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])},
         sources,
@@ -223,21 +228,18 @@ def _cut_at_every_edge(
 
 
 def _block_keys(
-    inputs: dict[str, Any], tasks: dict[str, set[Any]]
+    inputs: dict[str, Any], optimize: bool
 ) -> tuple[dict[str, dict[Any, Any]], list[Any]]:
     """For each input, the key of each block by its index."""
     keys: dict[str, dict[Any, Any]] = {}
     sources = []
-    # As in _pair_partitions, work that frames have in common must be done once for them all.
-    frames = [tasks[name] for name, value in inputs.items() if not isinstance(value, da.Array)]
-    unrelated = all(one.isdisjoint(other) for one, other in combinations(frames, 2))
     for name, value in inputs.items():
         if isinstance(value, da.Array):
             axes = 1 if value.shape[1:] == (1,) else value.ndim
             keys[name] = {at[:axes]: (value.name, *at) for at in np.ndindex(value.numblocks)}
             sources.append(value)
         else:
-            partitions = value.to_delayed(optimize_graph=unrelated)
+            partitions = value.to_delayed(optimize_graph=optimize)
             keys[name] = {(index,): part.key for index, part in enumerate(partitions)}
             sources.append(partitions[0])
     return keys, sources
