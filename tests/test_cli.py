@@ -339,3 +339,9 @@ def test_control_characters_do_not_reach_the_terminal(report):
         outcome = report.run(file, "--true y\x1b --pred p", *more, name="\x1b.csv")
         assert (outcome.out + outcome.err).replace("\n", "").isprintable()
         assert "1b" in outcome.out + outcome.err
+
+
+def test_wide_characters_keep_the_columns_in_line(report):
+    text = report.text(table(y=["猫", "ab", "cd"], p=["猫", "ab", "cd"]), "--true y --pred p")
+    assert "  truth \\ predicted  ab  cd  猫\n" in text
+    assert "  猫                  .   .   1\n" in text

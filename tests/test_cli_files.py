@@ -56,7 +56,6 @@ ORDINARY = {
     "byte-order mark": "\ufeff" + quote_all(","),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
-    "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
     "no last line end": CLEAN.rstrip(),
     "title": "Results; truth, and so on\n\n" + CLEAN,
     "title with a quote": '"Results\n' + CLEAN,
@@ -64,6 +63,7 @@ ORDINARY = {
     "line that names the separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty lines": "\n\n" + CLEAN.replace("\n", "\n\n"),
     "line of spaces": CLEAN.replace("\n3", "\n  \n3"),
+    "last line of spaces": CLEAN + "\t ",
     "rows of separators": CLEAN + ",,,\n , , ,\n",
     "spaces around cells": CLEAN.replace(",", " \xa0, "),
     "spaces before quotes": quote_all(",   "),
@@ -378,9 +378,27 @@ def test_labels_that_cannot_be_right(report, file, options, message):
     assert message in report.error(file, options)
 
 
-def test_a_file_that_needs_more_memory_gets_it(report, monkeypatch):
-    monkeypatch.setattr("fourfold.cli._scan.MEGABYTES_A_THREAD", 0.01)
-    assert cells(report.json(CLEAN, LABELS)) == CELLS
+def test_mixed_line_ends_are_named_with_a_way_out(report):
+    file = CLEAN.replace("\n", "\r\n", 3)
+    assert "mixes kinds of line end" in report.error(file, LABELS)
+    assert_clean(report, file, "--encoding=utf-8")
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("column", range(4))
+@pytest.mark.parametrize("last", [3, 5])
+def test_two_stray_quotes_hide_no_rows(report, separator, end, column, last):
+    rows = [list(row) for row in ROWS]
+    rows[2][column] = '"' + rows[2][column]
+    rows[last][column] += '"'
+    file = "".join(separator.join(row) + end for row in rows)
+    assert f'on line 3 and runs to the " on line {last + 1}' in report.error(file, LABELS)
+
+
+def test_text_on_two_lines_is_not_taken_for_two_rows(report):
+    file = 'y,p,note\n1,1,"Dear all\nwell, well, well"\n0,0,"""like this"\n0,0,5" disk\n'
+    assert cells(report.json(file, PLAIN)) == [1, 0, 0, 2]
 
 
 def test_a_file_without_the_positive_label(report):

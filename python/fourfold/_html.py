@@ -12,6 +12,7 @@ from fourfold._captions import count_text, label_text
 from fourfold._formulas import CELLS, MAIN
 from fourfold._text import (
     AVERAGES,
+    MATRIX_METRICS,
     OVERALL,
     ROW_NAMES,
     sample_thresholds,
@@ -57,7 +58,7 @@ def _confusion(result: Confusion) -> str:
         top = f"<p>{len(result.labels):,} classes, {count_text(result.total)} rows.</p>"
         if mistakes:
             top += _table(["truth", "prediction", "rows"], mistakes, "The commonest mistakes")
-    return top + _counts_table(result.per_class) + _summary(result, (*OVERALL, "kappa"))
+    return top + _counts_table(result.per_class) + _summary(result, MATRIX_METRICS)
 
 
 def _matrix(labels: Sequence[object], result: Counts | Confusion) -> str:

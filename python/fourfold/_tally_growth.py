@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 from fourfold import Confusion, Counts, Tally
+from fourfold._formulas import CELLS
 
 # A time series, named by its (label, value) pairs.
 Series: TypeAlias = tuple[tuple[str, str], ...]
 
-_CELLS = ("tp", "fp", "fn", "tn")
 _LISTING_ATTEMPTS = 100
 
 
@@ -62,14 +62,14 @@ def _copy(tallies: Mapping[Any, Tally[Any]]) -> dict[Any, Tally[Any]]:
 def _cells(tally: Tally[Any]) -> dict[Series, int]:
     result = tally._lifetime()
     if isinstance(result, Counts):
-        return {(("cell", cell),): getattr(result, cell) for cell in _CELLS}
+        return {(("cell", cell),): getattr(result, cell) for cell in CELLS}
     if isinstance(result, Confusion):
         label, values, table = "class", result.labels, result.per_class
     else:
         label, values, table = "threshold", result.thresholds.tolist(), result
     return {
         ((label, _text(value)), ("cell", cell)): count
-        for cell in _CELLS
+        for cell in CELLS
         for value, count in zip(values, getattr(table, cell).tolist(), strict=True)
     }
 

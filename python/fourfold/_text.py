@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import starmap
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _LONGEST_LABEL = 40
 
 _TITLES = {"f1": "F1", "mcc": "MCC", "npv": "NPV"} | {cell: cell.upper() for cell in CELLS}
 OVERALL = ("accuracy", "balanced_accuracy", "mcc")
+MATRIX_METRICS = (*OVERALL, "kappa")
 AVERAGES = ("macro", "weighted", "micro")
 # What a table calls one of its rows.
 ROW_NAMES = {"classes": "class", "columns": "label", "groups": "group"}
@@ -35,7 +37,7 @@ def render(result: object) -> str:
         parts = [_rows(result, CELLS), *why_averages_are_nan(result)]
     elif isinstance(result, Confusion):
         table = result.per_class
-        overall = _values(result, (*OVERALL, "kappa"))
+        overall = _values(result, MATRIX_METRICS)
         parts = [_rows(table, ()), overall, *why_averages_are_nan(table)]
     else:
         assert isinstance(result, Sweep)
@@ -43,15 +45,15 @@ def render(result: object) -> str:
     return "\n\n".join(parts)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Columns of text: the first flush left, the others flush right."""
+def aligned(rows: Sequence[Sequence[str]], left: Container[int] = (0,), gap: str = "  ") -> str:
+    """Columns of text: those in `left` flush left, the others flush right."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
-    def line(row: Sequence[str]) -> str:
-        gaps = [" " * (width - _width(text)) for text, width in zip(row, widths, strict=True)]
-        return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()
+    def padded(column: int, text: str) -> str:
+        spaces = " " * (widths[column] - _width(text))
+        return text + spaces if column in left else spaces + text
 
-    return "\n".join(map(line, rows))
+    return "\n".join(gap.join(starmap(padded, enumerate(row))).rstrip() for row in rows)
 
 
 def _width(text: str) -> int:
@@ -69,7 +71,7 @@ def _cells(counts: Counts, cells: Sequence[str]) -> list[str]:
 
 
 def _values(result: object, metrics: Sequence[str]) -> str:
-    return _aligned(list(zip(map(title, metrics), _numbers(result, metrics), strict=True)))
+    return aligned(list(zip(map(title, metrics), _numbers(result, metrics), strict=True)))
 
 
 def _four_cells(counts: Counts) -> str:
@@ -78,7 +80,7 @@ def _four_cells(counts: Counts) -> str:
         f"{title(cell)} {text:>{width}}"
         for cell, text in zip(CELLS, _cells(counts, CELLS), strict=True)
     )
-    return _aligned(
+    return aligned(
         [
             ["", "predicted negative", "predicted positive"],
             ["truly negative", tn, fp],
@@ -101,7 +103,7 @@ def _rows(table: CountsTable, cells: Sequence[str]) -> str:
     rows.append([""] * len(rows[0]))
     for kind in AVERAGES:
         rows.append([f"{kind} average", *_numbers(getattr(table, kind), MAIN), *blank])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def why_averages_are_nan(table: CountsTable) -> list[str]:
@@ -139,12 +141,12 @@ def sample_thresholds(sweep: Sweep) -> tuple[str, dict[str, Counts]]:
 
 
 def _sweep(sweep: Sweep) -> list[str]:
-    facts = _aligned(list(sweep_facts(sweep).items()))
+    facts = aligned(list(sweep_facts(sweep).items()))
     caption, sample = sample_thresholds(sweep)
     rows = [["threshold", *map(title, MAIN + CELLS)]]
     for threshold, counts in sample.items():
         rows.append([threshold, *_numbers(counts, MAIN), *_cells(counts, CELLS)])
-    return [facts, f"{caption}:\n{_aligned(rows)}"] if sample else [facts]
+    return [facts, f"{caption}:\n{aligned(rows)}"] if sample else [facts]
 
 
 def explain(counts: Counts) -> str:

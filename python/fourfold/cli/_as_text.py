@@ -1,5 +1,6 @@
 """The report as plain text."""
 
+from fourfold._text import aligned
 from fourfold.cli._outline import Table, outline
 from fourfold.cli._report import Report
 from fourfold.cli._terminal import printable
@@ -20,10 +21,7 @@ def render(report: Report) -> str:
 def _lines(block: str | Table) -> list[str]:
     if isinstance(block, str):
         return [block]
-    columns = []
-    for at, cells in enumerate(zip(block.headings, *block.rows, strict=True)):
-        pad = str.ljust if block.is_aligned_left(at) else str.rjust
-        width = max(map(len, cells))
-        columns.append([pad(cell, width) for cell in cells])
+    columns = range(len(block.headings))
+    left = set(filter(block.is_aligned_left, columns))
     gap = " " if len(columns) > 12 else "  "
-    return [gap.join(cells) for cells in zip(*columns, strict=True)]
+    return aligned([block.headings, *block.rows], left, gap).split("\n")

@@ -53,6 +53,8 @@ class _Checker:
     def run(self) -> Checked:
         texts = self._found.texts
         self._refuse_too_many()
+        labels = {clean(cell) for role in self._class_roles for cell in texts[role].cells}
+        self._scan.source.refuse_hidden_rows(labels - {""})
         self._refuse_repeated_header()
         for role in self._found.forms:
             self._check_numbers(role)

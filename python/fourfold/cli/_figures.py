@@ -5,12 +5,13 @@ from typing import Any
 
 import fourfold as ff
 from fourfold._formulas import MAIN, METRICS
+from fourfold._text import AVERAGES, MATRIX_METRICS, OVERALL
 from fourfold.cli._measure import Results
-from fourfold.cli._requirements import AVERAGES, CURVE_METRICS, MATRIX_METRICS
+from fourfold.cli._requirements import CURVE_METRICS
 
 Figures = dict[str, Any]
 
-TWO_CLASS_METRICS = (*MAIN, "npv", "accuracy", "balanced_accuracy", "mcc")
+TWO_CLASS_METRICS = (*MAIN, "npv", *OVERALL)
 # Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
 _RATES = ("precision", "recall", "specificity")
 # The bootstrap of an average takes time in step with the occupied cells.

@@ -4,6 +4,7 @@ import csv
 import glob
 import gzip
 import json
+import re
 import shutil
 import unicodedata
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ import duckdb
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, listed, quoted
+from fourfold.cli._spelling import clean
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
@@ -23,6 +25,9 @@ _KEYS_WITHIN_LINES = 10_000
 # DuckDB's own limit, in bytes.
 _LONGEST_LINE = 2_000_000
 _BUFFER_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 18
+_LINE_OF_SPACES = re.compile(rb"[\r\n][ \t]+(?:[\r\n]|\Z)")
+_NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\r\n'))
 
 
 class Source(ABC):
@@ -51,9 +56,11 @@ class Source(ABC):
     def place(self, row: int) -> str:
         """Where the user finds a row, counted from 0 among those that are not blank."""
 
-    def mend(self) -> bool:
-        """After DuckDB refused the file: whether it is worth asking again."""
-        return False
+    def name_the_fault(self) -> None:  # noqa: B027
+        """After DuckDB refused the file: raise a clearer error than its own, if there is one."""
+
+    def refuse_hidden_rows(self, labels: set[str]) -> None:  # noqa: B027
+        """Raise if rows with these labels were read as the text of a cell."""
 
 
 def open_source(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
@@ -94,9 +101,9 @@ class Delimited(Source):
         header = _find_header(head, {folded(name) for name in wanted.values()})
         super().__init__(path, header.cells, wanted)
         self.separator, self._skipped = header.separator, header.last_line
-        self._copy = scratch / "mended"
         self.variables |= {"separator": self.separator, "skip": self._skipped}
-        columns = [f"c{at}" for at in range(len(header.cells))]
+        self._width = len(header.cells)
+        columns = [f"c{at}" for at in range(self._width)]
         types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
         self.table = (
             f"read_csv(getvariable('path'), columns = {{{types}}}, skip = getvariable('skip'), "
@@ -106,36 +113,76 @@ class Delimited(Source):
         )
         self.cells = {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
-        # Where lines hold quotes, DuckDB counts those to skip by rules of its own.
-        if '"' in "".join(head[: self._skipped - 1]):
-            self.mend()
+        # DuckDB miscounts lines to skip that hold quotes. Its strict mode refuses a line of
+        # spaces, and its lax mode cuts long rows short in silence.
+        if '"' in "".join(head[: self._skipped - 1]) or any(
+            map(_has_line_of_spaces, _blocks(path))
+        ):
+            self._empty_title_and_blank_lines(scratch / "tidy")
 
-    def place(self, row: int) -> str:
-        return f"line {next(islice(self._first_lines(), row, None))}"
-
-    def _first_lines(self) -> Iterator[int]:
-        with self.path.open(encoding="utf-8", errors="replace") as file:
-            body = islice(file, self._skipped, None)
-            reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
-            line = 0
-            for cells in reader:
-                if "".join(cells).strip():
-                    yield self._skipped + line + 1
-                line = reader.line_num
-
-    def mend(self) -> bool:
-        """Empty the lines of spaces and even out the line ends, in a copy.
-
-        DuckDB's strict mode refuses both, and its lax mode cuts long rows short in silence.
-        """
-        if self._copy.exists():
-            return False
-        with self.path.open(encoding="utf-8") as file, self._copy.open("w", encoding="utf-8") as to:
+    def _empty_title_and_blank_lines(self, copy: Path) -> None:
+        with self.path.open(encoding="utf-8") as file, copy.open("w", encoding="utf-8") as to:
             to.write("\n" * self._skipped)
             lines = islice(file, self._skipped, None)
             to.writelines("\n" if line.isspace() else line for line in lines)
-        self.variables |= {"path": literal_pattern(self._copy), "skip": 0}
-        return True
+        self.variables |= {"path": literal_pattern(copy), "skip": 0}
+
+    def place(self, row: int) -> str:
+        lines = (first for first, _, cells in self._records() if "".join(cells).strip())
+        return f"line {next(islice(lines, row, None))}"
+
+    def _records(self) -> Iterator[tuple[int, int, list[str]]]:
+        """The first line, the last line and the cells of each row."""
+        with self.path.open(encoding="utf-8", errors="replace") as file:
+            body = islice(file, self._skipped, None)
+            reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
+            last = self._skipped
+            for cells in reader:
+                first, last = last + 1, self._skipped + reader.line_num
+                yield first, last, cells
+
+    def name_the_fault(self) -> None:
+        with self.path.open(encoding="utf-8") as file:
+            while file.read(_BLOCK_BYTES):
+                pass
+            if isinstance(file.newlines, tuple):
+                raise BadInputError(
+                    "the file mixes kinds of line end, such as LF and CRLF. Save it with one kind, "
+                    "or pass --encoding utf-8, which evens them out"
+                )
+
+    def refuse_hidden_rows(self, labels: set[str]) -> None:
+        """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
+        if not any(map(_has_unpaired_quote, _blocks(self.path))):
+            return
+        for first, last, cells in self._records():
+            if first == last:
+                continue
+            rows = [line.split(self.separator) for line in self.separator.join(cells).split("\n")]
+            truths = [row[self.positions["true"]] for row in rows if len(row) == self._width]
+            if len(rows[0]) == self._width and sum(clean(cell) in labels for cell in truths) > 1:
+                raise BadInputError(
+                    f'a cell starts with " on line {first} and runs to the " on line {last}, '
+                    "but those lines look like rows of their own. Remove the stray quotes, or "
+                    "double each and put its cell in quotes"
+                )
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    """The file in pieces of whole lines, each starting with a line end."""
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            yield b"\n" + block + file.readline(_LONGEST_LINE)
+
+
+def _has_line_of_spaces(block: bytes) -> bool:
+    return (b" " in block or b"\t" in block) and _LINE_OF_SPACES.search(block) is not None
+
+
+def _has_unpaired_quote(block: bytes) -> bool:
+    if b'"' not in block:
+        return False
+    return b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
 
 
 class _Header(NamedTuple):
@@ -187,11 +234,10 @@ class JsonLines(Source):
     def place(self, row: int) -> str:
         return f"line {next(islice(_objects(self.path), row, None))[0]}"
 
-    def mend(self) -> bool:
-        """Only name the faulty line, which DuckDB miscounts."""
+    def name_the_fault(self) -> None:
+        """DuckDB miscounts the lines."""
         for _ in _objects(self.path):
             pass
-        return False
 
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, object]]]:

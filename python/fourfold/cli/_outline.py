@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import fourfold as ff
 from fourfold._captions import count_text, label_text
-from fourfold._formulas import MAIN
-from fourfold._text import title, why_averages_are_nan
+from fourfold._formulas import CELLS, MAIN
+from fourfold._text import AVERAGES, MATRIX_METRICS, title, why_averages_are_nan
 from fourfold.cli._errors import counted, quoted
 from fourfold.cli._figures import TWO_CLASS_METRICS, Figures
 from fourfold.cli._report import Report
-from fourfold.cli._requirements import AVERAGES, CURVE_METRICS, MATRIX_METRICS
+from fourfold.cli._requirements import CURVE_METRICS
 
 MATRIX = "Confusion matrix"
 CURVE = "Over all thresholds"
@@ -95,9 +95,7 @@ def _introduction(report: Report) -> Iterator[str]:
 
 def _two_class_matrix(figures: Figures) -> Table:
     negative, positive = map(_label, class_names(figures))
-    cell = {
-        name: f"{count_text(figures[name])} {name.upper()}" for name in ("tp", "fp", "fn", "tn")
-    }
+    cell = {name: f"{count_text(figures[name])} {name.upper()}" for name in CELLS}
     return Table(
         ["", f"predicted {negative}", f"predicted {positive}"],
         [

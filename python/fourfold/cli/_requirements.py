@@ -6,15 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from fourfold._formulas import METRICS
+from fourfold._formulas import ALIASES, CELLS, METRICS
+from fourfold._text import AVERAGES, MATRIX_METRICS
 from fourfold.cli._errors import BadInputError, quoted
 
 CURVE_METRICS = ("roc_auc", "average_precision", "ks")
-MATRIX_METRICS = ("accuracy", "balanced_accuracy", "mcc", "kappa")
-AVERAGES = ("macro", "weighted", "micro")
 
-_ALIASES = {"sensitivity": "recall"}
-_TWO_CLASS_FIGURES = ("tp", "fp", "fn", "tn", *METRICS)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNTAX = re.compile(
     r"\s*(?:(\w+)\.)?(\w+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.ASCII
@@ -38,13 +35,13 @@ class Requirement:
                 "Write it in quotes, as in 'recall>=0.9', or the shell takes > for a redirection"
             )
         average, metric, comparison, bound = match.groups()
-        metric = _ALIASES.get(metric, metric)
+        metric = ALIASES.get(metric, metric)
         requirement = cls("".join(text.split()), average, metric, comparison, float(bound))
         if average is not None and (average not in AVERAGES or metric not in METRICS):
             requirement._refuse(
                 f"the averages are {', '.join(AVERAGES)}, and their metrics {', '.join(METRICS)}"
             )
-        if metric not in (known := (*_TWO_CLASS_FIGURES, *CURVE_METRICS)):
+        if metric not in (known := (*CELLS, *METRICS, *CURVE_METRICS)):
             requirement._refuse(f"there is no such metric. The metrics are {', '.join(known)}")
         return requirement
 

@@ -5,10 +5,10 @@ form of number. Python judges and counts the combinations, which are few, and ne
 """
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -20,12 +20,10 @@ from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
 MOST_COMBINATIONS = 5_000_000
 BATCH_ROWS = 1 << 24
-MEGABYTES_A_THREAD = 32
+_MEGABYTES_A_THREAD = 32
 
 # The numbers that each role refuses.
 _OUT_OF_RANGE = {"score": "{0} = 'inf'::DOUBLE", "weight": "{0} < 0 OR isinf({0})"}
-
-_T = TypeVar("_T")
 
 
 class Form(enum.IntEnum):
@@ -105,29 +103,26 @@ class Scan:
         self._same_keys = " AND ".join(
             f"rows.{role}_key = combinations.{role}_key" for role in source.names
         )
+        for name, value in source.variables.items():
+            database.execute(f"SET VARIABLE {name} = ?", [value])
 
     def combinations(self) -> Combinations:
         weighted = "weight" in self._number_roles
         totals = "count(*) AS size" + (", fsum(weight) AS weight" if weighted else "")
-
-        def group(rows: str) -> None:
-            if "score" in self._number_roles:
-                rows = self._spool(rows)
+        if self.source.separator is not None and "score" not in self._number_roles:
+            # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
+            # Combinations that do not fit go to disk.
+            (threads,) = self._fetch("SELECT current_setting('threads')")
+            self._database.execute(f"SET memory_limit = '{_MEGABYTES_A_THREAD * (threads + 1)}MB'")
+        try:
+            rows = self._spool() if "score" in self._number_roles else self._rows()
             self._database.execute(
                 f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, {totals} FROM {rows} "
                 f"GROUP BY {self._keys}"
             )
-
-        if self.source.separator is not None and "score" not in self._number_roles:
-            # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
-            (threads,) = self._fetch("SELECT current_setting('threads')")
-            self._database.execute(f"SET memory_limit = '{MEGABYTES_A_THREAD * (threads + 1)}MB'")
-        try:
-            self._read(group)
-        except duckdb.OutOfMemoryException:
-            # Very many combinations need more than that.
-            self._database.execute("RESET memory_limit")
-            self._read(group)
+        except duckdb.InvalidInputException:
+            self.source.name_the_fault()
+            raise
         self._database.execute("RESET memory_limit")
         # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
         # would spoil DuckDB's estimate of its progress.
@@ -146,21 +141,18 @@ class Scan:
         )
 
     def blank_rows(self) -> int:
-        query = "SELECT count(*) FROM {} WHERE blank"
-        return int(self._read(lambda rows: self._fetch(query.format(rows)))[0])
+        return int(self._fetch(f"SELECT count(*) FROM {self._rows()} WHERE blank")[0])
 
     def first_row(self, among: NDArray[np.bool_]) -> Row:
         """A row that has one of these combinations and is not blank."""
         ids = ", ".join(map(str, np.flatnonzero(among)[:1000]))
         roles = list(self.source.names)
         cells = ", ".join(f"coalesce(CAST({role}_cell AS VARCHAR), '')" for role in roles)
-        position, combination, *found = self._read(
-            lambda rows: self._fetch(
-                f"SELECT position, combinations.rowid, {cells} "
-                f"FROM (SELECT row_number() OVER () - 1 AS position, * "
-                f"FROM {rows} WHERE NOT blank) AS rows JOIN combinations ON {self._same_keys} "
-                f"WHERE combinations.rowid IN ({ids}) ORDER BY position LIMIT 1"
-            )
+        position, combination, *found = self._fetch(
+            f"SELECT position, combinations.rowid, {cells} "
+            f"FROM (SELECT row_number() OVER () - 1 AS position, * "
+            f"FROM {self._rows()} WHERE NOT blank) AS rows JOIN combinations ON {self._same_keys} "
+            f"WHERE combinations.rowid IN ({ids}) ORDER BY position LIMIT 1"
         )
         return Row(self.source.place(position), dict(zip(roles, found, strict=True)), combination)
 
@@ -180,27 +172,17 @@ class Scan:
                 np.asarray(batch["weight"]) if weighted else None,
             )
 
-    def _spool(self, rows: str) -> str:
+    def _spool(self) -> str:
         """Keep the parsed rows on disk: which label is positive is known only at the end."""
         path = self._scratch / "rows.parquet"
         numbers = ", ".join(self._number_roles)
-        self._database.sql(f"SELECT {self._keys}, {numbers} FROM {rows}").write_parquet(str(path))
+        rows = self._database.sql(f"SELECT {self._keys}, {numbers} FROM {self._rows()}")
+        rows.write_parquet(str(path))
         self._database.execute("SET VARIABLE spool = ?", [literal_pattern(path)])
         return "read_parquet(getvariable('spool'), hive_partitioning = false)"
 
     def _fetch(self, query: str) -> tuple[Any, ...]:
         return self._database.execute(query).fetchall()[0]
-
-    def _read(self, query: Callable[[str], _T]) -> _T:
-        """Run a query on the file's rows, and again if the source can mend what DuckDB refuses."""
-        while True:
-            for name, value in self.source.variables.items():
-                self._database.execute(f"SET VARIABLE {name} = ?", [value])
-            try:
-                return query(self._rows())
-            except duckdb.InvalidInputException:
-                if not self.source.mend():
-                    raise
 
     def _rows(self) -> str:
         """SQL for the rows: for each role its cell, its key and, if it is one, its number."""
