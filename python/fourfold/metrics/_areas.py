@@ -13,7 +13,7 @@ from fourfold._columns import numbers_column
 from fourfold._counting import sweep as count_at_thresholds
 from fourfold._sweep import Sweep
 from fourfold._types import Array, Floats
-from fourfold.metrics._curves import precision_recall_points, roc_points, warn_of_no_positives
+from fourfold.metrics._curves import roc_points, warn_of_no_positives
 from fourfold.metrics._indicators import read_flags
 from fourfold.metrics._inputs import (
     Weights,
@@ -87,10 +87,10 @@ def _roc_area(sweep: Sweep, is_signed: bool, max_fpr: float | None = None) -> fl
         )
     if max_fpr is None:
         return auc(fpr, tpr)
-    inside = np.searchsorted(fpr, max_fpr, "right")
-    edge = slice(inside - 1, inside + 1)
-    last = np.interp(max_fpr, fpr[edge], tpr[edge])
-    area = auc(np.append(fpr[:inside], max_fpr), np.append(tpr[:inside], last))
+    # Each step of the curve counts as far as it lies left of max_fpr, at its height halfway there.
+    steps, widths = np.diff(fpr), np.diff(np.minimum(fpr, max_fpr))
+    covered = np.divide(widths, steps, out=np.zeros(len(steps)), where=steps > 0)
+    area = float((widths * (tpr[:-1] + np.diff(tpr) * covered / 2)).sum())
     # McClish's scale, on which chance is 1/2 and a perfect ranking 1.
     chance = max_fpr * max_fpr / 2
     return (1 + (area - chance) / (max_fpr - chance)) / 2
@@ -98,9 +98,10 @@ def _roc_area(sweep: Sweep, is_signed: bool, max_fpr: float | None = None) -> fl
 
 def _precision_area(sweep: Sweep, is_signed: bool) -> float:
     if is_signed:
-        precision, recall, _ = precision_recall_points(sweep, drop_intermediate=False)
-        return max(0.0, float(-np.diff(recall) @ precision[:-1]))
-    if sweep._positives:
+        precision = np.nan_to_num(sweep.precision, posinf=0, neginf=0)
+        if sweep.tp[-1]:
+            return max(float(np.diff(sweep.tp, prepend=0) @ precision / sweep.tp[-1]), 0.0)
+    elif sweep._positives:
         return sweep.average_precision
     warn_of_no_positives()
     return 0.0

@@ -130,18 +130,6 @@ def warn_of_no_positives() -> None:
     warn("y_true has no positive rows with any weight, so recall counts as 1 and precision as 0")
 
 
-def precision_recall_points(sweep: Sweep, drop_intermediate: bool) -> tuple[Floats, Floats, Array]:
-    kept = _ends_of_runs(sweep.tp)[::-1] if drop_intermediate else slice(None, None, -1)
-    fp, tp = sweep.fp[kept], sweep.tp[kept]
-    unused = np.zeros(())
-    precision = of_arrays(FORMULAS["precision"], (unused, fp, unused, tp))
-    precision[~np.isfinite(precision)] = 0
-    if not tp[0]:
-        warn_of_no_positives()
-    recall = tp / tp[0] if tp[0] else np.ones(len(tp))
-    return np.append(precision, 1), np.append(recall, 0), sweep.thresholds[kept].copy()
-
-
 def precision_recall_curve(
     y_true: object,
     y_score: object,
@@ -161,7 +149,15 @@ def precision_recall_curve(
     """
     check_flag("drop_intermediate", drop_intermediate)
     sweep = _sweep(y_true, y_score, pos_label, sample_weight)
-    return precision_recall_points(sweep, drop_intermediate)
+    kept = _ends_of_runs(sweep.tp)[::-1] if drop_intermediate else slice(None, None, -1)
+    fp, tp = sweep.fp[kept], sweep.tp[kept]
+    unused = np.zeros(())
+    precision = of_arrays(FORMULAS["precision"], (unused, fp, unused, tp))
+    precision[~np.isfinite(precision)] = 0
+    if not tp[0]:
+        warn_of_no_positives()
+    recall = tp / tp[0] if tp[0] else np.ones(len(tp))
+    return np.append(precision, 1), np.append(recall, 0), sweep.thresholds[kept].copy()
 
 
 def det_curve(
