@@ -45,7 +45,7 @@ fn padded<T: Clone + Default>(rows: impl Iterator<Item = Vec<T>>, width: usize) 
 }
 
 /// Reads the items forwards, and backwards, which is never in place.
-fn check_padded(bytes: &[u8], rows: &[String], text: impl Fn(Strided) -> Text) {
+fn check_padded<'a>(bytes: &'a [u8], rows: &[String], text: impl Fn(Strided<'a>) -> Text<'a>) {
     let (width, mut expected) = (bytes.len() / rows.len(), labels(rows));
     for stride in [width as isize, -(width as isize)] {
         let items = Strided::new(bytes, width, &[rows.len()], &[stride]).unwrap();
@@ -60,7 +60,7 @@ fn reads_padded_bytes() {
         let rows = shuffled(&near_twins(len, 'b'));
         for width in [len, len + 1] {
             let bytes = padded(rows.iter().map(|row| row.clone().into_bytes()), width);
-            check_padded(&bytes, &rows, |items| Text::PaddedBytes(items));
+            check_padded(&bytes, &rows, Text::PaddedBytes);
         }
     }
 }
