@@ -56,6 +56,7 @@ ORDINARY = {
     "byte-order mark": "\ufeff" + quote_all(","),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 3),
     "no last line end": CLEAN.rstrip(),
     "title": "Results; truth, and so on\n\n" + CLEAN,
     "title with a quote": '"Results\n' + CLEAN,
@@ -378,10 +379,11 @@ def test_labels_that_cannot_be_right(report, file, options, message):
     assert message in report.error(file, options)
 
 
-def test_mixed_line_ends_are_named_with_a_way_out(report):
-    file = CLEAN.replace("\n", "\r\n", 3)
-    assert "mixes kinds of line end" in report.error(file, LABELS)
-    assert_clean(report, file, "--encoding=utf-8")
+@pytest.mark.parametrize("block_bytes", [1, 7, 20])
+def test_untidy_lines_are_found_at_the_edges_of_blocks(report, monkeypatch, block_bytes):
+    monkeypatch.setattr("fourfold.cli._lines._BLOCK_BYTES", block_bytes)
+    for kind in ("mixed line ends", "line of spaces"):
+        assert cells(report.json(ORDINARY[kind], LABELS)) == CELLS
 
 
 @pytest.mark.parametrize("separator", ",\t")
@@ -399,6 +401,11 @@ def test_two_stray_quotes_hide_no_rows(report, separator, end, column, last):
 def test_text_on_two_lines_is_not_taken_for_two_rows(report):
     file = 'y,p,note\n1,1,"Dear all\nwell, well, well"\n0,0,"""like this"\n0,0,5" disk\n'
     assert cells(report.json(file, PLAIN)) == [1, 0, 0, 2]
+
+
+def test_running_out_of_memory_is_named(report, monkeypatch):
+    monkeypatch.setattr("fourfold.cli._scan._MEGABYTES_A_THREAD", 0.01)
+    assert "not enough memory" in report.error(CLEAN, LABELS)
 
 
 def test_a_file_without_the_positive_label(report):

@@ -4,7 +4,6 @@ import csv
 import glob
 import gzip
 import json
-import re
 import shutil
 import unicodedata
 from abc import ABC, abstractmethod
@@ -17,6 +16,7 @@ import duckdb
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, listed, quoted
+from fourfold.cli._lines import has_unpaired_quotes, has_untidy_lines
 from fourfold.cli._spelling import clean
 
 _SEPARATORS = ",;\t|"
@@ -25,9 +25,6 @@ _KEYS_WITHIN_LINES = 10_000
 # DuckDB's own limit, in bytes.
 _LONGEST_LINE = 2_000_000
 _BUFFER_BYTES = 1 << 23
-_BLOCK_BYTES = 1 << 18
-_LINE_OF_SPACES = re.compile(rb"[\r\n][ \t]+(?:[\r\n]|\Z)")
-_NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\r\n'))
 
 
 class Source(ABC):
@@ -113,14 +110,15 @@ class Delimited(Source):
         )
         self.cells = {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
-        # DuckDB miscounts lines to skip that hold quotes. Its strict mode refuses a line of
-        # spaces, and its lax mode cuts long rows short in silence.
-        if '"' in "".join(head[: self._skipped - 1]) or any(
-            map(_has_line_of_spaces, _blocks(path))
-        ):
-            self._empty_title_and_blank_lines(scratch / "tidy")
+        # Where lines hold quotes, DuckDB counts those to skip by rules of its own.
+        if '"' in "".join(head[: self._skipped - 1]) or has_untidy_lines(path):
+            self._tidy(scratch / "tidy")
 
-    def _empty_title_and_blank_lines(self, copy: Path) -> None:
+    def _tidy(self, copy: Path) -> None:
+        """Empty the title and the lines of spaces, and even out the line ends, in a copy.
+
+        DuckDB's strict mode refuses the last two, and its lax mode cuts long rows short in silence.
+        """
         with self.path.open(encoding="utf-8") as file, copy.open("w", encoding="utf-8") as to:
             to.write("\n" * self._skipped)
             lines = islice(file, self._skipped, None)
@@ -141,19 +139,9 @@ class Delimited(Source):
                 first, last = last + 1, self._skipped + reader.line_num
                 yield first, last, cells
 
-    def name_the_fault(self) -> None:
-        with self.path.open(encoding="utf-8") as file:
-            while file.read(_BLOCK_BYTES):
-                pass
-            if isinstance(file.newlines, tuple):
-                raise BadInputError(
-                    "the file mixes kinds of line end, such as LF and CRLF. Save it with one kind, "
-                    "or pass --encoding utf-8, which evens them out"
-                )
-
     def refuse_hidden_rows(self, labels: set[str]) -> None:
         """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
-        if not any(map(_has_unpaired_quote, _blocks(self.path))):
+        if not has_unpaired_quotes(self.path):
             return
         for first, last, cells in self._records():
             if first == last:
@@ -166,23 +154,6 @@ class Delimited(Source):
                     "but those lines look like rows of their own. Remove the stray quotes, or "
                     "double each and put its cell in quotes"
                 )
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    """The file in pieces of whole lines, each starting with a line end."""
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            yield b"\n" + block + file.readline(_LONGEST_LINE)
-
-
-def _has_line_of_spaces(block: bytes) -> bool:
-    return (b" " in block or b"\t" in block) and _LINE_OF_SPACES.search(block) is not None
-
-
-def _has_unpaired_quote(block: bytes) -> bool:
-    if b'"' not in block:
-        return False
-    return b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
 
 
 class _Header(NamedTuple):

@@ -77,7 +77,8 @@ def _build(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path)
 
 
 def _cause(error: Exception, options: Options) -> str:
-    if isinstance(error, UnicodeError):
+    is_duckdb = isinstance(error, duckdb.Error)
+    if isinstance(error, UnicodeError) or (is_duckdb and "not utf-8 encoded" in str(error)):
         return (
             f"the file is not {options.encoding or 'UTF-8'} text. Name its encoding with "
             "--encoding, such as --encoding cp1252 or --encoding utf-16. If it is not text at "
@@ -87,7 +88,9 @@ def _cause(error: Exception, options: Options) -> str:
         return f"the gzip data is damaged or cut short ({error})"
     if isinstance(error, OSError):
         return error.strerror or str(error)
-    if isinstance(error, duckdb.Error):
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return "there is not enough memory. Does one of the chosen columns hold ids or long texts?"
+    if is_duckdb:
         # DuckDB goes on to advise options of its own, which the command does not have.
         lines = takewhile(lambda line: not line.startswith("Possible"), str(error).splitlines())
         facts = [line.removeprefix("Invalid Input Error: ")[:200] for line in lines if line]
