@@ -153,6 +153,9 @@ SHUFFLED = {
     "shuffle": lambda frame: frame.shuffle("key"),
     "set_index": lambda frame: frame.set_index("key"),
     "merge": lambda frame: frame.merge(frame[["key"]].drop_duplicates(), broadcast=False),
+    "broadcast": lambda frame: frame.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(23)}), npartitions=2), broadcast=True
+    ),
 }
 
 

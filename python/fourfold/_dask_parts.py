@@ -22,8 +22,14 @@ from dask.highlevelgraph import HighLevelGraph
 
 _Result = TypeVar("_Result")
 
-# How Dask names the tasks of each kind of shuffle of a data frame.
-_SHUFFLES = ("diskshuffle-", "taskshuffle-", "shuffle-transfer-", "hash-join-transfer-")
+# How Dask names the tasks that move a data frame's rows between partitions.
+_SHUFFLES = (
+    "diskshuffle-",
+    "taskshuffle-",
+    "shuffle-transfer-",
+    "hash-join-transfer-",
+    "broadcastjoin-",
+)
 
 
 class Lazy(Delayed, Generic[_Result]):
