@@ -3,6 +3,7 @@
 import json
 
 import fourfold as ff
+import numpy as np
 import pytest
 
 
@@ -15,3 +16,15 @@ def groups(labels):
 def test_a_stored_tuple_holds_no_nan():
     with pytest.raises(ValueError, match='"labels" cannot be'):
         ff.from_json(groups([{"tuple": [1, {"float": "nan"}]}]))
+
+
+@pytest.mark.parametrize(("kind", "width"), [("string", "i4"), ("large_binary", "i8")])
+def test_a_negative_last_offset_is_no_length(kind, width):
+    pa = pytest.importorskip("pyarrow")
+    offsets = np.array([0, 1, 2], width)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"ab")]
+    text = pa.Array.from_buffers(getattr(pa, kind)(), 2, buffers)
+    for damage in ([-1, -1, -1], [0, 1, -1], [0, 2**30, -1]):
+        offsets[:] = damage
+        with pytest.raises(ValueError, match="damaged"):
+            ff.confusion(text, text)

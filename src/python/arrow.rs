@@ -180,7 +180,9 @@ fn from_first_row(chunk: &ArrayData, width: usize) -> Result<&[u8]> {
 }
 
 fn buffer(chunk: &ArrayData, index: usize) -> Result<&[u8]> {
-    chunk.buffers().get(index).map(|buffer| buffer.as_slice()).ok_or(SHORT)
+    // The length of text is its last offset, which wraps around if it is negative.
+    let buffer = chunk.buffers().get(index).filter(|buffer| isize::try_from(buffer.len()).is_ok());
+    buffer.map(|buffer| buffer.as_slice()).ok_or(SHORT)
 }
 
 fn numbers<'a>(chunk: &'a ArrayData, data_type: &DataType) -> Result<(Kind, Strided<'a>)> {
@@ -212,7 +214,9 @@ fn append<'a>(chunk: &'a ArrayData, column: &mut Column<'a>) -> Result<()> {
             binary,
         }),
         Utf8View | BinaryView => {
-            let buffers = chunk.buffers().iter().skip(1).map(|buffer| buffer.as_slice());
+            // A view into a buffer that is refused lies outside it.
+            let buffers =
+                (1..chunk.buffers().len()).map(|at| buffer(chunk, at).unwrap_or_default());
             Source::Text(Text::Views {
                 views: items(chunk)?,
                 buffers: memory::collect(buffers)?,
