@@ -193,3 +193,14 @@ def test_buffers_are_given_back_after_a_count_and_after_an_error():
     del words
     gc.collect()
     assert pa.total_allocated_bytes() == before
+
+
+def test_chunks_keep_their_own_dictionaries_and_may_share_one(threads):
+    shared, other = pa.array(["warm", "cold", "hot"]), pa.array(["hot", "warm", "cold"])
+    chunks = [
+        pa.DictionaryArray.from_arrays(pa.array(indices, pa.int8()), values, ordered=True)
+        for indices, values in [([0, 1], shared), ([2], shared), ([0, 1], other), ([0], shared)]
+    ]
+    column = pa.chunked_array(chunks)
+    m = ff.confusion(column, column.to_pylist())
+    assert (m.labels, m.matrix.diagonal().tolist()) == (("warm", "cold", "hot"), [3, 1, 2])

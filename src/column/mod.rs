@@ -1,7 +1,8 @@
 //! Describes a caller's buffers as a sequence of rows, without copying them.
 //!
-//! Another thread may write to those buffers during a count. No value that was read from them is
-//! trusted on a second read, so such a write can change the counts but not crash.
+//! Another thread may write to those buffers during a count. Rust does not define such a race, and
+//! only a copy could rule it out. So no value that was read from them is trusted on a second read,
+//! and in practice the write can change the counts but not crash.
 
 mod bits;
 mod encoder;
@@ -56,6 +57,8 @@ struct Chunk<'a> {
     end: usize,
     source: Source<'a>,
     validity: Validity<'a>,
+    /// Chunks with the same number have the same dictionary.
+    dictionary: usize,
 }
 
 #[derive(Default)]
@@ -83,10 +86,18 @@ impl<'a> Column<'a> {
         let start = self.rows();
         match start.checked_add(rows) {
             _ if rows == 0 => Ok(()),
-            Some(end) if source_fits && validity_fits => {
-                memory::push(&mut self.chunks, Chunk { start, end, source, validity })
-            }
+            Some(end) if source_fits && validity_fits => memory::push(
+                &mut self.chunks,
+                Chunk { start, end, source, validity, dictionary: start },
+            ),
             _ => Err(Error::Malformed("a buffer is shorter than its rows")),
+        }
+    }
+
+    /// Notes that the last chunk has the dictionary of the one before, so that it is read once.
+    pub fn share_last_dictionary(&mut self) {
+        if let [.., before, last] = &mut self.chunks[..] {
+            last.dictionary = before.dictionary;
         }
     }
 

@@ -78,9 +78,9 @@ pub struct Reader<'a> {
     absent: Buffer<'a>,
     codes: Vec<u32>,
     encoder: Encoder,
-    /// The code of each dictionary entry met in the chunk `dictionary_chunk`.
+    /// The code of each dictionary entry met so far.
     dictionary: Vec<u32>,
-    dictionary_chunk: Option<usize>,
+    dictionary_number: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
             codes: Vec::new(),
             encoder: Encoder::new(column.rows()),
             dictionary: Vec::new(),
-            dictionary_chunk: None,
+            dictionary_number: None,
         }
     }
 
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
                 text.encode(rows.start, self.absent.bytes(), &mut self.codes, &mut self.encoder)?;
             }
             Source::Dictionary { kind, indices, values } => {
-                if self.dictionary_chunk.replace(index) != Some(index) {
+                if self.dictionary_number.replace(chunk.dictionary) != Some(chunk.dictionary) {
                     self.dictionary.clear();
                     memory::resize(&mut self.dictionary, values.rows(), UNSEEN)?;
                 }

@@ -45,8 +45,8 @@ pub fn bytes<'a>(array: &'a Array) -> Result<&'a [u8]> {
     let span = Strided::span(array.dtype().itemsize(), array.shape(), array.strides());
     let (before, all) = span.ok_or(Error::Malformed("an array spans more than all memory"))?;
     // SAFETY: NumPy keeps every item of an array in one buffer, so the span between its outermost
-    // items lies in that buffer, which the borrowed reference keeps alive and unmoved. The
-    // `column` module says why a write from another thread does no harm.
+    // items lies in that buffer, which the borrowed reference keeps alive and unmoved. A write
+    // from another thread is a data race, accepted as in NumPy: see the `column` module.
     unsafe {
         let first =
             (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast::<u8>();

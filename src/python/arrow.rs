@@ -38,7 +38,7 @@ impl Arrow {
             return Ok(None);
         }
         let mut labels = Labels::default();
-        for entries in self.chunks.iter().flat_map(ArrayData::child_data) {
+        for entries in self.chunks.chunk_by(share_dictionary).flat_map(|run| run[0].child_data()) {
             let mut column = Column::default();
             append(entries, &mut column)?;
             let mut reader = Reader::new(&column);
@@ -53,8 +53,19 @@ impl Arrow {
 
 impl Arrow {
     pub fn append_to<'a>(&'a self, column: &mut Column<'a>) -> Result<()> {
-        self.chunks.iter().try_for_each(|chunk| append(chunk, column))
+        for run in self.chunks.chunk_by(share_dictionary) {
+            append(&run[0], column)?;
+            for chunk in &run[1..] {
+                append(chunk, column)?;
+                column.share_last_dictionary();
+            }
+        }
+        Ok(())
     }
+}
+
+fn share_dictionary(first: &ArrayData, second: &ArrayData) -> bool {
+    matches!((first.child_data(), second.child_data()), ([first], [second]) if first.ptr_eq(second))
 }
 
 /// Takes what `__arrow_c_stream__` or `__arrow_c_array__` returned. `None` if the type is one that

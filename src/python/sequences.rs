@@ -73,7 +73,8 @@ impl<'py, 'a> Seen<'py, 'a> {
                     unsafe { item.as_ptr().cast::<[u8; size_of::<usize>()]>().read_volatile() };
                 let pointer = std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(bytes));
                 // SAFETY: the array owns a reference, or holds null for `None`, and no Python code has
-                // run since the read.
+                // run since the read. Without a GIL, NumPy too leaves it to the caller not to write to
+                // an object array that is being read.
                 let value = || unsafe { Bound::from_borrowed_ptr_or_opt(py, pointer) };
                 codes[row] =
                     self.code(pointer, || value().unwrap_or_else(|| py.None().into_bound(py)))?;

@@ -10,7 +10,8 @@ use std::time::Instant;
 use numpy::PyReadonlyArray1;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyType};
 
 use super::arrays::collected;
 use super::short_cuts::plain_cells;
@@ -69,13 +70,27 @@ impl Tally {
         let column = match &self.thresholds {
             None => self.position(prediction)?,
             Some(thresholds) => {
-                let score = prediction.cast::<PyFloat>().ok()?.value();
-                let above = thresholds.partition_point(|&threshold| threshold > score);
+                let (score, is_single) = score(prediction)?;
+                let rounded = |threshold: f64| {
+                    if is_single { f64::from(threshold as f32) } else { threshold }
+                };
+                let above = thresholds.partition_point(|&threshold| rounded(threshold) > score);
                 (score < f64::INFINITY).then_some((thresholds.len() - above) as u64)?
             }
         };
         Some(self.position(truth)? * self.width + column)
     }
+}
+
+/// A common kind of score, and whether it is a `float32`, to which thresholds are rounded.
+fn score(value: &Object) -> Option<(f64, bool)> {
+    static FLOAT32: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    if let Ok(float) = value.cast::<PyFloat>() {
+        return Some((float.value(), false));
+    }
+    let is_single = value.get_type().is(FLOAT32.import(value.py(), "numpy", "float32").ok()?);
+    let is_common = is_single || value.is_exact_instance_of::<PyInt>();
+    Some((is_common.then(|| value.extract().ok())??, is_single))
 }
 
 fn position_in(labels: &Bound<PyDict>, label: &Object) -> Option<u64> {

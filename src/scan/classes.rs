@@ -79,7 +79,8 @@ fn mark_numbers<T: Number>(values: &[T], rules: &Rules, marks: &mut Marks) {
     let positive = T::from_label(&rules.positive);
     let negative = rules.negative.as_ref().and_then(T::from_label);
     let ignored = rules.ignored.as_ref().and_then(T::from_label);
-    if let (Some(positive), Some(negative), None) = (positive, negative, ignored)
+    if let (Some(positive), Some(negative)) = (positive, negative)
+        && ignored.is_none_or(|ignored| ignored != positive && ignored != negative)
         && marks.seen & TROUBLE == 0
     {
         // Two comparisons do for a clean block, and the last block predicts this one.
@@ -93,7 +94,7 @@ fn mark_numbers<T: Number>(values: &[T], rules: &Rules, marks: &mut Marks) {
     vectorised!(marks.set(
         values,
         #[inline(always)]
-        |value| {
+        move |value| {
             let is = |(exists, label): (u8, T)| exists & u8::from(value == label);
             let excluded = (u8::from(value.is_missing()) * MISSING) | (is(ignored) * IGNORED);
             let class = is(positive) | (((is(positive) | is(negative)) ^ 1) * INVALID);

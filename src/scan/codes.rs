@@ -61,7 +61,7 @@ impl Side for Codes<'_> {
         self.reader.load_codes(rows)?;
         self.table.catch_up(self.reader.labels(), |label| (self.flag)(label, rules))?;
         let codes = self.reader.codes();
-        if self.table.seen == 0 && vectorised!(lowest(codes)) != NO_LABEL {
+        if self.table.flags_only_missing() && vectorised!(lowest(codes)) != NO_LABEL {
             self.marks.seen = 0;
         } else {
             self.table.mark(codes, &mut self.marks);

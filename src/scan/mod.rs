@@ -5,6 +5,7 @@
 
 mod classes;
 mod codes;
+mod flag_table;
 mod flagged;
 mod reals;
 
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub use classes::Classes;
 pub use codes::Codes;
+use flag_table::FlagTable;
 pub use flagged::Flagged;
 pub use reals::Reals;
 
@@ -305,32 +307,13 @@ fn excuse_skipped(skipped: &[u8], trouble: &mut [u8]) -> u8 {
 
 /// Gives each skipped row the value `discard`.
 pub fn redirect<T: Copy>(values: &mut [T], skipped: &[u8], discard: T) {
-    vectorised!(for (value, &skipped) in values.iter_mut().zip(skipped) {
-        *value = if skipped == 0 { *value } else { discard };
-    });
+    vectorised!(replace_skipped(values, skipped, discard));
 }
 
-/// The flag of each label that a reader has met.
-#[derive(Default)]
-struct FlagTable {
-    flags: Vec<u8>,
-    /// Every flag but that of code 0, which is always missing.
-    seen: u8,
-}
-
-impl FlagTable {
-    fn catch_up(&mut self, labels: &Labels, flag: impl Fn(&Label) -> u8) -> Result<()> {
-        self.flags.try_reserve(labels.end() - self.flags.len())?;
-        for code in self.flags.len()..labels.end() {
-            let flag = flag(labels.get(code as u32));
-            self.seen |= if code == 0 { 0 } else { flag };
-            self.flags.push(flag);
-        }
-        Ok(())
-    }
-
-    fn mark(&self, codes: &[u32], marks: &mut Marks) {
-        let flags = &self.flags[..];
-        marks.set(codes, |code| flags.get(code as usize).copied().unwrap_or(INVALID));
+#[inline(always)]
+fn replace_skipped<T: Copy>(values: &mut [T], skipped: &[u8], discard: T) {
+    for (value, &skipped) in values.iter_mut().zip(skipped) {
+        let kept = *value;
+        *value = if skipped == 0 { kept } else { discard };
     }
 }
