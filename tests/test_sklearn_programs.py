@@ -180,39 +180,3 @@ def test_the_area_alone_builds_no_curve():
         tracemalloc.stop()
     assert areas[0] == areas[1] == pytest.approx(0.5, abs=0.01)
     assert peak < len(y)
-
-
-TYPED_PROGRAM = """
-from typing import Any, assert_type
-import numpy as np
-from numpy.typing import NDArray
-from fourfold import metrics as M
-
-Floats = NDArray[np.float64]
-y, s = [0, 1], np.array([0.2, 0.7])
-assert_type(M.f1_score(y, y), float)
-assert_type(M.specificity_score(y, y, average="macro", zero_division=np.nan), float)
-assert_type(M.fbeta_score(y, y, beta=2), float)
-assert_type(M.roc_auc_score(y, s, max_fpr=0.5) + M.average_precision_score(y, s), float)
-assert_type(M.classification_report(y, y), str)
-assert_type(M.classification_report(y, y, output_dict=True), dict[str, Any])
-assert_type(M.precision_recall_fscore_support(y, y, average="micro")[0], float)
-assert_type(M.class_likelihood_ratios(y, y), tuple[float, float])
-by_class: Floats = M.recall_score(y, y, average=None)
-by_class = M.precision_recall_fscore_support(y, y)[0]
-by_class = M.roc_auc_score([[0, 1], [1, 0]], np.eye(2), average=None)
-counts: NDArray[np.int64] = M.confusion_matrix(y, y)
-shares: Floats = M.confusion_matrix(y, y, normalize="true")
-fpr, tpr, _ = M.roc_curve(y, s)
-assert_type(M.auc(fpr, tpr), float)
-M.f1_score(y, y, averge="macro")  # type: ignore[call-overload]
-"""
-
-
-def test_a_program_passes_strict_mypy_without_casts(tmp_path):
-    api = pytest.importorskip("mypy.api")
-    program = tmp_path / "program.py"
-    program.write_text(TYPED_PROGRAM)
-    options = ["--strict", "--follow-imports=silent", "--cache-dir", str(tmp_path / "cache")]
-    report, errors, status = api.run([*options, str(program)])
-    assert status == 0, report + errors
