@@ -29,6 +29,11 @@ impl Encoder {
         Self { widest_window, ..Self::default() }
     }
 
+    /// Labels keep their codes.
+    pub fn forget_keys(&mut self) {
+        self.keys = Keys::default();
+    }
+
     #[inline(always)]
     pub fn keyed(&mut self, key: Key, label: impl FnOnce() -> Result<Label>) -> Result<u32> {
         match self.keys.find(key) {

@@ -78,6 +78,8 @@ pub struct Reader<'a> {
     absent: Buffer<'a>,
     codes: Vec<u32>,
     encoder: Encoder,
+    /// The chunk of padded text that the encoder's keys come from, if they do.
+    padded_chunk: Option<usize>,
     /// The code of each dictionary entry met so far.
     dictionary: Vec<u32>,
     dictionary_number: Option<usize>,
@@ -93,6 +95,7 @@ impl<'a> Reader<'a> {
             absent: Buffer::default(),
             codes: Vec::new(),
             encoder: Encoder::new(column.rows()),
+            padded_chunk: None,
             dictionary: Vec::new(),
             dictionary_number: None,
         }
@@ -127,6 +130,11 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             Source::Text(text) => {
+                // In another layout or width, the same bytes can spell another text.
+                let padded = text.is_padded().then_some(index);
+                if std::mem::replace(&mut self.padded_chunk, padded) != padded {
+                    self.encoder.forget_keys();
+                }
                 self.codes.resize(rows.len(), NO_LABEL);
                 text.encode(rows.start, self.absent.bytes(), &mut self.codes, &mut self.encoder)?;
             }

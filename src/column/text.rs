@@ -48,6 +48,10 @@ impl Text<'_> {
         }
     }
 
+    pub(super) fn is_padded(&self) -> bool {
+        matches!(self, Self::PaddedBytes(_) | Self::PaddedUnicode { .. })
+    }
+
     /// Writes the code of each row from `start` on. `absent` is empty where no row is.
     pub(super) fn encode(
         &self,

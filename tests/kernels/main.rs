@@ -3,6 +3,7 @@
 mod binary;
 mod confusion;
 mod plain;
+mod plain_scores;
 mod readers;
 mod settings;
 mod support;

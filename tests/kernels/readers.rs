@@ -192,6 +192,16 @@ fn reads_each_chunk_by_its_own_dictionary() {
 }
 
 #[test]
+fn reads_a_shared_dictionary_and_then_another() {
+    let mut column = Column::default();
+    column.push(1, dictionary(U8, &[1], &[4.0, 5.0]), Validity::All).unwrap();
+    column.push(2, dictionary(U8, &[0, 1], &[4.0, 5.0]), Validity::All).unwrap();
+    column.share_last_dictionary();
+    column.push(2, dictionary(U8, &[0, 1], &[6.0, 4.0]), Validity::All).unwrap();
+    assert_reads(&column, &whole(&[5, 4, 5, 6, 4]));
+}
+
+#[test]
 fn refuses_an_index_past_its_dictionary_unless_the_row_is_null() {
     for (kind, index) in [(I8, 2), (U8, 255), (U32, 1 << 31), (I64, 1 << 32), (U64, -1)] {
         let bytes = encoded(kind, false, &[1, index]);

@@ -189,3 +189,25 @@ fn reads_a_dictionary_of_text_with_a_null_entry() {
     let [cat, dog] = [b"cat", b"dog"].map(|text| Label::Text(text.into()));
     assert_reads(&column, &[dog.clone(), Label::Missing, cat, dog]);
 }
+
+#[test]
+fn the_same_bytes_are_another_text_in_a_chunk_of_another_layout() {
+    let (wide, narrow) = ([0x161u32], [0x61u32, 1, 0, 0]);
+    let bytes: &[u8] = &0x161u32.to_le_bytes();
+    let unicode = |units| {
+        let items = Strided::contiguous(bytemuck::cast_slice::<u32, u8>(units), size_of_val(units));
+        Text::PaddedUnicode { items, swapped: false }
+    };
+    let chunks = [
+        (Text::PaddedBytes(Strided::contiguous(bytes, 4)), "a\u{1}"),
+        (Text::Offsets32 { offsets: &[0, 4], data: bytes, binary: false }, "a\u{1}\0\0"),
+        (unicode(&wide[..]), "\u{161}"),
+        (unicode(&narrow[..]), "a\u{1}"),
+    ];
+    let (mut column, mut rows) = (Column::default(), Vec::new());
+    for (text, row) in chunks {
+        column.push(1, Source::Text(text), Validity::All).unwrap();
+        rows.push(row.to_owned());
+    }
+    assert_reads(&column, &labels(&rows));
+}
