@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
-import atheris
+import atheris  # type: ignore[import-untyped]
 import numpy as np
-import pyarrow as pa
+import pyarrow as pa  # type: ignore[import-untyped]
 
 with atheris.instrument_imports(include=["fourfold"]):
     import fourfold as ff
@@ -106,7 +107,7 @@ class Builder:
             self.has_damage = True
             lowest = self.pick(0, -20, np.iinfo(offsets.dtype).min)
             offsets[self.between(0, size)] = self.between(lowest, min(lowest + 300, len(data)))
-        return array, [self.text(data, *offsets[at : at + 2], binary) for at in range(size)]
+        return array, [self.text(data, start, end, binary) for start, end in pairwise(offsets)]
 
     def views(self, size: int, validity: Any) -> Built:
         binary, views = self.pick(False, True), np.zeros((size, 4), "u4")

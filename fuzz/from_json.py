@@ -11,7 +11,7 @@ import sys
 import warnings
 from typing import Any
 
-import atheris
+import atheris  # type: ignore[import-untyped]
 import numpy as np
 
 with atheris.instrument_imports(include=["fourfold"]):
@@ -82,7 +82,8 @@ def check(text: bytes) -> None:
     try:
         result: Any = ff.from_json(text)
     except ValueError as error:
-        assert type(error) is ValueError
+        if type(error) is not ValueError:
+            raise
         return
     document = json.loads(text)
     table = result.per_class if isinstance(result, ff.Confusion) else result
