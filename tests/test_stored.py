@@ -40,6 +40,11 @@ def by(labels):
     return ff.count([1] * len(keys), [1] * len(keys), by=keys)
 
 
+def labelled(labels):
+    """The format keeps labels that rows never give: any offset from UTC, and None in a tuple."""
+    return ff.CountsTable._of("groups", tuple(labels), by(range(len(labels)))._cells)
+
+
 def kinds(**weights):
     matrix = ff.confusion(*ANIMALS, labels=["猫", "unseen", "owl", "dog"], **weights)
     tags = (np.transpose(sides) for sides in ([TRUTH, PREDICTED], [PREDICTED, PREDICTED]))
@@ -57,7 +62,7 @@ def kinds(**weights):
 RESULTS = {
     **kinds(),
     **{f"weighted-{name}": each for name, each in kinds(sample_weight=WEIGHTS).items()},
-    **{f"labels-{name}": by(labels) for name, labels in LABELS.items()},
+    **{f"labels-{name}": labelled(labels) for name, labels in LABELS.items()},
     **{
         f"exact-sweep-{dtype}": ff.sweep(TRUTH, (np.arange(7) * 0.7).astype(dtype))
         for dtype in ("bool", "uint8", "int64", "float16", "float32")
@@ -150,6 +155,6 @@ def test_labels_that_json_would_change_are_refused_and_pickle_keeps_them():
             table.to_json()
         assert pickle.loads(pickle.dumps(table)) == table
     with refused(TypeError, "nan", "tuple"):
-        by([("a", np.nan)]).to_json()
+        labelled([("a", np.nan)]).to_json()
     for label in moment, moment.tz_localize(ZONE), (np.int8(1), np.str_("a")):
         assert ff.from_json(by([label]).to_json()) == by([label])

@@ -4,32 +4,40 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence, Set
-from typing import Any
+from contextlib import suppress
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fourfold import _core, _labels
-from fourfold._faults import not_a_number
+from fourfold import _core, _dense, _labels, _time_columns
+from fourfold._dense import NUMBERS
 from fourfold._types import Array
 
-_NUMBERS = "biuf"
+_T = TypeVar("_T")
 _OBJECT = np.dtype(object)
 # DLPack's device numbers for memory that the CPU can read: its own, and pinned for CUDA or ROCm.
 _HOST_DEVICES = (1, 3, 11)
+_MOST_DIMENSIONS = 32
 
 
 class Column:
     """One input. `data` is an array, a flat list, an Arrow column or a source made of them."""
 
-    __slots__ = ("data", "dtype", "index", "mask", "names", "order", "original", "shape")
+    mask: Array | None = None
+    # The declared order of the labels, the index in pandas, and a data frame's column names.
+    order: Sequence[Hashable] | None = None
+    index: Any = None
+    names: tuple[Hashable, ...] | None = None
+    # What `data` is made of: a frame's columns, a dictionary's entries, or an Arrow column.
+    parts: list[Column] | None = None
+    entries: Column | None = None
+    arrow: Any = None
+    # The column that these numbers were copied from.
+    unconverted: Column | None = None
 
     def __init__(self, data: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.data, self.shape, self.dtype = data, shape, dtype
-        self.mask: Array | None = None
-        # The declared order of the labels, the index in pandas, and a data frame's column names.
-        self.order: Sequence[Hashable] | None = None
-        self.index: Any = None
-        self.names: tuple[Hashable, ...] | None = None
         self.original: Any = data
 
     def prefers_columns(self) -> bool:
@@ -45,62 +53,51 @@ class Column:
             data = data.T if by_columns else data
             if data.dtype.kind in "OT":
                 data = data.reshape(-1)
+        elif by_columns and self.entries is not None:
+            data = data[0], data[1].T, data[2]
         return data if mask is None else ("masked", data, mask.T if by_columns else mask)
 
 
 def labels_column(value: Any, argument: str) -> Column:
-    if type(value) is np.ndarray:
-        return _from_array(value, argument)
     if isinstance(value, Column):
         return value
-    column = _from_container(value, argument)
+    try:
+        read = _from_array if type(value) is np.ndarray else _from_container
+        column = read(value, argument)
+    except _labels.NotALabelError as error:
+        raise error.within(argument) from None
     column.original = value
     return column
 
 
 def numbers_column(value: Any, argument: str) -> Column:
     """For scores and weights."""
-    if isinstance(value, list | tuple):
-        array = _from_nested(value, argument)
-        column = array if array.dtype.kind in _NUMBERS else labels_column(value, argument)
-    else:
-        column = labels_column(value, argument)
-    if column.dtype.kind in _NUMBERS:
-        return column
-    numbers = _as_numbers(column, argument)
-    numbers.index, numbers.names = column.index, None
+    column = labels_column(value, argument)
+    return column if column.dtype.kind in NUMBERS else as_array_of_numbers(column, argument)
+
+
+def as_array_of_numbers(column: Column, argument: str) -> Column:
+    array = _of_plain_numbers(column.data) if isinstance(column.data, list) else None
+    rows = _dense.numbers(column, argument) if array is None else _dense.Dense(array)
+    numbers = _from_dense(rows, argument)
+    numbers.index, numbers.names, numbers.unconverted = column.index, column.names, column
     return numbers
 
 
-def _as_numbers(column: Column, argument: str) -> Column:
-    """Converts what is not stored as plain numbers: objects, decimals, categories."""
-    rows = column.original
-    if hasattr(rows, "to_pylist") and len(column.shape) == 1:
-        # Through NumPy, the nulls of a chunked dictionary come out as values.
-        rows = rows.to_pylist()
-    array = np.array(rows, object) if isinstance(rows, list | tuple) else np.asarray(rows)
-    if array.dtype.kind in _NUMBERS:
-        return _from_array(array, argument)
-    hidden = np.zeros(array.shape, bool) if column.mask is None else column.mask
-    numbers = np.empty(array.size)
-    for position, (value, is_hidden) in enumerate(zip(array.flat, hidden.flat, strict=True)):
-        try:
-            number: Any = None if is_hidden else _labels.plain(value)
-            if not (number is None or isinstance(number, int | float)):
-                raise TypeError
-            numbers[position] = np.nan if number is None else number
-        except (OverflowError, TypeError):
-            raise not_a_number(argument, position, array.shape, value) from None
-    return _from_array(numbers.reshape(array.shape), argument)
+def _of_plain_numbers(rows: list[Any]) -> Array | None:
+    with suppress(ValueError):
+        array = np.asarray(rows)
+        if array.ndim == 1 and array.dtype.kind in NUMBERS:
+            # Python's NaN would widen the narrow floats beside it.
+            is_wide = not rows or (isinstance(rows[0], int | float) and rows[0] == rows[0])
+            return array if is_wide or array.dtype != np.float64 else None
+    return None
 
 
 def _from_container(value: Any, argument: str) -> Column:
     if isinstance(value, list | tuple):
         if value and _is_sequence(value[0]):
-            nested = _from_nested(value, argument)
-            # NumPy would turn a NaN among text into "nan", and round large ints among floats.
-            exact = nested.dtype.kind in "biu" or not isinstance(value[0], list | tuple)
-            return nested if exact else _from_array(np.array(value, object), argument)
+            return _from_nested(value, argument)
         return Column(value if type(value) is list else list(value), (len(value),), _OBJECT)
     if isinstance(value, np.ndarray):
         column = _from_array(np.asarray(value), argument)
@@ -114,32 +111,71 @@ def _from_container(value: Any, argument: str) -> Column:
         return _frame(value.column_names, value.columns, len(value), argument)
     if hasattr(value, "get_columns"):
         return _frame(value.columns, value.get_columns(), len(value), argument)
-    return _from_arrow(value, argument) or _from_array(_viewed(value, argument), argument)
+    if in_place := _from_arrow(value, argument):
+        return in_place
+    if times := _time_columns.of_library(value):
+        return _dictionary(*times, argument)
+    return _from_container(_viewed(value, argument), argument)
 
 
 def _is_sequence(value: object) -> bool:
-    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
+    if isinstance(value, (list, tuple, range)) or hasattr(value, "to_pylist"):
+        return True
+    return len(getattr(value, "shape", ())) > 0
 
 
 def _from_nested(rows: Sequence[Any], argument: str) -> Column:
-    has_masks = len(rows) and _is_sequence(rows[0]) and any(hasattr(row, "mask") for row in rows)
-    try:
-        array = np.ma.asarray(rows) if has_masks else np.asarray(rows)
-    except ValueError:
+    """NumPy would drop masks, turn a NaN among text into "nan", and round ints among floats."""
+    _check_depth(rows, argument)
+    shape: tuple[int, ...] = (len(rows),)
+    while rows and all(issubclass(kind, list | tuple) for kind in set(map(type, rows))):
+        shape += (_the_one(set(map(len, rows)), argument),)
+        rows = list(chain.from_iterable(rows))
+    kinds = set(map(type, rows))
+    if kinds == {np.ndarray} and len({(row.dtype, row.shape) for row in rows}) == 1:
+        values, mask = np.array(rows), None
+    elif rows and _is_sequence(rows[0]):
+        _the_one(set(map(_is_sequence, rows)), argument)
+        parts = [_dense.of(labels_column(row, argument), argument) for row in rows]
+        inner = _the_one({part.values.shape for part in parts}, argument)
+        values, mask = _dense.stacked(parts, (len(parts), *inner), axis=0)
+    else:
+        are_whole = all(issubclass(kind, int | np.integer | np.bool_) for kind in kinds)
+        values, mask = np.array(rows if are_whole else []), None
+        if values.dtype.kind not in "biu":
+            values = np.fromiter(rows, object, len(rows))
+    shape += values.shape[1:]
+    whole = _dense.Dense(values.reshape(shape), None if mask is None else mask.reshape(shape))
+    return _from_dense(whole, argument)
+
+
+def _check_depth(rows: Any, argument: str) -> None:
+    for _ in range(_MOST_DIMENSIONS):
+        if not (isinstance(rows, list | tuple) and rows):
+            return
+        rows = rows[0]
+    raise ValueError(f"{argument} is nested {_MOST_DIMENSIONS} deep or more; flatten it")
+
+
+def _the_one(sizes: set[_T], argument: str) -> _T:
+    if len(sizes) > 1:
         raise ValueError(
             f"{argument} has rows of different lengths; give each row one value, or each the same "
             "number of values"
-        ) from None
-    return _from_container(array, argument)
+        )
+    return sizes.pop()
+
+
+def _from_dense(rows: _dense.Dense, argument: str) -> Column:
+    column = _from_array(rows.values, argument)
+    column.mask = rows.mask
+    return column
 
 
 def _from_array(array: Array, argument: str) -> Column:
     dtype = array.dtype
     if dtype.kind in "mM":
-        # The core knows no dates, so they go as objects.
-        return Column(
-            array.astype(object) if _fits_python(dtype) else _scalars(array), array.shape, _OBJECT
-        )
+        return _dictionary(*_time_columns.of_array(array), argument)
     if dtype.char not in "?bBhHiIlLqQefdUSOT" or dtype.kind not in "biufUSOT":
         raise TypeError(
             f"{argument} holds {dtype}, which cannot be counted; convert it to bool, integers, "
@@ -150,12 +186,11 @@ def _from_array(array: Array, argument: str) -> Column:
     return Column(array, array.shape, dtype)
 
 
-def _fits_python(dtype: np.dtype[Any]) -> bool:
-    return np.datetime_data(dtype)[0] not in ("ns", "ps", "fs", "as")
-
-
-def _scalars(array: Array) -> Array:
-    return np.fromiter(array.flat, object, array.size).reshape(array.shape)
+def _dictionary(indices: Array, labels: Any, argument: str) -> Column:
+    entries = labels_column(labels, argument)
+    column = Column(("dictionary", indices, entries.source()), indices.shape, _OBJECT)
+    column.entries = entries
+    return column
 
 
 def _from_arrow(value: Any, argument: str) -> Column | None:
@@ -164,7 +199,7 @@ def _from_arrow(value: Any, argument: str) -> Column | None:
     if arrow is None:
         return None
     column = Column(arrow, (len(arrow),), np.dtype(arrow.dtype))
-    column.order = arrow.declared_order()
+    column.order, column.arrow = arrow.declared_order(), value
     return column
 
 
@@ -188,8 +223,7 @@ def _from_pandas(value: Any, argument: str, pandas: Any) -> Column | None:
 def _from_pandas_array(array: Any, argument: str, pandas: Any) -> Column:
     arrays = pandas.arrays
     if isinstance(array, pandas.Categorical):
-        values = labels_column(array.categories, argument).source()
-        column = Column(("dictionary", array.codes, values), array.shape, _OBJECT)
+        column = _dictionary(array.codes, array.categories, argument)
         column.order = list(map(_labels.plain, array.categories)) if array.ordered else None
         return column
     if isinstance(array, arrays.IntegerArray | arrays.FloatingArray | arrays.BooleanArray):
@@ -197,6 +231,9 @@ def _from_pandas_array(array: Any, argument: str, pandas: Any) -> Column:
         column = _from_array(array._data, argument)
         column.mask = array._mask
         return column
+    if isinstance(array, arrays.DatetimeArray | arrays.TimedeltaArray | arrays.PeriodArray):
+        indices, distinct = array.factorize()
+        return _dictionary(indices, list(map(_labels.plain, distinct)), argument)
     if isinstance(array, arrays.ArrowExtensionArray):
         return labels_column(array.__arrow_array__(), argument)
     return _from_array(np.asarray(array), argument)
@@ -206,16 +243,16 @@ def _frame(names: Any, columns: Any, rows: int, argument: str) -> Column:
     parts = [labels_column(part, argument) for part in columns]
     if any(part.shape != (rows,) for part in parts):
         raise TypeError(f"{argument} has a column with several values in a row; unnest it")
-    dtypes = {part.dtype if part.dtype.kind in _NUMBERS else _OBJECT for part in parts}
+    dtypes = {part.dtype if part.dtype.kind in NUMBERS else _OBJECT for part in parts}
     source = ("chain", *(part.source() for part in parts))
     column = Column(source, (rows, len(parts)), np.result_type(bool, *dtypes))
-    column.names = tuple(map(_labels.plain, names))
+    column.names, column.parts = tuple(map(_labels.plain, names)), parts
     column.order = parts[0].order if len(parts) == 1 else None
     return column
 
 
-def _viewed(value: Any, argument: str) -> Array:
-    """Anything else that NumPy can view."""
+def _viewed(value: Any, argument: str) -> Array | list[Any]:
+    """Anything else, as an array that may have a mask, or as a list."""
     kind = type(value).__name__
     if isinstance(value, Mapping | Set) or hasattr(value, "__next__"):
         raise TypeError(
@@ -226,9 +263,13 @@ def _viewed(value: Any, argument: str) -> Array:
             f"{argument} is sparse ({kind}); pass its toarray(), or use fourfold.metrics, which "
             "takes sparse multilabel input"
         )
-    if hasattr(value, "to_pylist"):
-        # Arrow types that are not read in place. Through NumPy their nulls could be lost.
-        return np.array(value.to_pylist(), object)
+    if type(value).__module__.partition(".")[0] in ("dask", "dask_expr"):
+        raise TypeError(
+            f"{argument} is a Dask {kind}; count it with fourfold.dask, or pass its compute()"
+        )
+    # Arrow types that are not read in place, and the integers of Polars that NumPy lacks.
+    if hasattr(value, "to_pylist") or (hasattr(value, "to_list") and _has_128_bits(value)):
+        return _dense.listed(value, argument)
     if hasattr(value, "detach"):
         value = value.detach()
     if _is_on_device(value):
@@ -244,14 +285,18 @@ def _viewed(value: Any, argument: str) -> Array:
         try:
             return np.asarray(memoryview(value))  # type: ignore[arg-type]
         except TypeError:
-            return np.array(list(value), object)
-    array = np.asarray(value)
+            return list(value)
+    array = np.asanyarray(value)
     if array.ndim == 0:
         raise TypeError(
             f"{argument} is {_labels.shown(value)}, not a sequence of rows; pass an array, a list "
             "or a column"
         )
     return array
+
+
+def _has_128_bits(series: Any) -> bool:
+    return "Int128" in str(getattr(series, "dtype", ""))
 
 
 def _is_on_device(value: Any) -> bool:

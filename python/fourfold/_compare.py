@@ -11,6 +11,7 @@ import numpy as np
 from fourfold import _core, _delong, _labels, _proportions, _rules, _state
 from fourfold._counting import sweep, warn_if_rounded
 from fourfold._curve import FP, TP
+from fourfold._faults import Role
 from fourfold._level import checked_level, holding, normal_width
 from fourfold._request import Request
 from fourfold._types import Array, Missing, Rows
@@ -112,8 +113,8 @@ def compare_accuracy(
     <Comparison: A minus B is 0.75, p = 0.25>
     """
     rules = _rules.checked(missing=missing)
-    kept_a, right_a = _rightness(y_true, pred_a, "pred_a", rules)
-    kept_b, right_b = _rightness(y_true, pred_b, "pred_b", rules)
+    first, second = _requests(y_true, "class", rules, pred_a=pred_a, pred_b=pred_b)
+    (kept_a, right_a), (kept_b, right_b) = _rightness(first), _rightness(second)
     kept = kept_a & kept_b
     wins, losses, rows = (
         int(np.count_nonzero(each))
@@ -122,14 +123,24 @@ def compare_accuracy(
     return Comparison._of(_Disagreements(wins, losses, rows) if rows else None)
 
 
-def _rightness(y_true: Rows, y_pred: Rows, name: str, rules: _rules.Rules) -> tuple[Array, Array]:
+def _requests(
+    y_true: Rows, predicts: Role, rules: _rules.Rules, **models: Rows
+) -> tuple[Request, Request]:
+    first, second = (
+        Request(y_true, rows, predicts, rules, names=("y_true", name))
+        for name, rows in models.items()
+    )
+    first.check_beside(second)
+    return first, second
+
+
+def _rightness(request: Request) -> tuple[Array, Array]:
     """Whether each row is kept, and whether it is right."""
-    request = Request(y_true, y_pred, "class", rules, names=("y_true", name))
     labels, truth, predicted = request.run(_core.class_rows)
     occurs = np.zeros(len(labels), bool)
     occurs[truth] = occurs[predicted] = True
     found = [labels[code] for code in np.flatnonzero(occurs).tolist() if code]
-    _labels.check_one_family(found, f"y_true and {name}")
+    request.check_classes(sorted(found, key=_labels.is_too_large))
     return _in_order(truth != 0, request), _in_order(truth == predicted, request)
 
 
@@ -150,8 +161,8 @@ def compare_auc(
     <Comparison: A minus B is 0.25, p = 0.4795>
     """
     rules = _rules.checked(pos_label=pos_label, missing=missing)
-    positive, a = _scored(y_true, score_a, "score_a", rules)
-    _, b = _scored(y_true, score_b, "score_b", rules)
+    first, second = _requests(y_true, "score", rules, score_a=score_a, score_b=score_b)
+    (positive, a), (_, b) = _scored(first, "score_a"), _scored(second, "score_b")
     kept = ~(np.isnan(a) | np.isnan(b))
     positive = positive[kept]
     positives = int(np.count_nonzero(positive))
@@ -165,10 +176,10 @@ def compare_auc(
     return Comparison._of(_delong.Estimate(difference, variance, min(sizes), _LIMITS))
 
 
-def _scored(y_true: Rows, y_score: Rows, name: str, rules: _rules.Rules) -> tuple[Array, Array]:
-    request = Request(y_true, y_score, "score", rules, names=("y_true", name))
+def _scored(request: Request, name: str) -> tuple[Array, Array]:
     positive, scores = request.run(_core.scored_rows)
-    warn_if_rounded(name, request.score_type, [np.fmax.reduce(np.abs(scores), initial=0)])
+    request.check_objects()
+    warn_if_rounded(name, request, [np.fmax.reduce(np.abs(scores), initial=0)])
     return _in_order(positive, request), _in_order(scores, request)
 
 

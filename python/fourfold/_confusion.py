@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator
-from numbers import Integral
 from typing import Any, NoReturn, final
 
 import numpy as np
 
 from fourfold import _core, _labels
+from fourfold._arguments import is_whole
 from fourfold._averages import Average
 from fourfold._counts import Counts
 from fourfold._formulas import of_all_classes
@@ -143,7 +143,7 @@ class Confusion(Result):
 
     def most_confused(self, n: int = 5) -> list[tuple[Any, Any, int | float]]:
         """The `n` commonest mistakes as (truth, predicted, count); ties in the labels' order."""
-        if isinstance(n, bool) or not isinstance(n, Integral):
+        if not is_whole(n):
             raise TypeError(f"n={n!r} is not a whole number; pass how many mistakes to list")
         if n < 0:
             raise ValueError(f"n={n!r} is negative; pass how many mistakes to list")

@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from fourfold import _core, _labels, _rules, _thresholds
+from fourfold import _arguments, _core, _dense, _labels, _rules, _thresholds
 from fourfold._confusion import Confusion
 from fourfold._core import count_plain, count_plain_columns
 from fourfold._counts import Counts
@@ -20,6 +20,7 @@ from fourfold._types import Floats, FourArrays, FourCells, Missing, Rows
 from fourfold._warnings import warn
 
 _new = object.__new__
+_RAISE = "raise"
 
 
 @overload
@@ -96,7 +97,7 @@ def count(
         and ignore_label is None
         and by is None
         and (pos_label is None or (type(pos_label) is int and pos_label == 1))
-        and (missing == "raise" or missing == "drop")
+        and (missing is _RAISE or (type(missing) is str and missing in ("raise", "drop")))
     ):
         if axis is None and (cells := count_plain(y_true, y_pred, threshold)):
             # Spelled out, because at 128 rows one more call is a tenth of the time.
@@ -130,7 +131,7 @@ def count_and_negative(
     **options: Any,
 ) -> tuple[Counts | CountsTable, Hashable]:
     """`count`, and the negative label that it met: batches of one input must agree on it."""
-    if axis is not None and (isinstance(axis, bool) or axis != 0):
+    if axis is not None and not (_arguments.is_whole(axis) and axis == 0):
         raise ValueError(
             f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose"
         )
@@ -142,13 +143,16 @@ def count_and_negative(
         cells, negative = four_cells(request, threshold)
         return Counts._of(cells), negative
     names = None if axis is None else request.group_by_column()
-    found, arrays, negative = request.run(_core.count_groups, _rounded(threshold, request))
+    found, arrays, negative = request.run_two_classes(
+        _core.count_groups, _rounded(threshold, request)
+    )
     if sample_weight is not None:
         with np.errstate(all="ignore"):
             check_weight(float(np.sum(arrays)))
     if names is not None:
         arrays = spread(arrays, np.array(found, np.int64), len(names))
         return CountsTable._of("columns", names, arrays), negative
+    _labels.check_groups(found)
     labels, places = _labels.arranged(found, request.group_order)
     arrays = arrays if places is None else spread(arrays, places, len(labels))
     return CountsTable._of("groups", labels, arrays), negative
@@ -158,7 +162,7 @@ def four_cells(request: Request, threshold: float | None) -> tuple[FourCells, Ha
     threshold = _rounded(threshold, request)
     if (sides := request.plain_sides()) and (cells := count_plain(*sides, threshold)):
         return cells, 0
-    cells, negative = request.run(_core.count, threshold)
+    cells, negative = request.run_two_classes(_core.count, threshold)
     check_total(sum(cells))
     return cells, negative
 
@@ -196,8 +200,7 @@ def confusion(
 
 def matrix(request: Request, labels: tuple[Hashable, ...] | None) -> Confusion:
     found, truth, predicted, counts = request.run(_core.confusion)
-    # The core sorts by family first, so the ends show whether there are two.
-    _labels.check_one_family(found[:1] + found[-1:], "y_true and y_pred")
+    request.check_classes(found)
     if labels is None:
         labels, places = _labels.arranged(found, request.class_order)
     else:
@@ -253,14 +256,13 @@ def sweep_and_negative(
         grid = _thresholds.grid(thresholds)
         cells, negative = grid_cells(request, grid)
         return on_grid(grid, cells), negative
-    ranking, negative = request.run(_core.rank)
-    dtype = request.score_type
-    warn_if_rounded("y_score", dtype, ranking.score_range() or (0,))
-    return Sweep._of(Curve(ranking.totals(), dtype, ranking), exact=True), negative
+    ranking, negative = request.run_two_classes(_core.rank)
+    warn_if_rounded("y_score", request, ranking.score_range() or (0,))
+    return Sweep._of(Curve(ranking.totals(), request.score_type, ranking), exact=True), negative
 
 
-def warn_if_rounded(argument: str, dtype: np.dtype[Any], extremes: Iterable[float]) -> None:
-    if dtype.kind in "iu" and max(map(abs, extremes)) >= 2**53:
+def warn_if_rounded(argument: str, request: Request, extremes: Iterable[float]) -> None:
+    if max(map(abs, extremes)) >= _dense.LARGE_INTEGER and request.has_large_integer_scores():
         warn(
             f"{argument} has integers past 2**53, which compare as float64, so near neighbours "
             "tie; subtract the lowest score, or rank them first",
@@ -270,7 +272,9 @@ def warn_if_rounded(argument: str, dtype: np.dtype[Any], extremes: Iterable[floa
 
 def grid_cells(request: Request, grid: Floats) -> tuple[FourArrays, Hashable]:
     """The cells at each point of the grid, and last with every row flagged."""
-    return request.run(_core.count_on_grid, _thresholds.rounded(grid, request.score_type))
+    return request.run_two_classes(
+        _core.count_on_grid, _thresholds.rounded(grid, request.score_type)
+    )
 
 
 def on_grid(grid: Floats, cells: FourArrays) -> Sweep:

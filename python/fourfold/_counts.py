@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
 from typing import Any, Literal, final
 
 import numpy as np
 
+from fourfold._arguments import number
 from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_numbers
 from fourfold._result import MOST_WEIGHT, Result, check_weight
 from fourfold._state import Reader
@@ -93,8 +93,7 @@ class Counts(Metrics[float], Result):
 
     def at_prevalence(self, p: float) -> Counts:
         """The counts with this total, recall and specificity where a share `p` is positive."""
-        if isinstance(p, bool) or not isinstance(p, Real):
-            raise TypeError(f"p={p!r} is not a number; pass the share of positives, such as 0.01")
+        p = number(p, "p", "pass the share of positives, such as 0.01")
         if not 0 <= p <= 1:
             raise ValueError(f"p={p!r} is not a share; pass a number from 0 to 1, such as 0.01")
         positives, negatives = self.total * float(p), self.total * (1 - float(p))
@@ -156,9 +155,8 @@ class Counts(Metrics[float], Result):
 
 
 def _checked(name: str, cell: object) -> float:
-    if isinstance(cell, bool) or not isinstance(cell, Real):
-        raise TypeError(f"{name}={cell!r} is not a count; pass an int, or a float for a weight")
-    count = int(cell) if isinstance(cell, Integral) else float(cell) + 0.0
+    # Adding zero turns -0.0 into 0.0.
+    count = number(cell, name, "pass an int, or a float for a weight") + 0
     if not 0 <= count <= MOST_WEIGHT:
         raise ValueError(f"{name}={cell!r} is not a count; pass a number from 0 to {MOST_WEIGHT:g}")
     return count

@@ -55,24 +55,39 @@ def row_at(position: int, shape: tuple[int, ...], *, by_columns: bool = False) -
 
 
 def not_a_number(argument: str, position: int, shape: tuple[int, ...], value: object) -> Exception:
-    value = value.item() if isinstance(value, np.generic) else value
     advice = ", which is not a number that a float can hold; convert the values to numbers"
     return Fault("not a number", argument, row_at(position, shape), value, advice).error()
 
 
-def not_a_label(argument: str, row: Row, value: object) -> Exception:
-    advice = ", which cannot be a label; give each row one number, text or other hashable value"
-    return Fault("not a label", argument, row, value, advice).error()
+def not_a_label(argument: str, row: Row, error: _labels.NotALabelError) -> Exception:
+    advice = f", which cannot be a label; {error.advice}"
+    return Fault("not a label", argument, row, error.value, advice).error()
+
+
+class Caller(NamedTuple):
+    """What decides which ways out there are."""
+
+    # The argument that holds scores, if one does.
+    scores: str | None = None
+    is_tally: bool = False
 
 
 def diagnose(
-    role: Role, argument: str, row: Row, value: Hashable, negative: Hashable, rules: Rules
+    role: Role,
+    argument: str,
+    row: Row,
+    value: Hashable,
+    negative: Hashable,
+    rules: Rules,
+    caller: Caller = Caller(),  # noqa: B008
 ) -> Fault:
-    kind, advice = _problem(role, value, negative, rules)
+    kind, advice = _problem(role, value, negative, rules, caller)
     return Fault(kind, argument, row, value, advice, negative)
 
 
-def _problem(role: Role, value: Hashable, negative: Hashable, rules: Rules) -> tuple[Kind, str]:
+def _problem(
+    role: Role, value: Hashable, negative: Hashable, rules: Rules, caller: Caller
+) -> tuple[Kind, str]:
     if value is None:
         return "missing", '; fill it in, or pass missing="drop" to skip such rows'
     if role == "weight":
@@ -87,34 +102,68 @@ def _problem(role: Role, value: Hashable, negative: Hashable, rules: Rules) -> t
             ", which is the ignore_label, on a row whose truth is not; only the truth can mark a "
             "row as ignored, so predict a real class there"
         )
-    if role == "binary" and rules.positive is None:
-        kind: Kind = "score as label" if _labels.is_score(value) else "not binary"
-        return kind, (
-            ", but without pos_label the values must be booleans, or 0 and 1; name the positive "
-            "class with pos_label=, pass threshold= if the predictions are scores, or use "
-            "ff.confusion for more than two classes"
-        )
-    if role == "binary" and _labels.family(value) != _labels.family(rules.positive):
-        return "wrong type", (
-            f", which is {_labels.family(value)} and can never equal "
-            f"pos_label={shown(rules.positive)}, which is {_labels.family(rules.positive)}; "
-            "convert the inputs and pos_label to one type"
-        )
-    if _labels.is_score(value):
+    if _labels.is_too_large(value):
+        return "not a label", f", which cannot be a label; {_labels.TOO_LARGE}"
+    if _labels.is_score(value) and caller.scores:
         return "score as label", (
-            ", which looks like a score and not a class; for scores use ff.count with threshold=, "
-            "or ff.sweep"
+            f", which looks like a score and not a class; is it swapped with {caller.scores}? The "
+            "true classes come first"
+        )
+    if role == "binary" and rules.positive is None:
+        return "score as label" if _labels.is_score(value) else "not binary", _not_binary(caller)
+    if _labels.is_score(value):
+        ways = "ff.count with threshold=, or ff.sweep"
+        ways = "Tally.binary with threshold=, or Tally.scores" if caller.is_tally else ways
+        return (
+            "score as label",
+            f", which looks like a score and not a class; for scores use {ways}",
         )
     if role == "binary":
-        positive = shown(rules.positive)
-        return "third label", (
-            f", a third label beside the positive {positive} and the negative {shown(negative)}; "
-            f"correct the label, or use ff.confusion(...)[{positive}] to count that class against "
-            "all others"
-        )
+        return _beside_two_classes(value, negative, rules, caller)
     allowed = rules.allowed or ()
-    comparable = not allowed or _labels.family(value) == _labels.family(allowed[0])
-    return "unlisted" if comparable else "wrong type", (
+    if allowed and not _labels.can_match(value, allowed[0]):
+        return "wrong type", (
+            f", which is {_labels.described(value)} and can never be among "
+            f"labels=[{_labels.listed(allowed)}]; convert the inputs and labels to one type"
+        )
+    return "unlisted", (
         f", which is not among labels=[{_labels.listed(allowed)}]; add it there, or skip the rows "
         "with that truth with ignore_label="
+    )
+
+
+def _not_binary(caller: Caller) -> str:
+    rule = ", but without pos_label the values must be booleans, or 0 and 1; name the "
+    rule += (
+        "classes with pos_label= and neg_label="
+        if caller.is_tally
+        else "positive class with pos_label="
+    )
+    if caller.scores:
+        return rule
+    many = "Tally.multiclass" if caller.is_tally else "ff.confusion"
+    return (
+        f"{rule}, pass threshold= if the predictions are scores, or use {many} for more than two "
+        "classes"
+    )
+
+
+def _beside_two_classes(
+    value: Hashable, negative: Hashable, rules: Rules, caller: Caller
+) -> tuple[Kind, str]:
+    positive = shown(rules.positive)
+    if not _labels.can_match(value, rules.positive):
+        may_be_score = isinstance(value, float) and not caller.scores
+        return "wrong type", (
+            f", which is {_labels.described(value)} and can never equal pos_label={positive}, "
+            f"which is {_labels.described(rules.positive)}; convert the inputs and pos_label to "
+            "one type" + ", or pass threshold= if the predictions are scores" * may_be_score
+        )
+    if caller.scores:
+        way = f"pass whether each truth equals {positive}, with no pos_label,"
+    else:
+        way = f"use {'Tally.multiclass' if caller.is_tally else f'ff.confusion(...)[{positive}]'}"
+    return "third label", (
+        f", a third label beside the positive {positive} and the negative {shown(negative)}; "
+        f"correct the label, or {way} to count that class against all others"
     )

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from fourfold._arguments import number
+from fourfold._labels import shown
 from fourfold._types import Array, Floats, FourArrays, FourCells
 
 Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
@@ -45,9 +46,8 @@ def _f_score(miss: float, false_alarm: float) -> Formula:
 
 
 def fbeta(beta: float) -> Formula:
-    if isinstance(beta, bool) or not isinstance(beta, Real):
-        raise TypeError(f"beta={beta!r} is not a number; pass 2 to favour recall, 0.5 precision")
-    if not (beta := float(beta)) >= 0:
+    beta = float(number(beta, "beta", "pass 2 to favour recall, 0.5 precision"))
+    if not beta >= 0:
         raise ValueError(f"beta={beta!r} must be 0 or more: how many times recall matters more")
     # Past this a square could overflow, so the fraction is divided through by it.
     return _f_score(beta * beta, 1) if beta < 1e3 else _f_score(1, 1 / beta / beta)
@@ -280,3 +280,13 @@ class Cells(Metrics[Floats]):
 
     def _evaluate(self, formula: Formula) -> Floats:
         return of_arrays(formula, self._cells)
+
+
+def known(name: object, argument: str, choices: tuple[str, ...]) -> str:
+    """The metric that a name or an alias stands for."""
+    if not isinstance(name, str) or ALIASES.get(name, name) not in choices:
+        raise (ValueError if isinstance(name, str) else TypeError)(
+            f"{argument} names {shown(name)}, which is not a metric that it takes; choose from "
+            f"{', '.join(choices)}"
+        )
+    return ALIASES.get(name, name)

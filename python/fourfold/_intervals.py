@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 from fourfold import _bootstrap, _delong, _proportions
+from fourfold._arguments import is_whole
 from fourfold._counts import Counts
-from fourfold._formulas import ALIASES, FORMULAS, METRICS, PROPORTIONS, of_numbers
+from fourfold._formulas import FORMULAS, METRICS, PROPORTIONS, known, of_numbers
 from fourfold._labels import shown
 from fourfold._level import checked_level, holding, tail
 from fourfold._result import exact_sum
@@ -30,7 +30,7 @@ _FEW_ROWS = 10
 def of_counts(
     counts: Counts, metric: str, level: float, method: str | None, draws: int, seed: int | None
 ) -> tuple[float, float]:
-    metric, level = _known(metric), checked_level(level)
+    metric, level = known(metric, "metric", METRICS), checked_level(level)
     method = _method(method, metric)
     _check_draws(draws, seed, level if method == "bootstrap" else None)
     _check_observed(weighted=counts._weighted)
@@ -49,7 +49,7 @@ def of_average(
     average: Average, metric: str, level: float, draws: int, seed: int | None
 ) -> tuple[float, float]:
     table, kind = average._table, average._kind
-    metric, level = _known(metric), checked_level(level)
+    metric, level = known(metric, "metric", METRICS), checked_level(level)
     _check_draws(draws, seed, None if kind == "micro" else level)
     _check_observed(weighted=table.tp.dtype.kind == "f")
     if table._kind == "columns":
@@ -101,14 +101,6 @@ def of_sweep(sweep: Sweep, metric: str, level: float) -> tuple[float, float]:
     return _UNDEFINED if math.isnan(auc) else _delong.interval(sweep._curve, auc, level)
 
 
-def _known(metric: object) -> str:
-    if not isinstance(metric, str) or ALIASES.get(metric, metric) not in METRICS:
-        raise (ValueError if isinstance(metric, str) else TypeError)(
-            f"metric={shown(metric)} has no interval; choose from {', '.join(METRICS)}"
-        )
-    return ALIASES.get(metric, metric)
-
-
 def _method(method: object, metric: str) -> str:
     if method is None:
         return "wilson" if metric in PROPORTIONS else "bootstrap"
@@ -127,7 +119,7 @@ def _method(method: object, metric: str) -> str:
 def _check_draws(draws: int, seed: int | None, level: float | None) -> None:
     """`level` is None where nothing will be drawn."""
     for name, value in ("draws", draws), ("seed", 0 if seed is None else seed):
-        if isinstance(value, bool) or not isinstance(value, Integral):
+        if not is_whole(value):
             raise TypeError(f"{name}={shown(value)} is not a whole number; pass an int")
     if seed is not None and seed < 0:
         raise ValueError(f"seed={seed} is negative; pass 0 or more, or None for new draws")
@@ -135,6 +127,10 @@ def _check_draws(draws: int, seed: int | None, level: float | None) -> None:
         raise ValueError(f"draws={draws} is out of range; pass from 1 to {_MOST_DRAWS:,}")
     # Even the extremes of fewer draws would hold less than the level.
     if level is not None and draws < (fewest := round(1 / tail(level))):
+        if fewest > _MOST_DRAWS:
+            raise ValueError(
+                f"level={level} needs more than the limit of {_MOST_DRAWS:,} draws; lower level"
+            )
         raise ValueError(
             f"draws={draws} is too few for level={level}; pass at least {fewest:,}, or lower level"
         )

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import datetime
 import math
+import operator
 import reprlib
 import sys
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from fourfold import _times
 from fourfold._types import Integers
 
 _BUILTIN = frozenset({str, int, bool, float, bytes, type(None)})
 _MOST_LISTED = 8
+# The core keeps an integer in 128 bits.
+_INTEGER_LIMIT = 2**127
+TOO_LARGE = "an integer must lie within 2**127 of zero, so convert such labels to text"
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
@@ -33,7 +37,18 @@ def listed(labels: Sequence[object]) -> str:
 
 
 class NotALabelError(TypeError):
-    """Holds the value. Whoever knows where it came from words the message."""
+    """Whoever knows where the value came from words the message."""
+
+    def __init__(
+        self, value: object, advice: str = "give each row one number, text or other hashable value"
+    ) -> None:
+        super().__init__(value, advice)
+        self.value, self.advice = value, advice
+
+    def within(self, argument: str) -> TypeError:
+        return TypeError(
+            f"{argument} has {shown(self.value)}, which cannot be a label; {self.advice}"
+        )
 
 
 def plain(value: Any) -> Hashable:
@@ -44,26 +59,56 @@ def plain(value: Any) -> Hashable:
         return value
     if _is_missing_marker(value):
         return None
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        # Finer units than Python's would come out as bare numbers.
-        coarse = value.astype(f"{value.dtype.char}8[us]")
-        item = value.item()
-        if isinstance(item, int):
-            return coarse.item() if coarse == value else value
-        return item  # type: ignore[no-any-return]
+    if isinstance(value, _times.TYPES):
+        return time(value, _times.plain)
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, bytes):
         return bytes(value)
     if isinstance(value, Number):
-        return _plain_number(value)
+        return _distinct_number(value)
+    if isinstance(value, tuple):
+        return _plain_tuple(value)
     if hasattr(value, "as_py"):
         return plain(value.as_py())
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
-        return plain(value.item())
-    if hasattr(value, "shape") or not isinstance(value, Hashable):
+        # `item` would look through a mask, and turn nanoseconds into a bare number.
+        return plain(value[()] if isinstance(value, np.ndarray) else value.item())
+    if hasattr(value, "shape"):
         raise NotALabelError(value)
-    return value
+    try:
+        hash(value)
+    except TypeError:
+        raise NotALabelError(value) from None
+    return value  # type: ignore[no-any-return]
+
+
+def time(value: object, convert: Callable[[Any], Hashable]) -> Hashable:
+    try:
+        return convert(value)
+    except ValueError as error:
+        raise NotALabelError(value, str(error)) from None
+
+
+def number(value: object) -> float | None:
+    """A score, a weight or an option, which may be rounded. Anything else is a `TypeError`."""
+    if isinstance(value, Number) and not isinstance(value, bool | np.timedelta64):
+        return _plain_number(value)
+    label = plain(value)
+    if label is None or isinstance(label, int | float):
+        return label
+    raise NotALabelError(value)
+
+
+def _plain_tuple(value: tuple[Any, ...]) -> Hashable:
+    try:
+        parts = tuple(map(plain, value))
+    except NotALabelError as error:
+        raise NotALabelError(value, error.advice) from None
+    if any(part is None for part in parts):
+        return None
+    # A named tuple keeps its names.
+    return value if all(map(operator.is_, parts, value)) else parts
 
 
 def _is_missing_marker(value: object) -> bool:
@@ -81,6 +126,23 @@ def _plain_number(value: Any) -> float | None:
     return float(value) if is_float or value != int(value) else int(value)
 
 
+def _distinct_number(value: Any) -> float | None:
+    """Refuses a decimal or a fraction that would share its float with another."""
+    rounded = _plain_number(value)
+    if isinstance(rounded, float) and rounded != value:
+        from fractions import Fraction
+
+        if Fraction(repr(rounded)) != value:
+            raise NotALabelError(
+                value, "it has more digits than a float keeps, so round it, or convert it to text"
+            )
+    return rounded
+
+
+def is_too_large(label: object) -> bool:
+    return isinstance(label, int) and abs(label) >= _INTEGER_LIMIT
+
+
 def is_missing(label: object) -> bool:
     return label is None or (isinstance(label, float) and math.isnan(label))
 
@@ -91,15 +153,39 @@ def is_score(label: object) -> bool:
 
 
 def family(label: object) -> str:
-    """Labels of different families never match, so meeting both is a mistake."""
+    """As far as the core tells labels apart. `can_match` also knows times and enums."""
     if isinstance(label, int | float):
         return "a number"
     return "text" if isinstance(label, str | bytes) else "an object"
 
 
+def described(label: object) -> str:
+    """The label's family, as messages name it."""
+    name = family(label)
+    if name == "an object" and isinstance(label, Enum):
+        return f"a member of {type(label).__name__}"
+    return _times.described(label) if isinstance(label, _times.TYPES) else name
+
+
+def _lineage(label: object) -> Hashable:
+    # Two enums may share a name.
+    is_member = isinstance(label, Enum) and family(label) == "an object"
+    return type(label) if is_member else described(label)
+
+
+def can_match(first: object, second: object) -> bool:
+    """Labels of different families never match, so meeting both is a mistake."""
+    return _lineage(first) == _lineage(second)
+
+
 def key(label: Hashable) -> Hashable:
-    """Equal for labels that are the same: bytes are the text that they spell."""
-    return label.decode("utf-8", "surrogateescape") if isinstance(label, bytes) else label
+    """Equal for labels that are the same: bytes are the text that they spell, if any."""
+    if isinstance(label, bytes):
+        try:
+            return label.decode("utf-8", "surrogatepass")
+        except UnicodeDecodeError:
+            return label
+    return label
 
 
 def positions(labels: Iterable[Hashable]) -> dict[Hashable, int]:
@@ -129,9 +215,10 @@ def ordered(labels: Iterable[Hashable], declared: Sequence[Hashable] = ()) -> tu
             if kind not in members:
                 members[kind] = positions(kind)
             return 1, kind.__name__, members[kind].get(label, math.inf)
-        is_time = isinstance(label, datetime.date | np.datetime64)
-        is_other = family(label) == "an object" and not is_time
-        return 2, family(label), type(label).__name__ * is_other, key(label)
+        if isinstance(label, _times.TYPES):
+            return 2, family(label), described(label), _times.rank(label)
+        value = label.encode("utf-8", "surrogatepass") if isinstance(label, str) else label
+        return 2, family(label), type(label).__name__ * (family(label) == "an object"), value
 
     unique = list({key(label): label for label in labels}.values())
     try:
@@ -146,24 +233,65 @@ def arranged(
 ) -> tuple[tuple[Hashable, ...], Integers | None]:
     """Labels that the core has sorted, in their final order; and their new places, if they move."""
     kinds = set(map(type, found))
-    if len(kinds) > 1 and kinds <= {bool, int, float}:
-        # One side's `True` and the other's 2 read better as 1 and 2.
-        found = [label if is_score(label) else int(label) for label in found]  # type: ignore[call-overload]
+    alike = _of_one_number_type(found, kinds)
     if declared is None and kinds <= _BUILTIN:
-        return tuple(found), None
-    labels = ordered(found, declared or ())
-    return labels, places(found, labels)
+        return alike, None
+    labels = ordered(alike, declared or ())
+    return labels, places(alike, labels)
+
+
+def _of_one_number_type(labels: Sequence[Any], kinds: set[type]) -> tuple[Hashable, ...]:
+    """One side's `True` and the other's 2 read better as 1 and 2."""
+    if len(kinds) > 1 and kinds <= {bool, int, float}:
+        return tuple(
+            label if is_score(label) or abs(label) >= _INTEGER_LIMIT else int(label)
+            for label in labels
+        )
+    return tuple(labels)
 
 
 def joined(first: tuple[Hashable, ...], second: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
     """The labels of a sum."""
-    if same(first, second) or not second:
-        return first
-    return ordered(second + first) if first else second
+    if not (first and second):
+        return first or second
+    labels = first if same(first, second) else ordered(second + first)
+    return _of_one_number_type(labels, set(map(type, first + second)))
+
+
+def check_classes(found: Sequence[Hashable], names: Sequence[str]) -> None:
+    """For the classes that the core found in these two arguments, in its order."""
+    examples = _examples(found)
+    if len(examples) > 1:
+        check_one_family(examples, f"{names[0]} and {names[1]}")
+    for label in examples:
+        _check_size(label, names[:2])
+
+
+def check_groups(found: Sequence[Hashable]) -> None:
+    """Groups may be of any families, but one day as a date and as a timestamp would be two."""
+    examples = _examples(found)
+    for label in examples:
+        _check_size(label, ["by"])
+    times = [label for label in examples if isinstance(label, _times.TYPES)]
+    check_one_family(times, "the keys of by")
+
+
+def _examples(labels: Sequence[Hashable]) -> Sequence[Hashable]:
+    """Enough labels to show every family: the last of each type, unless some may have a zone."""
+    last = dict(zip(map(type, labels), labels, strict=False))
+    if not last.keys() <= _BUILTIN and any(hasattr(label, "tzinfo") for label in last.values()):
+        return labels
+    return list(last.values())
+
+
+def _check_size(example: Hashable, names: Sequence[str]) -> None:
+    # The core puts the integers that it cannot hold last, so an example shows them.
+    if is_too_large(example):
+        raise NotALabelError(example, TOO_LARGE).within(" or ".join(names))
 
 
 def check_one_family(labels: Sequence[Hashable], where: str) -> None:
-    examples = {family(label): label for label in reversed(labels)}
+    examples = {_lineage(label): label for label in reversed(labels)}
     if len(examples) > 1:
-        both = " and ".join(f"{name} ({shown(label)})" for name, label in examples.items())
+        both = " and ".join(f"{described(label)} ({shown(label)})" for label in examples.values())
         raise TypeError(f"{where} mix {both}, which never match; convert them to one type")

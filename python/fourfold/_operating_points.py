@@ -11,7 +11,7 @@ import numpy as np
 from fourfold import _thresholds
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TP
-from fourfold._formulas import ALIASES, CELLS, LOWER_IS_BETTER, METRICS
+from fourfold._formulas import CELLS, LOWER_IS_BETTER, METRICS, known
 from fourfold._labels import shown
 from fourfold._types import Floats
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Values that differ by a few roundings are a tie: 3 misses at 0.1 cost what 1 does at 0.3.
 _ROUNDING = 4 * 2.0**-52
+_CHOICES = METRICS + CELLS
 
 
 class OperatingPoint(NamedTuple):
@@ -35,7 +36,7 @@ def best(
     at_least: Mapping[str, float] | None,
     at_most: Mapping[str, float] | None,
 ) -> OperatingPoint:
-    metric = _known(metric, "metric")
+    metric = known(metric, "metric", _CHOICES)
     constraints = [*_constraints(at_least, "at_least"), *_constraints(at_most, "at_most")]
     merit = np.require(getattr(sweep, metric), np.float64, "W")
     if metric in LOWER_IS_BETTER:
@@ -100,16 +101,6 @@ def _point(sweep: Sweep, index: int) -> OperatingPoint:
     return OperatingPoint(threshold, Counts._of(sweep._curve.at(index)))
 
 
-def _known(name: object, argument: str) -> str:
-    if not isinstance(name, str) or ALIASES.get(name, name) not in METRICS + CELLS:
-        error = ValueError if isinstance(name, str) else TypeError
-        raise error(
-            f"{argument} names {shown(name)}, which is not a metric at one threshold; "
-            f"choose from {', '.join(METRICS + CELLS)}"
-        )
-    return ALIASES.get(name, name)
-
-
 def _constraints(bounds: object, argument: str) -> list[tuple[str, str, float]]:
     if bounds is None:
         return []
@@ -118,7 +109,11 @@ def _constraints(bounds: object, argument: str) -> list[tuple[str, str, float]]:
             f"{argument}={shown(bounds)} is not a mapping; pass one such as {{'precision': 0.9}}"
         )
     return [
-        (_known(name, argument), argument, _thresholds.number(bound, f"{argument}[{name!r}]"))
+        (
+            known(name, argument, _CHOICES),
+            argument,
+            _thresholds.number(bound, f"{argument}[{name!r}]"),
+        )
         for name, bound in bounds.items()
     ]
 

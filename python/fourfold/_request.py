@@ -7,18 +7,33 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fourfold import _core, _faults, _labels
-from fourfold._columns import Column, labels_column, numbers_column
+from fourfold import _core, _dense, _faults, _labels, _rules
+from fourfold._columns import Column, as_array_of_numbers, labels_column, numbers_column
 from fourfold._faults import Role
+from fourfold._pairing import check_names, common_shape, squeezed, warn_if_shuffled
 from fourfold._rules import Rules
-from fourfold._warnings import warn
 
 _T = TypeVar("_T")
+_Ending = TypeVar("_Ending", bound=tuple[Any, ...])
 _TRUTH, _PREDICTION, _WEIGHTS, _GROUPS = range(4)
+_SEVERAL_KEYS = (
+    "; to group by several keys, give each row one tuple, as np.fromiter(zip(a, b), object) and "
+    "pd.MultiIndex.from_frame(keys) do"
+)
 
 
 class Request:
-    __slots__ = ("_by_columns", "_columns", "_names", "_roles", "_rules", "_sources", "shape")
+    __slots__ = (
+        "_by_columns",
+        "_columns",
+        "_is_tally",
+        "_names",
+        "_roles",
+        "_rules",
+        "_sources",
+        "_warned",
+        "shape",
+    )
 
     def __init__(
         self,
@@ -29,6 +44,7 @@ class Request:
         sample_weight: object = None,
         by: object = None,
         names: tuple[str, str] = ("y_true", "y_pred"),
+        is_tally: bool = False,
     ) -> None:
         truth = labels_column(y_true, names[0])
         prediction = (numbers_column if predicts == "score" else labels_column)(y_pred, names[1])
@@ -39,8 +55,8 @@ class Request:
             "weight",
             "group",
         )
-        self._rules = rules
-        self.shape = _common_shape(truth, prediction, names)
+        self._rules, self._is_tally = rules, is_tally
+        self.shape = common_shape(truth, prediction, names)
         weights = None if sample_weight is None else numbers_column(sample_weight, "sample_weight")
         groups = None if by is None else labels_column(by, "by")
         self._columns = (truth, prediction, weights, groups)
@@ -51,10 +67,31 @@ class Request:
             weights and self._one_for_each_row(weights, "sample_weight"),
             groups and self._one_for_each_row(groups, "by"),
         ]
-        if rules.ignored is not None:
-            _check_can_be_ignored(truth, rules.ignored, names[0])
-        if truth.index is not None or prediction.index is not None:
-            self._warn_of_shuffled_indexes()
+        if rules.ignored is not None and predicts != "class":
+            _rules.check_two_classes(rules, names[0])
+        if len(self.shape) > 1:
+            check_names(self._named(), self.shape)
+        has_index = truth.index is not None or prediction.index is not None
+        self._warned = bool(has_index or (weights and groups)) and warn_if_shuffled(self._named())
+
+    def _named(self) -> list[tuple[str, Column]]:
+        return [(name, each) for name, each in zip(self._names, self._columns, strict=True) if each]
+
+    def check_beside(self, other: Request) -> None:
+        """For two models' predictions of one truth."""
+        both = [request._named()[_PREDICTION] for request in (self, other)]
+        check_names(both, self.shape)
+        if not (self._warned or other._warned):
+            warn_if_shuffled(both)
+
+    def check_classes(self, found: Sequence[Hashable]) -> None:
+        _labels.check_classes(found, self._names)
+        if self._rules.ignored is not None:
+            _rules.check_can_be_ignored(self._rules.ignored, found, self._names[_TRUTH])
+
+    def has_large_integer_scores(self) -> bool:
+        scores = self._column(_PREDICTION)
+        return _dense.has_large_integers(scores.unconverted or scores, self._names[_PREDICTION])
 
     @property
     def score_type(self) -> np.dtype[Any]:
@@ -102,28 +139,50 @@ class Request:
             return kernel((tuple(self._sources), self._rules, _labels.plain), *arguments)
         except _core.Fault as raised:
             at, position, value, negative = raised.args
+            self._check_negative(negative)
             row = self._row(at, position)
+            scores = self._names[_PREDICTION] if self._roles[_PREDICTION] == "score" else None
+            caller = _faults.Caller(scores, self._is_tally)
             fault = _faults.diagnose(
-                self._roles[at], self._names[at], row, value, negative, self._rules
+                self._roles[at], self._names[at], row, value, negative, self._rules, caller
             )
         except _labels.NotALabelError as raised:
-            raise self._locate(raised.args[0]) from None
+            raise self._locate(raised) from None
         raise fault.error()
+
+    def run_two_classes(self, kernel: Callable[..., _Ending], *arguments: object) -> _Ending:
+        """For a kernel whose output ends with the negative label that it met."""
+        output = self.run(kernel, *arguments)
+        self._check_negative(output[-1])
+        return output
+
+    def check_objects(self) -> None:
+        """For scores and a kernel that does not give the negative label: a count finds it."""
+        positive = self._rules.positive
+        if positive is not None and _labels.family(positive) == "an object":
+            self.run_two_classes(_core.count, 0.0)
+
+    def _check_negative(self, negative: Hashable) -> None:
+        """To the core, all objects are one family."""
+        positive = self._rules.positive
+        if positive is not None and negative is not None:
+            _labels.check_one_family((negative, positive), "pos_label and the inputs")
 
     def _row(self, at: int, position: int) -> _faults.Row:
         row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
         is_per_first_axis = isinstance(row, tuple) and self._column(at).shape != self.shape
         return row[0] if isinstance(row, tuple) and is_per_first_axis else row
 
-    def _locate(self, value: object) -> Exception:
-        for name, column in zip(self._names, self._columns, strict=True):
-            if column and column.dtype.kind == "O" and not isinstance(column.data, _core.Arrow):
-                rows = column.original if isinstance(column.data, tuple) else column.data
-                for position, each in enumerate(rows if isinstance(rows, list) else np.ravel(rows)):
-                    if each is value:
-                        row = _faults.row_at(position, column.shape)
-                        return _faults.not_a_label(name, row, value)
-        return TypeError(f"an input has {_labels.shown(value)}, which cannot be a label")
+    def _locate(self, error: _labels.NotALabelError) -> Exception:
+        for name, column in self._named():
+            parts = column.parts or [column]
+            for first, part in enumerate(parts):
+                if part.dtype.kind == "O" and part.arrow is None:
+                    for position, each in enumerate(_dense.of(part, name).values.flat):
+                        if each is error.value:
+                            row = _faults.row_at(first + position * len(parts), column.shape)
+                            return _faults.not_a_label(name, row, error)
+        return error.within("an input")
 
     def _is_better_by_columns(self) -> bool:
         """A data frame can only be read that way; arrays are if both lie that way in memory."""
@@ -133,13 +192,14 @@ class Request:
 
     def _one_for_each_row(self, column: Column, argument: str) -> Any:
         shape = self.shape
-        if _squeezed(column.shape) == _squeezed(shape):
+        if squeezed(column.shape) == squeezed(shape):
             return column.source(by_columns=self._by_columns)
-        if _squeezed(column.shape) != shape[:1]:
+        if squeezed(column.shape) != shape[:1]:
+            has_several_keys = argument == "by" and column.shape[:-1] in (shape, shape[:1])
             other = f", or {shape[:1]} for one entry for each index of the first axis"
             raise ValueError(
                 f"{argument} has the shape {column.shape}, and the inputs {shape}; give it their "
-                f"shape{other * (len(_squeezed(shape)) > 1)}"
+                f"shape{other * (len(squeezed(shape)) > 1)}{_SEVERAL_KEYS * has_several_keys}"
             )
 
         def repeated(entries: Any) -> Any:
@@ -147,64 +207,8 @@ class Request:
             return whole.T if self._by_columns else whole
 
         if argument == "sample_weight" and not isinstance(column.data, np.ndarray):
-            column = numbers_column(np.asarray(column.original), argument)
+            column = as_array_of_numbers(column, argument)
         if isinstance(column.data, np.ndarray) and column.dtype.kind in "biuf":
             data, mask = repeated(column.data), column.mask
             return data if mask is None else ("masked", data, repeated(mask))
         return "dictionary", repeated(np.arange(shape[0])), column.source()
-
-    def _warn_of_shuffled_indexes(self) -> None:
-        indexed = [
-            (name, column.index)
-            for name, column in zip(self._names, self._columns, strict=True)
-            if column is not None and column.index is not None
-        ]
-        for name, index in indexed[1:]:
-            if _is_shuffled(indexed[0][1], index):
-                warn(
-                    f"the indexes of {indexed[0][0]} and {name} hold the same keys in a different "
-                    f"order, but rows pair by position; use {name}.reindex({indexed[0][0]}.index) "
-                    "to pair them by key"
-                )
-
-
-def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return shape[:1] if shape[1:] == (1,) else shape
-
-
-def _common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> tuple[int, ...]:
-    if truth.shape != prediction.shape and _squeezed(truth.shape) != _squeezed(prediction.shape):
-        one_for_each_class = prediction.shape[:-1] == truth.shape != ()
-        hint = f" (for one column a class, pick one, as in {names[1]}[:, 1], or take the argmax)"
-        raise ValueError(
-            f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; rows pair "
-            "by position and nothing is broadcast, so give both one shape"
-            + hint
-            * one_for_each_class
-        )
-    if truth.names and prediction.names and truth.shape[1] > 1 and truth.names != prediction.names:
-        raise ValueError(
-            f"{names[0]} has the columns {_labels.listed(truth.names)} and {names[1]} "
-            f"{_labels.listed(prediction.names)}; select the same columns in the same order"
-        )
-    return truth.shape
-
-
-def _check_can_be_ignored(truth: Column, ignored: Hashable, argument: str) -> None:
-    if truth.dtype.kind != "O":
-        family = "text" if truth.dtype.kind in "UST" else "a number"
-        if family != _labels.family(ignored) and 0 not in truth.shape:
-            raise TypeError(
-                f"ignore_label={_labels.shown(ignored)} is {_labels.family(ignored)} and each row "
-                f"of {argument} is {family}, so no row would be ignored; give both one type"
-            )
-
-
-def _is_shuffled(first: Any, second: Any) -> bool:
-    if first.equals(second) or len(first) != len(second) or first.nlevels != second.nlevels:
-        return False
-    # A test split beside a fresh index is common, and this spares it the hashing.
-    are_integers = first.dtype.kind in "iu" and second.dtype.kind in "iu"
-    if are_integers and (first.min(), first.max()) != (second.min(), second.max()):
-        return False
-    return bool(first.isin(second).all() and second.isin(first).all())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from fourfold import _labels
@@ -48,7 +48,25 @@ def checked(
         if negative is not None:
             _labels.check_one_family((positive, negative), "pos_label and neg_label")
     allowed = None if labels is None else _classes(labels)
+    if ignored is not None:
+        check_can_be_ignored(ignored, () if positive is None else (positive,), "pos_label")
+        check_can_be_ignored(ignored, allowed or (), "labels")
     return Rules(positive, negative, allowed, ignored, missing == "drop")
+
+
+def check_can_be_ignored(ignored: Hashable, classes: Sequence[Hashable], argument: str) -> None:
+    """The classes are all of one family."""
+    if classes and not _labels.can_match(ignored, classes[0]):
+        raise TypeError(
+            f"ignore_label={shown(ignored)} is {_labels.described(ignored)}, unlike the class "
+            f"{shown(classes[0])} of {argument}, which is {_labels.described(classes[0])}; give "
+            "both one type, or the rows that it means may be counted"
+        )
+
+
+def check_two_classes(rules: Rules, truth: str) -> None:
+    if rules.ignored is not None and rules.positive is None:
+        check_can_be_ignored(rules.ignored, (1,), f"{truth} without pos_label")
 
 
 def _label(value: object, argument: str) -> Hashable:
@@ -56,6 +74,8 @@ def _label(value: object, argument: str) -> Hashable:
         label = _labels.plain(value)
     except _labels.NotALabelError:
         raise TypeError(f"{argument} has {shown(value)}, which is not one label") from None
+    if _labels.is_too_large(label):
+        raise _labels.NotALabelError(label, _labels.TOO_LARGE).within(argument)
     if label is None:
         raise ValueError(
             f"{argument} has {shown(value)}, which is a missing value and not a label; "

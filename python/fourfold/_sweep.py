@@ -147,7 +147,12 @@ class Sweep(Metrics[Floats], Result):
             )
 
     def at(self, threshold: float) -> Counts:
-        """What `count(..., threshold=threshold)` gives. On a grid, only at its points."""
+        """What `count(..., threshold=threshold)` gives.
+
+        A grid answers only at its points. It gives the counts of the point within rounding of
+        `threshold`, which for `np.linspace(0, 1, 11)` and 0.7 is 0.7000000000000001: a score of
+        exactly 0.7 is below that.
+        """
         threshold = _thresholds.number(threshold, "threshold")
         curve = self._curve
         if self._exact:
@@ -192,12 +197,6 @@ class Sweep(Metrics[Floats], Result):
         from fourfold._intervals import of_sweep
 
         return of_sweep(self, metric, level)
-
-    def _as_observations(self) -> Sweep:
-        """For weights that were themselves counts of rows."""
-        cells = {cell: self._curve.cell(cell).astype(np.int64) for cell in (FP, TP)}
-        totals = int(self._negatives), int(self._positives)
-        return Sweep._of(Curve.stored(self.thresholds, cells, totals), exact=self._exact)
 
     def __add__(self, other: Sweep) -> Sweep:
         if not isinstance(other, Sweep):

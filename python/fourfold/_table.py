@@ -115,9 +115,12 @@ class CountsTable(Metrics[Floats], Result):
         if self._positions is None:
             self._positions = _labels.positions(self._labels)
         try:
-            return self._positions.get(_labels.key(_labels.plain(label)))
+            plain = _labels.plain(label)
         except _labels.NotALabelError:
             return None
+        # The stored format lets a tuple hold None, which rows would call missing.
+        is_partial = plain is None and isinstance(label, tuple)
+        return self._positions.get(label if is_partial else _labels.key(plain))
 
     def __getitem__(self, label: Hashable) -> Counts:
         position = self._position(label)
@@ -136,16 +139,13 @@ class CountsTable(Metrics[Floats], Result):
     def __len__(self) -> int:
         return len(self._labels)
 
-    def _as_observations(self) -> CountsTable:
-        """For weights that were themselves counts of rows."""
-        tn, fp, fn, tp = (cell.astype(np.int64) for cell in self._cells)
-        return CountsTable._of(self._kind, self._labels, (tn, fp, fn, tp))
-
     def __add__(self, other: CountsTable) -> CountsTable:
         if not isinstance(other, CountsTable):
             return NotImplemented
         if self._kind != other._kind:
             raise ValueError(f"a table of {self._kind} and a table of {other._kind} do not add")
+        if self._kind == "groups":
+            _labels.check_groups(self._labels + other._labels)
         labels = _labels.joined(self._labels, other._labels)
         if self._kind != "groups" and not len(labels) == len(self) == len(other):
             way_out = {

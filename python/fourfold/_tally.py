@@ -129,17 +129,15 @@ class Tally(_core.Tally, Generic[_Snapshot]):
     def update(self, y_true: Rows, y_pred: Rows) -> None:
         """Count a batch. Other threads go on while a large one is counted."""
         if not (self._is_plain and self._add_plain(y_true, y_pred)):
-            self._absorb(self, Request(y_true, y_pred, self._predicts, self._rules))
+            self._absorb(self, Request(y_true, y_pred, self._predicts, self._rules, is_tally=True))
 
     def _add_unusual(self, truth: object, prediction: object) -> None:
         """`add` calls this for an event that is not a known label with a label or a float."""
         rows = [np.empty(1, object), np.empty(1, object)]
         rows[0][0], rows[1][0] = truth, prediction
-        if self._predicts == "score" and isinstance(prediction, np.floating):
-            # The threshold is rounded to the score's own type.
-            rows[1] = np.array([prediction])
         names = ("truth", "prediction")
-        self._absorb(self, Request(rows[0], rows[1], self._predicts, self._rules, names=names))
+        event = Request(rows[0], rows[1], self._predicts, self._rules, names=names, is_tally=True)
+        self._absorb(self, event)
 
     def snapshot(self) -> _Snapshot:
         """What the tally holds now. Later events do not change it."""
@@ -170,9 +168,11 @@ def _two_class_rules(
             f"pos_label={_labels.shown(pos_label)} and neg_label={_labels.shown(neg_label)} must "
             "come together, so that a mistyped label in one event is caught; give both or neither"
         )
-    return _rules.checked(
+    rules = _rules.checked(
         pos_label=pos_label, neg_label=neg_label, ignore_label=ignore_label, missing=missing
     )
+    _rules.check_two_classes(rules, "a tally")
+    return rules
 
 
 def _make(
@@ -199,7 +199,8 @@ def _slice_nanoseconds(window: timedelta | None) -> int:
     if window is None:
         return 0
     if not isinstance(window, timedelta):
-        raise TypeError(f"window={window!r} has no unit; pass a timedelta, as timedelta(minutes=5)")
+        problem = "has no unit" if type(window) in (int, float) else "is not a datetime.timedelta"
+        raise TypeError(f"window={window!r} {problem}; pass one such as timedelta(minutes=5)")
     microseconds = window // timedelta(microseconds=1)
     if microseconds <= 0:
         raise ValueError(f"window={window!r} could hold no event; pass a positive length of time")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold import _arguments, _labels
 from fourfold._types import Floats
 
 
@@ -16,13 +15,7 @@ def number(value: object, argument: str) -> float:
     """Any real number but NaN, as a float."""
     if type(value) is not float:
         try:
-            plain = _labels.plain(value)
-        except _labels.NotALabelError:
-            plain = value
-        if value is None or not (plain is None or isinstance(plain, Real)):
-            raise TypeError(f"{argument}={_labels.shown(value)} is not a number; pass one number")
-        try:
-            value = math.nan if plain is None else float(plain)
+            value = float(_arguments.number(value, argument, "pass one number", or_bool=True))
         except OverflowError:
             raise ValueError(f"{argument} is too large for a float; pass a smaller one") from None
     if math.isnan(value):
@@ -41,16 +34,20 @@ def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any:
 def grid(thresholds: object) -> Floats:
     """The distinct thresholds, descending."""
     example = "pass the thresholds themselves, such as np.linspace(0, 1, 101)"
-    values = np.asarray(thresholds)
+    given = np.asanyarray(thresholds)
+    values = np.asarray(given)
     if values.ndim == 0 or values.dtype.kind not in "biuf":
         raise TypeError(
             f"thresholds={_labels.shown(thresholds)} are not numbers in a row; {example}"
         )
     if values.ndim != 1 or not values.size:
         raise ValueError(f"thresholds has the shape {values.shape}; {example}")
-    if np.isnan(values).any():
-        position = np.isnan(values).argmax()
-        raise ValueError(f"thresholds has nan at position {position}; leave it out")
+    for name, absent in (
+        ("a masked entry", getattr(given, "mask", False)),
+        ("nan", np.isnan(values)),
+    ):
+        if np.any(absent):
+            raise ValueError(f"thresholds has {name} at position {np.argmax(absent)}; leave it out")
     # Adding zero makes -0.0 and 0.0 one threshold.
     descending: Floats = np.sort(values.astype(np.float64) + 0.0)[::-1]
     return descending.compress(np.append(True, descending[1:] != descending[:-1]))
