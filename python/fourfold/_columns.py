@@ -286,7 +286,7 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
             return np.asarray(memoryview(value))  # type: ignore[arg-type]
         except TypeError:
             return list(value)
-    array = np.asanyarray(value)
+    array: Array = np.asanyarray(value)
     if array.ndim == 0:
         raise TypeError(
             f"{argument} is {_labels.shown(value)}, not a sequence of rows; pass an array, a list "

@@ -167,7 +167,7 @@ def described(label: object) -> str:
     return _times.described(label) if isinstance(label, _times.TYPES) else name
 
 
-def _lineage(label: object) -> Hashable:
+def _lineage(label: object) -> object:
     # Two enums may share a name.
     is_member = isinstance(label, Enum) and family(label) == "an object"
     return type(label) if is_member else described(label)
