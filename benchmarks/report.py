@@ -87,7 +87,7 @@ def command(rows: int = 10**7) -> Race:
         partial(python, "-m", "fourfold", *report_arguments(path)),
         [Peer("DuckDB's `GROUP BY`", lambda: group_by, target=1 / 1.5, answer=json.loads)],
         answer=reported_cells,
-        budget=4,
+        budget=12,
     )
 
 

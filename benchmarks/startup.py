@@ -20,12 +20,12 @@ def python(*arguments: str) -> str:
     ).stdout
 
 
-def after_numpy(module: str, limit: float | None = None) -> list[Reading]:
+def after_numpy(statement: str, limit: float | None = None) -> list[Reading]:
     program = (
         "import numpy, time; start = time.perf_counter(); "
-        f"import {module}; print(time.perf_counter() - start)"
+        f"{statement}; print(time.perf_counter() - start)"
     )
-    seconds = statistics.median(float(python("-c", program)) for _ in range(9))
+    seconds = statistics.median(float(python("-c", program)) for _ in range(31))
     return [Reading("time beyond NumPy's import", seconds, duration, limit)]
 
 
@@ -33,8 +33,9 @@ TABLES = [
     limit_table(
         "Import",
         {
-            "`import fourfold`": partial(after_numpy, "fourfold", 0.015),
-            "`import fourfold.metrics`": partial(after_numpy, "fourfold.metrics"),
+            "`import fourfold`": partial(after_numpy, "import fourfold", 0.015),
+            "with the names that load on first use": partial(after_numpy, "from fourfold import *"),
+            "`import fourfold.metrics`": partial(after_numpy, "import fourfold.metrics"),
         },
     )
 ]

@@ -1,4 +1,4 @@
-"""Every public name is in the reference, and has a type that strict mypy accepts."""
+"""Every public name loads, is in the reference, and has a type that strict mypy accepts."""
 
 import importlib
 import inspect
@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from child import run_child
 
 TESTS = Path(__file__).resolve().parent
 REFERENCE, PROGRAM = TESTS.parent / "docs" / "reference.md", TESTS / "typed_program.py"
@@ -27,6 +28,24 @@ def test_every_public_name_is_in(file, module):
     pytest.importorskip(MODULES[module])
     words = set(re.findall(r"\w+", file.read_text(encoding="utf-8")))
     assert set(public_names(importlib.import_module(f"fourfold{module}"))) - words == set()
+
+
+def test_names_that_load_on_first_use_act_like_the_others():
+    pickles = str(TESTS / "stored" / "format-1")
+    run_child(f"""
+        import pathlib, pickle, sys
+
+        assert "fourfold._sweep" not in sys.modules
+        assert set(ff.__all__) <= set(dir(ff))
+        assert not hasattr(ff, "sweeep")
+        files = pathlib.Path({pickles!r}).glob("*.pickle")
+        assert [pickle.loads(file.read_bytes()) for file in files]
+        from fourfold import *
+
+        assert Tally is ff.Tally
+        classes = [globals()[name] for name in ff.__all__ if name[0].isupper()]
+        assert {{kind.__module__ for kind in classes}} == {{"fourfold"}}
+    """)
 
 
 def test_the_program_passes_strict_mypy_without_casts(tmp_path):

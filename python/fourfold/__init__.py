@@ -6,18 +6,46 @@
 (1.0, 0.5)
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from fourfold import _core
 from fourfold._averages import Average
-from fourfold._compare import Comparison, compare_accuracy, compare_auc
 from fourfold._confusion import Confusion
-from fourfold._counting import confusion, count, sweep
+from fourfold._counting import confusion, count
 from fourfold._counts import Counts
-from fourfold._operating_points import OperatingPoint
 from fourfold._settings import build_info, set_threads
-from fourfold._stored import from_json
-from fourfold._sweep import Sweep
 from fourfold._table import CountsTable
-from fourfold._tally import Tally
+
+if _typing.TYPE_CHECKING:
+    from fourfold._compare import Comparison, compare_accuracy, compare_auc
+    from fourfold._operating_points import OperatingPoint
+    from fourfold._stored import from_json
+    from fourfold._sweep import Sweep
+    from fourfold._sweeping import sweep
+    from fourfold._tally import Tally
+else:
+    # Counting needs none of these, and they would slow every import.
+    _LOADED_ON_FIRST_USE = {
+        "Comparison": "_compare",
+        "compare_accuracy": "_compare",
+        "compare_auc": "_compare",
+        "OperatingPoint": "_operating_points",
+        "from_json": "_stored",
+        "Sweep": "_sweep",
+        "sweep": "_sweeping",
+        "Tally": "_tally",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = _importlib.import_module(f"{__name__}.{_LOADED_ON_FIRST_USE[name]}")
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__: str = _core.VERSION
 
@@ -39,7 +67,3 @@ __all__ = [
     "set_threads",
     "sweep",
 ]
-
-# Pickles name a class by its module, and must outlive any private one.
-for _public in (Average, Comparison, Confusion, Counts, CountsTable, OperatingPoint, Sweep, Tally):
-    _public.__module__ = __name__

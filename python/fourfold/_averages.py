@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, final
 import numpy as np
 
 from fourfold._formulas import MAIN, Formula, Metrics, of_arrays
+from fourfold._state import public
 from fourfold._types import Array, Floats, FourArrays
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def averaged(kind: Kind, formula: Formula, cells: FourArrays) -> Floats:
 
 
 @final
+@public
 class Average(Metrics[float]):
     """Every metric as a macro, micro or weighted average.
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, NoReturn, final
 import numpy as np
 
 from fourfold import _core, _delong, _labels, _proportions, _rules, _state
-from fourfold._counting import sweep, warn_if_rounded
 from fourfold._curve import FP, TP
 from fourfold._faults import Role
 from fourfold._level import checked_level, holding, normal_width
 from fourfold._request import Request
+from fourfold._state import public
+from fourfold._sweeping import sweep, warn_if_rounded
 from fourfold._types import Array, Missing, Rows
 
 _LIMITS = -1.0, 1.0
@@ -42,6 +43,7 @@ class _Disagreements(NamedTuple):
 
 
 @final
+@public
 class Comparison:
     """Model A against model B, from `compare_accuracy` or `compare_auc`."""
 

@@ -14,7 +14,7 @@ from fourfold._averages import Average
 from fourfold._counts import Counts
 from fourfold._formulas import of_all_classes
 from fourfold._result import Result, check_total, exact_sum
-from fourfold._state import Reader
+from fourfold._state import Reader, public
 from fourfold._table import CountsTable, Pairs
 from fourfold._types import Array, CellArray, Integers
 
@@ -23,6 +23,7 @@ MOST_DENSE_CLASSES = 10_000
 
 
 @final
+@public
 class Confusion(Result):
     """How often each true class was predicted as each class.
 

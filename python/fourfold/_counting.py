@@ -1,4 +1,4 @@
-"""The three functions that read rows: `count`, `confusion` and `sweep`."""
+"""Counts rows by their classes: `count` and `confusion`."""
 
 from __future__ import annotations
 
@@ -7,17 +7,14 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from fourfold import _arguments, _core, _dense, _labels, _rules, _thresholds
+from fourfold import _arguments, _core, _labels, _rules, _thresholds
 from fourfold._confusion import Confusion
 from fourfold._core import count_plain, count_plain_columns
 from fourfold._counts import Counts
-from fourfold._curve import FP, TP, Curve
 from fourfold._request import Request
 from fourfold._result import check_total, check_weight
-from fourfold._sweep import Sweep
 from fourfold._table import CountsTable, spread
-from fourfold._types import Floats, FourArrays, FourCells, Missing, Rows
-from fourfold._warnings import warn
+from fourfold._types import FourCells, Missing, Rows
 
 _new = object.__new__
 _RAISE = "raise"
@@ -208,76 +205,3 @@ def matrix(request: Request, labels: tuple[Hashable, ...] | None) -> Confusion:
     if places is not None:
         truth, predicted = places[truth], places[predicted]
     return Confusion._from_pairs(labels, truth, predicted, counts)
-
-
-def sweep(
-    y_true: Rows,
-    y_score: Rows,
-    *,
-    pos_label: Hashable = None,
-    thresholds: Rows | None = None,
-    sample_weight: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
-) -> Sweep:
-    """Count at every threshold: each distinct score, or each point of the grid `thresholds`.
-
-    A grid needs no sort, and its memory does not grow with the rows. The other options are those
-    of `count`.
-
-    >>> import fourfold as ff
-    >>> s = ff.sweep([1, 1, 0, 1, 0], [0.9, 0.8, 0.6, 0.4, 0.1])
-    >>> s.best("recall", at_least={"precision": 0.9})
-    OperatingPoint(threshold=0.8, counts=Counts(tp=2, fp=0, fn=1, tn=2))
-    """
-    return sweep_and_negative(
-        y_true,
-        y_score,
-        pos_label=pos_label,
-        thresholds=thresholds,
-        sample_weight=sample_weight,
-        ignore_label=ignore_label,
-        missing=missing,
-    )[0]
-
-
-def sweep_and_negative(
-    y_true: object,
-    y_score: object,
-    *,
-    thresholds: object = None,
-    sample_weight: object = None,
-    **options: Any,
-) -> tuple[Sweep, Hashable]:
-    """`sweep`, and the negative label that it met."""
-    rules = _rules.checked(**options)
-    request = Request(y_true, y_score, "score", rules, sample_weight, names=("y_true", "y_score"))
-    if thresholds is not None:
-        grid = _thresholds.grid(thresholds)
-        cells, negative = grid_cells(request, grid)
-        return on_grid(grid, cells), negative
-    ranking, negative = request.run_two_classes(_core.rank)
-    warn_if_rounded("y_score", request, ranking.score_range() or (0,))
-    return Sweep._of(Curve(ranking.totals(), request.score_type, ranking), exact=True), negative
-
-
-def warn_if_rounded(argument: str, request: Request, extremes: Iterable[float]) -> None:
-    if max(map(abs, extremes)) >= _dense.LARGE_INTEGER and request.has_large_integer_scores():
-        warn(
-            f"{argument} has integers past 2**53, which compare as float64, so near neighbours "
-            "tie; subtract the lowest score, or rank them first",
-            RuntimeWarning,
-        )
-
-
-def grid_cells(request: Request, grid: Floats) -> tuple[FourArrays, Hashable]:
-    """The cells at each point of the grid, and last with every row flagged."""
-    return request.run_two_classes(
-        _core.count_on_grid, _thresholds.rounded(grid, request.score_type)
-    )
-
-
-def on_grid(grid: Floats, cells: FourArrays) -> Sweep:
-    totals = cells[FP][-1].item(), cells[TP][-1].item()
-    curve = Curve.stored(grid, {cell: values[:-1] for cell, values in enumerate(cells)}, totals)
-    return Sweep._of(curve, exact=False)

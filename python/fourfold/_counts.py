@@ -10,11 +10,12 @@ import numpy as np
 from fourfold._arguments import number
 from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_numbers
 from fourfold._result import MOST_WEIGHT, Result, check_weight
-from fourfold._state import Reader
+from fourfold._state import Reader, public
 from fourfold._types import CellArray, FourCells
 
 
 @final
+@public
 class Counts(Metrics[float], Result):
     """True and false positives and negatives, with every metric as a property.
 

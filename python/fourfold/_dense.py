@@ -1,7 +1,5 @@
 """Copies the rows of any column into one array, for what cannot be read in place."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -26,7 +24,7 @@ class Dense(NamedTuple):
     mask: Array | None = None
 
 
-def of(column: Column, argument: str) -> Dense:
+def of(column: "Column", argument: str) -> Dense:
     data = column.data
     if isinstance(data, np.ndarray):
         return Dense(data, column.mask)
@@ -79,7 +77,7 @@ def stacked(
     return Dense(values, mask)
 
 
-def numbers(column: Column, argument: str) -> Dense:
+def numbers(column: "Column", argument: str) -> Dense:
     """Converts what is not stored as plain numbers: objects, decimals, categories."""
     if column.parts is None:
         return _numbers(of(column, argument), argument, column.shape, 0, 1)
@@ -116,7 +114,7 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
     return Dense(floats.astype(dtype, copy=False).reshape(values.shape))
 
 
-def has_large_integers(column: Column, argument: str) -> bool:
+def has_large_integers(column: "Column", argument: str) -> bool:
     if column.parts is not None:
         return any(has_large_integers(part, argument) for part in column.parts)
     if column.dtype.kind in "bf":

@@ -1,7 +1,5 @@
 """Words the error for a row that breaks a rule."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Literal, NamedTuple, TypeAlias
 

@@ -13,6 +13,7 @@ from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TP
 from fourfold._formulas import CELLS, LOWER_IS_BETTER, METRICS, known
 from fourfold._labels import shown
+from fourfold._state import public
 from fourfold._types import Floats
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _ROUNDING = 4 * 2.0**-52
 _CHOICES = METRICS + CELLS
 
 
+@public
 class OperatingPoint(NamedTuple):
     """A threshold, and the counts that `count(..., threshold=threshold)` gives with it."""
 

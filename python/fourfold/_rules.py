@@ -1,7 +1,5 @@
 """The options that say which labels are expected, and which rows are skipped."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 

@@ -18,7 +18,14 @@ from fourfold._types import Array
 FORMAT = 1
 
 _T = TypeVar("_T")
+_Class = TypeVar("_Class", bound=type)
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+
+
+def public(kind: _Class) -> _Class:
+    """Pickles name a class by its module, and must outlive any private one."""
+    kind.__module__ = "fourfold"
+    return kind
 
 
 def reduced(kind: type, fields: dict[str, Any]) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from fourfold._curve import FN, FP, TN, TP, Curve
 from fourfold._formulas import Formula, Metrics, of_arrays
 from fourfold._operating_points import OperatingPoint
 from fourfold._result import Result, frozen
-from fourfold._state import Reader
+from fourfold._state import Reader, public
 from fourfold._types import Array, CellArray, Floats
 from fourfold._warnings import warn
 
@@ -30,6 +30,7 @@ _STORED_CELLS = {"tp": TP, "fp": FP, "fn": FN, "tn": TN}
 
 
 @final
+@public
 class Sweep(Metrics[Floats], Result):
     """Every cell and metric as an array, one entry for each threshold from the highest down.
 

@@ -12,7 +12,7 @@ from fourfold._averages import Average
 from fourfold._counts import Counts
 from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_arrays
 from fourfold._result import Result, check_total, frozen
-from fourfold._state import Reader
+from fourfold._state import Reader, public
 from fourfold._types import Array, CellArray, Floats, FourArrays, Integers
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ Pairs: TypeAlias = tuple[Integers, Integers, Array]
 
 
 @final
+@public
 class CountsTable(Metrics[Floats], Result):
     """One row of counts for each label, with every cell and metric as an array.
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, final
 
 import numpy as np
 
-from fourfold import _core, _counting, _labels, _rules, _thresholds
+from fourfold import _core, _counting, _labels, _rules, _sweeping, _thresholds
 from fourfold._confusion import Confusion
 from fourfold._counts import Counts
 from fourfold._curve import FP, TP
 from fourfold._faults import Role
 from fourfold._request import Request
 from fourfold._rules import Rules
+from fourfold._state import public
 from fourfold._sweep import Sweep
 from fourfold._types import Floats, Integers, Missing, Rows
 
@@ -22,6 +23,7 @@ _Snapshot = TypeVar("_Snapshot", Counts, Confusion, Sweep)
 
 
 @final
+@public
 class Tally(_core.Tally, Generic[_Snapshot]):
     """Counts events as they come, exactly, from any number of threads and in bounded memory.
 
@@ -113,7 +115,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
 
         # Within a class, a cell is numbered by how many thresholds its scores reach.
         def absorb(tally: Tally[Any], batch: Request) -> None:
-            flagged = _counting.grid_cells(batch, grid)[0]
+            flagged = _sweeping.grid_cells(batch, grid)[0]
             counts = np.diff([flagged[FP], flagged[TP]], prepend=0)[:, ::-1].ravel()
             cells = np.flatnonzero(counts).astype(np.int64)
             tally._add_cells(cells, counts[cells])
@@ -122,7 +124,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
             reached = np.zeros((2, len(grid) + 1), np.int64)
             reached.put(cells, counts)
             fp, tp = reached[:, ::-1].cumsum(axis=1)
-            return _counting.on_grid(grid, (fp[-1] - fp, fp, tp[-1] - tp, tp))
+            return _sweeping.on_grid(grid, (fp[-1] - fp, fp, tp[-1] - tp, tp))
 
         return _make(rules, grid, window, absorb, result)
 

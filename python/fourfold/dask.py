@@ -14,7 +14,16 @@ except ModuleNotFoundError as error:
     error.add_note("fourfold.dask needs the `dask` extra: pip install 'dask[array]'")
     raise
 
-from fourfold import Confusion, Counts, CountsTable, Sweep, _counting, _rules, _thresholds
+from fourfold import (
+    Confusion,
+    Counts,
+    CountsTable,
+    Sweep,
+    _counting,
+    _rules,
+    _sweeping,
+    _thresholds,
+)
 from fourfold._dask_sum import summed
 from fourfold._types import Array, Missing, Rows
 
@@ -130,7 +139,7 @@ def sweep(
 ) -> Lazy[Sweep]:
     """`fourfold.sweep`, as a `Delayed`. Without a grid, the distinct scores must fit one worker."""
     return summed(
-        _counting.sweep_and_negative,
+        _sweeping.sweep_and_negative,
         {"y_true": y_true, "y_score": y_score, "sample_weight": sample_weight},
         pos_label=pos_label,
         thresholds=None if thresholds is None else _thresholds.grid(thresholds),

@@ -10,8 +10,8 @@ import numpy as np
 
 from fourfold import _labels
 from fourfold._columns import numbers_column
-from fourfold._counting import sweep as count_at_thresholds
 from fourfold._sweep import Sweep
+from fourfold._sweeping import sweep as count_at_thresholds
 from fourfold._types import Array, Floats
 from fourfold.metrics._curves import roc_points, warn_of_no_positives
 from fourfold.metrics._indicators import read_flags

@@ -10,9 +10,9 @@ import numpy as np
 
 from fourfold import _labels
 from fourfold._columns import numbers_column
-from fourfold._counting import sweep
 from fourfold._curve import Curve
 from fourfold._sweep import Sweep
+from fourfold._sweeping import sweep
 from fourfold._types import Array
 from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
