@@ -11,7 +11,7 @@ use crate::memory;
 
 /// Zero stands for the default, which is looked up on first use.
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
-static PARALLEL_BYTES: AtomicUsize = AtomicUsize::new(6 << 20);
+static PARALLEL_BYTES: AtomicUsize = AtomicUsize::new(10 << 20);
 
 /// The most threads one call may use.
 pub fn limit() -> usize {
@@ -38,10 +38,14 @@ pub fn set_parallel_bytes(bytes: usize) -> usize {
 
 /// The threads that pay for a job as long as reading `bytes` of memory.
 pub fn worth(bytes: usize) -> usize {
-    match bytes / (PARALLEL_BYTES.load(Relaxed) / 2).max(1) {
+    match shares(bytes) {
         0 | 1 => 1,
         shares => shares.min(limit()),
     }
+}
+
+fn shares(bytes: usize) -> usize {
+    bytes / (PARALLEL_BYTES.load(Relaxed) / 2).max(1)
 }
 
 /// What each part builds, which decides how many parts there should be.
@@ -77,7 +81,11 @@ impl Plan {
         }
         let threads = worth(bytes);
         let parts = match output {
-            Output::Cells => (bytes / (parallel_bytes / 8).max(1)).min(256),
+            Output::Cells => {
+                // Each part must find its labels anew, so costly rows get no smaller parts.
+                let small = rows.saturating_mul(row_bytes.min(16)) / (parallel_bytes / 8).max(1);
+                small.min(256).max(shares(bytes).min(16))
+            }
             Output::Table => threads.min(MOST_TABLES),
             Output::WeightedTable if bytes / 16 < parallel_bytes => 2,
             Output::WeightedTable => MOST_TABLES,

@@ -34,6 +34,10 @@ impl Encoder {
         self.keys = Keys::default();
     }
 
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
     #[inline(always)]
     pub fn keyed(&mut self, key: Key, label: impl FnOnce() -> Result<Label>) -> Result<u32> {
         match self.keys.find(key) {

@@ -12,6 +12,8 @@ pub type Key = [u64; 2];
 
 /// Text up to this length is its own key, with its length in the top byte.
 pub const SHORT_TEXT: usize = 15;
+/// The longest text that an Arrow view holds itself.
+pub const MOST_INLINE: usize = 12;
 
 /// The key of the first `len` of these bytes.
 #[inline(always)]
@@ -29,6 +31,15 @@ pub fn short_key(bytes: [u8; 16], len: usize) -> Key {
     [words[0] & mask[0], words[1] & mask[1] | (len as u64) << 56]
 }
 
+/// The key and the length of an Arrow view. Up to [`MOST_INLINE`] bytes, and whatever pads them,
+/// keys are equal only if their texts are.
+#[inline(always)]
+pub fn inline_key(view: [u8; 16]) -> (Key, usize) {
+    let [low, high] = bytemuck::cast::<_, Key>(view).map(u64::from_le);
+    let len = low & 0xFFFF_FFFF;
+    ([low >> 32 | high << 32, high >> 32 | len << 56], len as usize)
+}
+
 #[inline(always)]
 fn words(bytes: [u8; 16]) -> Key {
     let both = u128::from_le_bytes(bytes);
@@ -36,7 +47,7 @@ fn words(bytes: [u8; 16]) -> Key {
 }
 
 #[inline(always)]
-fn difference(left: Key, right: Key) -> u64 {
+pub fn difference(left: Key, right: Key) -> u64 {
     (left[0] ^ right[0]) | (left[1] ^ right[1])
 }
 
@@ -98,6 +109,13 @@ impl Keys {
     #[inline(always)]
     pub fn find(&self, key: Key) -> Option<u32> {
         self.probe(key, |_| true).ok()
+    }
+
+    /// The keys with their codes, if there are just two, and both are texts within `longest` bytes.
+    pub fn only_two(&self, longest: usize) -> Option<[(Key, u32); 2]> {
+        let is_short = |slot: &&Slot| slot.text != 0 && (slot.key[1] >> 56) as usize <= longest;
+        let mut entries = self.slots.iter().filter(is_short).map(|slot| (slot.key, slot.code));
+        if self.used == 2 { Some([entries.next()?, entries.next()?]) } else { None }
     }
 
     pub fn insert(&mut self, key: Key, code: u32) -> error::Result<()> {

@@ -10,6 +10,7 @@ mod keys;
 mod reader;
 mod strided;
 mod text;
+mod two_texts;
 
 pub use bits::Bits;
 pub use reader::{Reader, Values};

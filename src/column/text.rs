@@ -1,7 +1,8 @@
 //! Reads NumPy's and Arrow's text layouts into label codes.
 
-use super::Strided;
 use super::encoder::Encoder;
+use super::keys::{MOST_INLINE, SHORT_TEXT, inline_key};
+use super::{Strided, two_texts};
 use crate::cpu::vectorised;
 use crate::error::{Error, Result};
 use crate::label::Label;
@@ -93,7 +94,8 @@ fn encode_unicode(
         && (1..=MOST_NARROWED).contains(&characters)
         && let Some(wide) = items.in_place(start..start + codes.len())
     {
-        let mut narrow = vec![0; wide.len() / 4];
+        // With room to spare, so that one load takes in even the last text.
+        let mut narrow = vec![0; wide.len() / 4 + SHORT_TEXT];
         if vectorised!(narrowed(wide.as_chunks().0, &mut narrow)) {
             let label = |item: &[u8]| from_code_points(item, u32::from);
             return encode_padded(
@@ -134,6 +136,9 @@ fn encode_padded(
     encoder: &mut Encoder,
     label: impl Fn(&[u8]) -> Result<Label> + Copy,
 ) -> Result<()> {
+    if two_texts::padded(encoder.keys(), items, start, codes) {
+        return Ok(());
+    }
     let width = items.width();
     items.try_each(
         start..start + codes.len(),
@@ -153,6 +158,9 @@ fn encode_offsets<Offset: Copy + Into<i64>>(
     codes: &mut [u32],
     encoder: &mut Encoder,
 ) -> Result<()> {
+    if two_texts::offsets(encoder.keys(), offsets, data, codes) {
+        return Ok(());
+    }
     for (code, ends) in codes.iter_mut().zip(offsets.windows(2)) {
         let (start, end) = (ends[0].into() as usize, ends[1].into() as usize);
         let Some(text) = data.get(start..end) else { return Err(OUTSIDE) };
@@ -170,17 +178,17 @@ fn encode_views(
     codes: &mut [u32],
     encoder: &mut Encoder,
 ) -> Result<()> {
+    if absent.is_empty() && two_texts::views(encoder.keys(), views, codes) {
+        return Ok(());
+    }
     for (row, (code, &view)) in codes.iter_mut().zip(views).enumerate() {
         // The view of a null may point anywhere.
         if absent.get(row).is_some_and(|&absent| absent != 0) {
             continue;
         }
         let [len, _, buffer, start] = bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize);
-        *code = if len <= 12 {
-            // Whatever pads the text, keys of one length are equal only if their texts are.
-            let text = u128::from_le_bytes(view) >> 32;
-            let key = [text as u64, (text >> 64) as u64 | (len as u64) << 56];
-            encoder.keyed(key, move || label(&text.to_le_bytes()[..len], binary))?
+        *code = if len <= MOST_INLINE {
+            encoder.keyed(inline_key(view).0, move || label(&view[4..4 + len], binary))?
         } else {
             let onwards = buffers.get(buffer).and_then(|buffer| buffer.get(start..));
             let Some(onwards) = onwards.filter(|onwards| len <= onwards.len()) else {

@@ -118,9 +118,12 @@ fn arrow_rows() -> Vec<String> {
 
 #[test]
 fn reads_offsets() {
-    let rows = arrow_rows();
+    check_offsets(&arrow_rows());
+}
+
+fn check_offsets(rows: &[String]) {
     let (mut data, mut long) = (b"skipped".to_vec(), vec![7]);
-    for row in &rows {
+    for row in rows {
         data.extend(row.bytes());
         long.push(data.len() as i64);
     }
@@ -130,7 +133,7 @@ fn reads_offsets() {
         Text::Offsets64 { offsets: &long, data, binary: true },
     ];
     for text in layouts {
-        assert_reads(&text_column(rows.len(), text), &labels(&rows));
+        assert_reads(&text_column(rows.len(), text), &labels(rows));
     }
 }
 
@@ -139,6 +142,11 @@ fn refuses_offsets_outside_their_data() {
     let text = |offsets| Text::Offsets64 { offsets, data: b"abc", binary: false };
     for offsets in [&[0, 4], &[4, 4], &[2, 1], &[-1, 1], &[0, -1], &[0, 1 << 32]] {
         assert!(is_malformed(read(&text_column(1, text(offsets)), 1)), "{offsets:?}");
+    }
+    let data = b"abababababababababababab";
+    for last in [-1, 2, 25, 4 + (1 << 32), i64::MIN + 4] {
+        let after_two_texts = Text::Offsets64 { offsets: &[0, 1, 2, 3, last], data, binary: false };
+        assert!(is_malformed(read(&text_column(4, after_two_texts), 2)), "{last}");
     }
     assert!(is_malformed(Column::default().push(2, Source::Text(text(&[0, 1])), Validity::All)));
 }
@@ -149,7 +157,11 @@ fn far_view(len: usize, buffer: usize, start: usize) -> [u8; 16] {
 
 #[test]
 fn reads_views_whatever_pads_them() {
-    let (rng, rows) = (&mut Rng::with_seed(2), arrow_rows());
+    check_views(&arrow_rows(), &[0, b'a']);
+}
+
+fn check_views(rows: &[String], paddings: &[u8]) {
+    let rng = &mut Rng::with_seed(2);
     let mut buffers = [Vec::new(), Vec::new()];
     let views = Vec::from_iter(rows.iter().map(|row| {
         if row.len() > 12 {
@@ -158,13 +170,31 @@ fn reads_views_whatever_pads_them() {
             return far_view(row.len(), buffer, buffers[buffer].len() - row.len());
         }
         let mut view = far_view(row.len(), 0, 0);
-        view[4..].fill(rng.choice([0, b'a']).unwrap());
+        view[4..].fill(*rng.choice(paddings).unwrap());
         view[4..4 + row.len()].copy_from_slice(row.as_bytes());
         view
     }));
     let text =
         Text::Views { views: &views, buffers: vec![&buffers[0], &buffers[1]], binary: false };
-    assert_reads(&text_column(rows.len(), text), &labels(&rows));
+    assert_reads(&text_column(rows.len(), text), &labels(rows));
+}
+
+#[test]
+fn tells_a_late_third_text_from_the_first_two() {
+    with_each_instruction_set(|| {
+        for len in around([1, 4, 8, 12, 15]).filter(|&len| len > 0) {
+            let (two, rng) = (["a".repeat(len), "c".repeat(len / 2)], &mut Rng::with_seed(3));
+            for third in near_twins(len, 'b').into_iter().chain(["a".repeat(len + 1)]) {
+                let mut rows = Vec::from_iter((0..120).map(|_| two[rng.usize(..2)].clone()));
+                rows[rng.usize(60..120)] = third;
+                let bytes = padded(rows.iter().map(|row| row.clone().into_bytes()), len + 1);
+                check_padded(&bytes, &rows, Text::PaddedBytes);
+                check_unicode(&rows, len + 1);
+                check_offsets(&rows);
+                check_views(&rows, &[0]);
+            }
+        }
+    });
 }
 
 #[test]
