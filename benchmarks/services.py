@@ -1,5 +1,6 @@
 """Tallies, threads and clusters."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from datetime import timedelta
 from functools import partial
 from importlib import import_module
 from typing import Any
+from unittest import mock
 
 import fourfold as ff
 import numpy as np
@@ -115,6 +117,8 @@ def cluster(rows: int = 10**9) -> list[Reading]:
         generated_chunk, chunks=((2,), (CHUNK_ROWS,) * chunks), meta=np.empty((0, 0), bool)
     )
     with (
+        # Dask sets variables of the allocator, which would slow every later child process.
+        mock.patch.dict(os.environ),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

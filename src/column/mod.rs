@@ -130,7 +130,8 @@ impl<'a> Column<'a> {
             Source::Numbers { .. } => 12,
             Source::Bits(_) => 2,
             Source::Dictionary { .. } => 24,
-            Source::Text(_) | Source::Foreign(_) => 96,
+            Source::Text(_) => 48,
+            Source::Foreign(_) => 96,
         })
     }
 

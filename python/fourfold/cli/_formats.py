@@ -24,7 +24,7 @@ _HEADER_WITHIN_LINES = 100
 _KEYS_WITHIN_LINES = 10_000
 # DuckDB's own limit, in bytes.
 _LONGEST_LINE = 2_000_000
-_BUFFER_BYTES = 1 << 23
+_BUFFER_BYTES = 1 << 22
 
 
 class Source(ABC):
