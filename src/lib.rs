@@ -4,6 +4,7 @@
 //! [`binary`], [`confusion`] and [`sweep`] count the blocks. [`plain`] and [`plain_scores`] are
 //! short cuts for the commonest arrays.
 
+pub mod allocator;
 pub mod binary;
 pub mod cell_sums;
 pub mod column;

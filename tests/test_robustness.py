@@ -184,6 +184,21 @@ def test_counting_after_a_fork():
     )
 
 
+def test_the_core_imports_nothing_on_first_use():
+    # It would hold a lock meanwhile, and a child forked at that moment would hang.
+    imported = run_child("""
+        import builtins
+
+        tally, real, imported = ff.Tally.scores([0.5]), builtins.__import__, []
+        builtins.__import__ = lambda name, *rest: imported.append(name) or real(name, *rest)
+        tally.add(True, np.float32(0.7))
+        tally.update(np.ones(2), np.ones(2))
+        tally.snapshot()
+        print(imported)
+    """)
+    assert imported == "[]"
+
+
 @needs_fork
 def test_forking_while_a_tally_is_in_use():
     run_child("""

@@ -17,8 +17,10 @@ mod tally;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 
+use crate::allocator::Allocator;
+
 #[global_allocator]
-static ALLOCATOR: crate::memory::Allocator = crate::memory::Allocator;
+static ALLOCATOR: Allocator = Allocator(std::alloc::System);
 
 /// Less work than reading this much memory is over before another thread could use the GIL, and
 /// getting it back can take a whole switch interval.
@@ -31,6 +33,16 @@ fn detach_if_long<T: Ungil>(py: Python, bytes: usize, work: impl FnOnce() -> T +
 
 #[pymodule(gil_used = false)]
 mod _core {
+    use pyo3::prelude::*;
+
+    /// PyO3 and rust-numpy look some things up once, under a lock. A child forked while another
+    /// thread holds one would wait forever, so they are all looked up now.
+    #[pymodule_init]
+    fn look_up_early(module: &Bound<PyModule>) -> PyResult<()> {
+        module.py().get_type::<pyo3::panic::PanicException>();
+        super::arrays::collected(module.py(), 1, [0i64].into_iter()).map(drop)
+    }
+
     #[pymodule_export]
     use super::{
         arrow::{Arrow, read_arrow},

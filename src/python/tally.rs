@@ -7,11 +7,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use numpy::PyReadonlyArray1;
-use pyo3::intern;
+use numpy::{PyArrayDescrMethods, PyReadonlyArray1, dtype};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyType};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
 
 use super::arrays::collected;
 use super::short_cuts::plain_cells;
@@ -84,11 +82,10 @@ impl Tally {
 
 /// A common kind of score, and whether it is a `float32`, to which thresholds are rounded.
 fn score(value: &Object) -> Option<(f64, bool)> {
-    static FLOAT32: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     if let Ok(float) = value.cast::<PyFloat>() {
         return Some((float.value(), false));
     }
-    let is_single = value.get_type().is(FLOAT32.import(value.py(), "numpy", "float32").ok()?);
+    let is_single = value.get_type().is(dtype::<f32>(value.py()).typeobj());
     let is_common = is_single || value.is_exact_instance_of::<PyInt>();
     Some((is_common.then(|| value.extract().ok())??, is_single))
 }
@@ -141,9 +138,7 @@ impl Tally {
         let tally = this.get();
         match tally.cell(truth, prediction) {
             Some(cell) => Ok(tally.record([(cell, 1)].into_iter())?),
-            None => {
-                this.call_method1(intern!(this.py(), "_add_unusual"), (truth, prediction)).map(drop)
-            }
+            None => this.call_method1("_add_unusual", (truth, prediction)).map(drop),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Holds each kernel to a naive loop, with each instruction set, on one thread and on several.
 
+mod allocator;
 mod binary;
 mod confusion;
 mod plain;
