@@ -235,7 +235,7 @@ BROKEN = {
     "long row": (CLEAN + "7,no,no,0,5\n", "Columns: 4 Found: 5"),
     "late ragged row": (CLEAN + BODY * 5000 + "7,no\n", "Line: 30008"),
     "code fence": (f"```csv\n{CLEAN}```\n", "Line: 9"),
-    "open quote": (CLEAN.replace("\n2", '\n"2'), "unterminated quote"),
+    "open quote": (CLEAN.replace("\n2", '\n"2'), 'line 3 starts with a " that is never closed'),
     "joined files": (CLEAN + CLEAN, "line 8 repeats the header"),
     "totals": (CLEAN + "Total,,,2.5\n", "line 8: the value in column 'truth' is missing"),
     "units": (f"{HEADER}\n-,(label),(label),1\n{BODY}", "'(label)', on line 2"),
@@ -403,8 +403,37 @@ def test_text_on_two_lines_is_not_taken_for_two_rows(report):
     assert cells(report.json(file, PLAIN)) == [1, 0, 0, 2]
 
 
+def test_cells_of_many_lines_are_read_across_buffers(report):
+    mail = "Hi, thanks, see you\n" * 24
+    file = "y,p,mail\n" + f'1,1,"{mail}"\n0,1,"{mail}"\n' * 10_000
+    assert cells(report.json(file, PLAIN)) == [10_000, 10_000, 0, 0]
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (300, 0), (690_000, 0), (300, 300)])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "x" * 2_000_000,
+        "é" * 2_200_000,
+        '"' + "a\n" * 2_200_000 + '"',
+        '"' + "猫\n" * 600_000 + '"',
+    ],
+    ids=["just over", "past the buffer", "many lines", "many lines of wide text"],
+)
+def test_a_row_past_the_limit_is_named_and_never_dropped(report, before, cell, after):
+    file = "y,p,x\n" + "1,0,a\n" * before + f"0,1,{cell}\n" + "1,0,a\n" * after
+    assert f"line {before + 2} is longer than 2,000,000 bytes" in report.error(file, PLAIN)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_rows_just_within_the_limit_are_counted(report, end):
+    file = f"y,p,x{end}" + f"1,1,{'x' * 1_999_990}{end}" * 5
+    assert cells(report.json(file, PLAIN)) == [5, 0, 0, 0]
+
+
 def test_running_out_of_memory_is_named(report, monkeypatch):
-    monkeypatch.setattr("fourfold.cli._scan._MEGABYTES_A_THREAD", 0.01)
+    monkeypatch.setattr("fourfold.cli._scan._MEGABYTES_A_THREAD", 0)
+    monkeypatch.setattr("fourfold.cli._scan._SHARED_MEGABYTES", 0.01)
     assert "not enough memory" in report.error(CLEAN, LABELS)
 
 

@@ -8,8 +8,6 @@ from fourfold.cli._arguments import parse
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._terminal import tell, write
 
-__all__ = ["main"]
-
 _REQUIREMENT_FAILED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130

@@ -8,7 +8,7 @@ import shutil
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +16,14 @@ import duckdb
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, listed, quoted
-from fourfold.cli._lines import has_unpaired_quotes, has_untidy_lines
+from fourfold.cli._lines import survey
 from fourfold.cli._spelling import clean
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
 _KEYS_WITHIN_LINES = 10_000
-# DuckDB's own limit, in bytes.
-_LONGEST_LINE = 2_000_000
+# In bytes. DuckDB may drop a last row that outgrows its buffer, and say nothing.
+_LONGEST_ROW = 2_000_000
 _BUFFER_BYTES = 1 << 22
 
 
@@ -92,7 +92,11 @@ class Delimited(Source):
     separator: str
 
     def __init__(self, path: Path, wanted: Mapping[str, str], scratch: Path) -> None:
-        csv.field_size_limit(_LONGEST_LINE)
+        csv.field_size_limit(_LONGEST_ROW)
+        lines = survey(path, _LONGEST_ROW)
+        if lines.may_be_too_long:
+            _refuse_long_lines(path)
+        self._rows_may_span_lines = lines.have_unpaired_quotes
         with path.open(encoding="utf-8-sig") as file:
             head = list(islice(file, _HEADER_WITHIN_LINES))
         header = _find_header(head, {folded(name) for name in wanted.values()})
@@ -106,12 +110,14 @@ class Delimited(Source):
             f"read_csv(getvariable('path'), columns = {{{types}}}, skip = getvariable('skip'), "
             "delim = getvariable('separator'), quote = '\"', escape = '\"', header = false, "
             "auto_detect = false, strict_mode = true, compression = 'none', "
-            f"hive_partitioning = false, buffer_size = {_BUFFER_BYTES})"
+            f"hive_partitioning = false, buffer_size = {_BUFFER_BYTES}, "
+            # Each thread guesses where a row starts, and may take a line inside a cell for one.
+            f"parallel = {not self._rows_may_span_lines})"
         )
         self.cells = {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
         # Where lines hold quotes, DuckDB counts those to skip by rules of its own.
-        if '"' in "".join(head[: self._skipped - 1]) or has_untidy_lines(path):
+        if '"' in "".join(head[: self._skipped - 1]) or lines.are_untidy:
             self._tidy(scratch / "tidy")
 
     def _tidy(self, copy: Path) -> None:
@@ -132,16 +138,32 @@ class Delimited(Source):
     def _records(self) -> Iterator[tuple[int, int, list[str]]]:
         """The first line, the last line and the cells of each row."""
         with self.path.open(encoding="utf-8", errors="replace") as file:
-            body = islice(file, self._skipped, None)
+            # The added line is a row of no cells, unless a quote is still open.
+            body = chain(islice(file, self._skipped, None), ["\n"])
             reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
             last = self._skipped
-            for cells in reader:
-                first, last = last + 1, self._skipped + reader.line_num
-                yield first, last, cells
+            try:
+                for cells in reader:
+                    first, last = last + 1, self._skipped + reader.line_num
+                    if first < last and len("".join(cells).encode()) > _LONGEST_ROW:
+                        raise _too_long(first)
+                    yield first, last, cells
+            except csv.Error:
+                raise _too_long(last + 1) from None
+        if cells:
+            raise BadInputError(
+                f'a cell of the row on line {first} starts with a " that is never closed. Remove '
+                "the stray quote, or double it and put its cell in quotes"
+            )
+
+    def name_the_fault(self) -> None:
+        if self._rows_may_span_lines:
+            for _ in self._records():
+                pass
 
     def refuse_hidden_rows(self, labels: set[str]) -> None:
         """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
-        if not has_unpaired_quotes(self.path):
+        if not self._rows_may_span_lines:
             return
         for first, last, cells in self._records():
             if first == last:
@@ -154,6 +176,21 @@ class Delimited(Source):
                     "but those lines look like rows of their own. Remove the stray quotes, or "
                     "double each and put its cell in quotes"
                 )
+
+
+def _refuse_long_lines(path: Path) -> None:
+    # Latin-1 has one character for each byte.
+    with path.open(encoding="latin-1") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1):
+            if len(line) > _LONGEST_ROW:
+                raise _too_long(number)
+
+
+def _too_long(line: int) -> BadInputError:
+    return BadInputError(
+        f"the row on line {line} is longer than {_LONGEST_ROW:,} bytes. Look for a quote that is "
+        "never closed, or save the file without its long columns"
+    )
 
 
 class _Header(NamedTuple):

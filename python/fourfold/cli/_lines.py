@@ -1,8 +1,8 @@
-"""Quick looks at the lines of a CSV file, which spare most files a slow pass in Python."""
+"""A quick look at the lines of a CSV file, which spares most files a slow pass in Python."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,32 +11,36 @@ _LINE_OF_SPACES = re.compile(rb"^[ \t]+\r?$", re.MULTILINE)
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\r\n'))
 
 
-def has_untidy_lines(path: Path) -> bool:
-    """Whether a line holds only spaces, or the line ends are neither all LF nor all CRLF."""
-    kinds = set()
-    for block in _blocks(path):
-        codes = np.frombuffer(block, np.uint8)
-        ends = codes == ord("\n")
-        kinds.add(has_returns := b"\r" in block)
-        if has_returns and np.count_nonzero(codes == ord("\r")) != np.count_nonzero(ends):
-            return True
-        low = codes <= ord(" ")
-        if (low[0] or (ends[:-1] & low[1:]).any()) and _LINE_OF_SPACES.search(block):
-            return True
-    return len(kinds) > 1
+class Lines(NamedTuple):
+    #: A line holds only spaces, or the line ends are neither all LF nor all CRLF.
+    are_untidy: bool
+    #: A line has an odd number of quotes, as one on which a cell does not end has.
+    have_unpaired_quotes: bool
+    may_be_too_long: bool
 
 
-def has_unpaired_quotes(path: Path) -> bool:
-    """Whether a line has an odd number of quotes, as one on which a cell does not end has."""
-    return any(
-        b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")
-        for block in _blocks(path)
-        if b'"' in block
-    )
-
-
-def _blocks(path: Path) -> Iterator[bytes]:
-    """The file in pieces of whole lines."""
+def survey(path: Path, longest: int) -> Lines:
+    untidy = unpaired = long = False
+    have_returns = set()
     with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            yield block + file.readline(64 * _BLOCK_BYTES)
+        while block := file.read(_BLOCK_BYTES) + file.readline(longest):
+            have_returns.add(b"\r" in block)
+            untidy = untidy or _is_untidy(block)
+            unpaired = unpaired or _has_unpaired_quotes(block)
+            long = long or len(block) > longest
+    return Lines(untidy or len(have_returns) > 1, unpaired, long)
+
+
+def _is_untidy(block: bytes) -> bool:
+    codes = np.frombuffer(block, np.uint8)
+    ends = codes == ord("\n")
+    if b"\r" in block and np.count_nonzero(codes == ord("\r")) != np.count_nonzero(ends):
+        return True
+    low = codes <= ord(" ")
+    return bool((low[0] or (ends[:-1] & low[1:]).any()) and _LINE_OF_SPACES.search(block))
+
+
+def _has_unpaired_quotes(block: bytes) -> bool:
+    if b'"' not in block:
+        return False
+    return b'"' in block.translate(None, _NEITHER_QUOTE_NOR_LINE_END).replace(b'""', b"")

@@ -21,6 +21,7 @@ from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 MOST_COMBINATIONS = 5_000_000
 BATCH_ROWS = 1 << 24
 _MEGABYTES_A_THREAD = 24
+_SHARED_MEGABYTES = 8
 
 # The numbers that each role refuses.
 _OUT_OF_RANGE = {"score": "{0} = 'inf'::DOUBLE", "weight": "{0} < 0 OR isinf({0})"}
@@ -113,7 +114,8 @@ class Scan:
             # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
             # Combinations that do not fit go to disk.
             (threads,) = self._fetch("SELECT current_setting('threads')")
-            self._database.execute(f"SET memory_limit = '{_MEGABYTES_A_THREAD * threads + 8}MB'")
+            megabytes = _SHARED_MEGABYTES + _MEGABYTES_A_THREAD * threads
+            self._database.execute(f"SET memory_limit = '{megabytes}MB'")
         try:
             rows = self._spool() if "score" in self._number_roles else self._rows()
             self._database.execute(
