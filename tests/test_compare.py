@@ -64,7 +64,7 @@ def test_the_interval_of_accuracy_is_bonett_and_prices():
     wins, losses = 13 / 102, 5 / 102
     reach = NormalDist().inv_cdf(0.95) * math.sqrt((wins + losses - (wins - losses) ** 2) / 102)
     expected = pytest.approx((wins - losses - reach, wins - losses + reach))
-    assert disagreeing(12, 4, 84).interval(0.9) == expected
+    assert disagreeing(12, 4, 84).interval(level=0.9) == expected
     low, high = disagreeing(0, 0, 50).interval()
     assert -low == high > 0.05
     low, high = disagreeing(5, 0, 0).interval()
@@ -113,7 +113,7 @@ def test_scores_without_spread_are_not_certain():
     assert figures(same_order) == pytest.approx((0, 1, -unseen, unseen))
     against_constant = ff.compare_auc(y, scores, scores * 0)
     assert figures(against_constant)[:2] == pytest.approx((0.5, 2 / 1.5**6))
-    assert against_constant.interval(1 - against_constant.p_value)[0] == pytest.approx(0)
+    assert against_constant.interval(level=1 - against_constant.p_value)[0] == pytest.approx(0)
     assert figures(ff.compare_auc(scores == 15, scores, -scores)) == (1, 1, -1, 1)
 
 
@@ -191,6 +191,6 @@ def test_bad_input():
     with refused(ValueError, "missing"):
         ff.compare_auc([0, 1], [0, 1], [0, 1], missing="skip")
     with refused(ValueError, "level=95"):
-        disagreeing(1, 2, 3).interval(95)
+        disagreeing(1, 2, 3).interval(level=95)
     with refused(TypeError, "compare_auc"):
         ff.Comparison()

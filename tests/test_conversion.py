@@ -136,3 +136,48 @@ def test_any_two_shuffled_indexes_warn():
             ff.compare_accuracy(truth, first, second)
         with pytest.warns(UserWarning, match="score_a and score_b"):
             ff.compare_auc(truth, first, second)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        pd.Series([0.7, 0], dtype=pd.SparseDtype("float32", 0)),
+        pd.Series([0.7, 0], dtype=pd.SparseDtype("float32")),
+        list(pa.array([0.7, 0], pa.float32())),
+        pl.Series([[0.7], [0.0]], dtype=pl.List(pl.Float32)),
+    ],
+    ids=["sparse", "sparse with NaN", "Arrow scalars", "Polars lists"],
+)
+def test_a_float32_score_at_the_threshold_is_flagged(scores):
+    assert ff.count([1, 1], scores, threshold=0.7) == ff.Counts(tp=1, fp=0, fn=1, tn=0)
+
+
+def test_a_polars_struct_is_not_paired_by_position():
+    truth = pl.DataFrame({"a": [1, 1], "b": [0, 0]})
+    with refused(TypeError, "y_true", row=0):
+        ff.count(truth.to_struct(), truth.select("b", "a").to_struct())
+
+
+def test_polars_lists_are_a_second_axis():
+    table = ff.count(pl.Series([[1, 0], [1, 1]]), pl.Series([[1, 1], [0, 1]]), axis=0)
+    assert (table.tp.tolist(), table.fp.tolist()) == ([1, 1], [0, 1])
+
+
+def test_large_integers_stay_apart_beside_a_missing_value():
+    large = 2**53
+    pairs = [
+        pl.Series([row], dtype=pl.Array(pl.Int64, 2)) for row in ([large + 1, None], [large, 1])
+    ]
+    assert ff.confusion(*pairs, missing="drop").accuracy == 0
+    sparse = pd.arrays.SparseArray([large + 1, 0], fill_value=0)
+    sparse.fill_value = np.nan
+    assert ff.confusion(sparse, [large, 1], missing="drop").labels == (large, large + 1)
+    keys = pd.MultiIndex.from_arrays([[large + 1, large, None], ["x", "x", "y"]])
+    groups = ff.count([1, 1, 1], [1, 1, 1], by=keys, missing="drop").labels
+    assert repr(groups) == repr(((large, "x"), (large + 1, "x")))
+
+
+@pytest.mark.parametrize("absent", [np.ma.array(5, mask=True), Decimal("sNaN")], ids=repr)
+def test_odd_missing_values_name_their_row(absent):
+    with refused(ValueError, "sample_weight", "missing", row=1):
+        ff.count([1, 0], [1, 0], sample_weight=[1, absent])

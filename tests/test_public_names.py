@@ -5,6 +5,7 @@ import inspect
 import re
 from pathlib import Path
 
+import fourfold as ff
 import pytest
 from child import run_child
 
@@ -46,6 +47,12 @@ def test_names_that_load_on_first_use_act_like_the_others():
         classes = [globals()[name] for name in ff.__all__ if name[0].isupper()]
         assert {{kind.__module__ for kind in classes}} == {{"fourfold"}}
     """)
+
+
+@pytest.mark.parametrize("name", ["Average", "Comparison", "Confusion", "CountsTable", "Sweep"])
+def test_results_that_come_from_a_count_cannot_be_made_by_hand(name):
+    with pytest.raises(TypeError, match="comes from"):
+        getattr(ff, name)(ff.confusion([1], [1]).per_class, "macro")
 
 
 def test_the_program_passes_strict_mypy_without_casts(tmp_path):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, final
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
@@ -40,10 +40,17 @@ class Average(Metrics[float]):
     """
 
     __slots__ = ("_kind", "_table")
+    _kind: Kind
+    _table: CountsTable
 
-    def __init__(self, table: CountsTable, kind: Kind) -> None:
-        self._table = table
-        self._kind = kind
+    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
+        raise TypeError("an Average comes from .macro, .micro or .weighted of a result")
+
+    @classmethod
+    def _of(cls, table: CountsTable, kind: Kind) -> Average:
+        average = object.__new__(cls)
+        average._table, average._kind = table, kind
+        return average
 
     def _evaluate(self, formula: Formula) -> float:
         return float(averaged(self._kind, formula, self._table._cells))

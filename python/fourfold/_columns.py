@@ -85,7 +85,8 @@ def as_array_of_numbers(column: Column, argument: str) -> Column:
 
 
 def _of_plain_numbers(rows: list[Any]) -> Array | None:
-    with suppress(ValueError):
+    # NumPy raises many kinds of error for odd rows, and the slow way names the row.
+    with suppress(Exception):
         array = np.asarray(rows)
         if array.ndim == 1 and array.dtype.kind in NUMBERS:
             # Python's NaN would widen the narrow floats beside it.
@@ -208,7 +209,10 @@ def _from_pandas(value: Any, argument: str, pandas: Any) -> Column | None:
         parts = [series for _, series in value.items()]
         column = _frame(value.columns, parts, len(value), argument)
     elif isinstance(value, pandas.MultiIndex):
-        column = _from_array(value.to_numpy(), argument)
+        # pandas' own tuples hold floats for the integers of a level that has a missing value.
+        levels = zip(value.levels, value.codes, strict=True)
+        keys = (np.append(level.to_numpy(object), np.array(None))[codes] for level, codes in levels)
+        column = _from_array(np.fromiter(zip(*keys, strict=True), object, len(value)), argument)
     elif isinstance(value, pandas.Series | pandas.Index):
         is_numpy = isinstance(value.dtype, np.dtype)
         column = labels_column(value.to_numpy() if is_numpy else value.array, argument)
@@ -236,6 +240,13 @@ def _from_pandas_array(array: Any, argument: str, pandas: Any) -> Column:
         return _dictionary(indices, list(map(_labels.plain, distinct)), argument)
     if isinstance(array, arrays.ArrowExtensionArray):
         return labels_column(array.__arrow_array__(), argument)
+    if isinstance(array, arrays.SparseArray):
+        # Left to itself, NumPy gets the common type of the values and of the one that fills in.
+        dtype = array.dtype.subtype
+        if dtype.kind == "f":
+            return _from_array(array.to_dense(), argument)
+        if dtype.kind in "iu" and pandas.isna(array.fill_value):
+            return _from_array(np.asarray(array, object), argument)
     return _from_array(np.asarray(array), argument)
 
 
@@ -267,8 +278,7 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
         raise TypeError(
             f"{argument} is a Dask {kind}; count it with fourfold.dask, or pass its compute()"
         )
-    # Arrow types that are not read in place, and the integers of Polars that NumPy lacks.
-    if hasattr(value, "to_pylist") or (hasattr(value, "to_list") and _has_128_bits(value)):
+    if hasattr(value, "to_pylist") or (hasattr(value, "to_list") and _is_beyond_numpy(value)):
         return _dense.listed(value, argument)
     if hasattr(value, "detach"):
         value = value.detach()
@@ -295,8 +305,12 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
     return array
 
 
-def _has_128_bits(series: Any) -> bool:
-    return "Int128" in str(getattr(series, "dtype", ""))
+def _is_beyond_numpy(series: Any) -> bool:
+    """Polars types that would lose their digits, their fields' names or their second axis."""
+    dtype = str(getattr(series, "dtype", ""))
+    if dtype.startswith("Array(") and "Int" in dtype and series.explode().has_nulls():
+        return True
+    return any(name in dtype for name in ("Int128", "Struct(", "List("))
 
 
 def _is_on_device(value: Any) -> bool:

@@ -70,7 +70,7 @@ class Comparison:
         """The chance of a difference this large, either way, between two equally good models."""
         return math.nan if self._evidence is None else self._evidence.p_value()
 
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
+    def interval(self, *, level: float = 0.95) -> tuple[float, float]:
         """A confidence interval of the difference."""
         level = checked_level(level)
         return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)

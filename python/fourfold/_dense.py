@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 NUMBERS = "biuf"
 # From here on, float64 does not hold every integer.
 LARGE_INTEGER = 2**53
-_NARROW_ARROW_FLOATS = {"halffloat": np.float16, "float": np.float32}
+# By their names in Arrow and in Polars.
+_NARROW_FLOATS = dict.fromkeys(("halffloat", "Float16"), np.dtype(np.float16)) | dict.fromkeys(
+    ("float", "Float32"), np.dtype(np.float32)
+)
 
 
 class Dense(NamedTuple):
@@ -52,14 +55,21 @@ def listed(column: Any, argument: str) -> Array:
             "pyarrow.chunked_array() of it"
         )
     array = np.array(to_list(), object)
-    kind: Any = getattr(column, "type", None)
-    while hasattr(kind, "value_type"):
-        kind = kind.value_type
-    if narrow := _NARROW_ARROW_FLOATS.get(str(kind)):
+    if (narrow := _narrow_float(column)) is not None:
         # Rows of different lengths stay objects, which are refused with their row.
         with suppress(ValueError):
             return array.astype(narrow)
     return array
+
+
+def _narrow_float(value: object) -> np.dtype[Any] | None:
+    """The type of a column's or a scalar's numbers, if it is float16 or float32."""
+    kind: Any = value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
+    if isinstance(kind, np.dtype):
+        return kind if kind in (np.float16, np.float32) else None
+    while (inner := getattr(kind, "value_type", getattr(kind, "inner", None))) is not None:
+        kind = inner
+    return _NARROW_FLOATS.get(str(kind))
 
 
 def stacked(
@@ -99,7 +109,7 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
         with suppress(OverflowError):
             return Dense(values.astype(np.float64))
     floats = np.empty(values.size)
-    dtypes = set()
+    dtypes: set[Any] = set()
     for position, value in enumerate(values.flat):
         try:
             number = _labels.number(value)
@@ -107,10 +117,9 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
         except (OverflowError, TypeError):
             raise not_a_number(argument, first + position * step, shape, value) from None
         if number is not None:
-            dtypes.add(getattr(value, "dtype", None))
+            dtypes.add(np.float64 if (narrow := _narrow_float(value)) is None else narrow)
     # A threshold is rounded to the scores' own float type, so they must keep it.
-    is_narrow = dtypes and all(dtype in (np.float16, np.float32) for dtype in dtypes)
-    dtype = np.result_type(*dtypes) if is_narrow else np.float64
+    dtype = np.result_type(*dtypes) if dtypes else np.float64
     return Dense(floats.astype(dtype, copy=False).reshape(values.shape))
 
 

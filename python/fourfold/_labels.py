@@ -120,7 +120,8 @@ def _is_missing_marker(value: object) -> bool:
 def _plain_number(value: Any) -> float | None:
     if isinstance(value, complex | np.complexfloating):
         raise NotALabelError(value)
-    if value != value:
+    # Comparing a decimal's signalling NaN would raise.
+    if (hasattr(value, "is_nan") and value.is_nan()) or value != value:
         return None
     is_float = isinstance(value, float | np.floating) or value in (math.inf, -math.inf)
     return float(value) if is_float or value != int(value) else int(value)

@@ -116,7 +116,7 @@ class Request:
         if not len(truth.shape) == len(prediction.shape) == 2:
             raise ValueError(
                 f"axis=0 needs 2-D input, one column a label, and the shapes are {truth.shape} and "
-                f"{prediction.shape}; leave axis out"
+                f"{prediction.shape}; leave axis out, or stack a column of lists with np.stack()"
             )
         positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
         self._sources[_GROUPS] = positions.T if self._by_columns else positions

@@ -95,17 +95,17 @@ class CountsTable(Metrics[Floats], Result):
     @property
     def macro(self) -> Average:
         """The plain mean of each metric over the rows."""
-        return Average(self, "macro")
+        return Average._of(self, "macro")
 
     @property
     def micro(self) -> Average:
         """Each metric of the pooled cells."""
-        return Average(self, "micro")
+        return Average._of(self, "micro")
 
     @property
     def weighted(self) -> Average:
         """The mean of each metric, weighted by the true rows."""
-        return Average(self, "weighted")
+        return Average._of(self, "weighted")
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: "label", the cells and every metric."""
