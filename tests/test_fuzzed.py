@@ -18,6 +18,12 @@ def test_a_stored_tuple_holds_no_nan():
         ff.from_json(groups([{"tuple": [1, {"float": "nan"}]}]))
 
 
+@pytest.mark.parametrize("moment", ["0001-01-01T00:00+23:59", "9999-12-31T23:59-01:00"])
+def test_a_stored_timestamp_exists_in_utc(moment):
+    with pytest.raises(ValueError, match='"labels" cannot be'):
+        ff.from_json(groups([{"datetime": moment}]))
+
+
 @pytest.mark.parametrize(("kind", "width"), [("string", "i4"), ("large_binary", "i8")])
 def test_a_negative_last_offset_is_no_length(kind, width):
     pa = pytest.importorskip("pyarrow")

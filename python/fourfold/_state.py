@@ -114,7 +114,10 @@ def _label_from_json(stored: Any) -> Hashable:
     if stored is None or isinstance(stored, str | int):
         return stored
     ((tag, value),) = stored.items()
-    return _TAGGED_LABELS[tag](value)
+    label = _TAGGED_LABELS[tag](value)
+    # Raises for a value that no row could hold, and that no look-up would find.
+    _labels.plain(label)
+    return label
 
 
 def damaged(problem: str) -> ValueError:
