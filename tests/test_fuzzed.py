@@ -24,6 +24,12 @@ def test_a_stored_timestamp_exists_in_utc(moment):
         ff.from_json(groups([{"datetime": moment}]))
 
 
+def test_stored_weights_that_overflow_are_refused_with_no_warning():
+    document = json.loads(groups(["a"])) | {"weighted": True, "fp": [1e308], "tn": [1e308]}
+    with pytest.raises(ValueError, match="add up to more than"):
+        ff.from_json(json.dumps(document))
+
+
 @pytest.mark.parametrize(("kind", "width"), [("string", "i4"), ("large_binary", "i8")])
 def test_a_negative_last_offset_is_no_length(kind, width):
     pa = pytest.importorskip("pyarrow")

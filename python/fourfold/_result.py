@@ -35,7 +35,9 @@ class Result:
         return _state.reduced(type(self), self._write())
 
     def __setstate__(self, state: object) -> None:
-        self._read(_state.Reader(state))
+        # A sum of damaged counts may overflow, which the checks then refuse.
+        with np.errstate(all="ignore"):
+            self._read(_state.Reader(state))
 
     def __radd__(self, other: Literal[0]) -> Self:
         """`sum()` starts from 0."""

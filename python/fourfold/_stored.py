@@ -37,10 +37,9 @@ def from_json(text: str | bytes, kind: type | None = None) -> object:
         document = json.loads(text)
     except (RecursionError, ValueError) as error:
         raise _state.damaged(f"it is not JSON ({error})") from None
-    state = _state.Reader(document)
-    stored = _KINDS[state.choice("type", tuple(_KINDS))]
+    stored = _KINDS[_state.Reader(document).choice("type", tuple(_KINDS))]
     if kind not in (None, stored):
         raise ValueError(f"text holds a {stored.__name__}, which is not kind={kind!r}")
     result = object.__new__(stored)
-    result._read(state)
+    result.__setstate__(document)
     return result
