@@ -13,7 +13,6 @@ from fourfold._curve import FP, TP
 from fourfold._faults import Role
 from fourfold._level import checked_level, holding, normal_width
 from fourfold._request import Request
-from fourfold._state import public
 from fourfold._sweeping import sweep, warn_if_rounded
 from fourfold._types import Array, Missing, Rows
 
@@ -43,7 +42,7 @@ class _Disagreements(NamedTuple):
 
 
 @final
-@public
+@_state.public
 class Comparison:
     """Model A against model B, from `compare_accuracy` or `compare_auc`."""
 

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 NUMBERS = "biuf"
 # From here on, float64 does not hold every integer.
 LARGE_INTEGER = 2**53
-# By their names in Arrow and in Polars.
-_NARROW_FLOATS = dict.fromkeys(("halffloat", "Float16"), np.dtype(np.float16)) | dict.fromkeys(
-    ("float", "Float32"), np.dtype(np.float32)
-)
+# By their names in NumPy, Polars and Arrow.
+_NARROW_FLOATS: dict[str, type[np.floating[Any]]] = {
+    **dict.fromkeys(("float16", "Float16", "halffloat"), np.float16),
+    **dict.fromkeys(("float32", "Float32", "float"), np.float32),
+}
 
 
 class Dense(NamedTuple):
@@ -55,18 +56,20 @@ def listed(column: Any, argument: str) -> Array:
             "pyarrow.chunked_array() of it"
         )
     array = np.array(to_list(), object)
-    if (narrow := _narrow_float(column)) is not None:
+    if narrow := _narrow_float(_declared_type(column)):
         # Rows of different lengths stay objects, which are refused with their row.
         with suppress(ValueError):
             return array.astype(narrow)
     return array
 
 
-def _narrow_float(value: object) -> np.dtype[Any] | None:
-    """The type of a column's or a scalar's numbers, if it is float16 or float32."""
-    kind: Any = value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
-    if isinstance(kind, np.dtype):
-        return kind if kind in (np.float16, np.float32) else None
+def _declared_type(value: object) -> Any:
+    """The type that a column or a scalar has in its own library, if any."""
+    return value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
+
+
+def _narrow_float(kind: Any) -> type[np.floating[Any]] | None:
+    """float16 or float32, if that is what a declared type holds."""
     while (inner := getattr(kind, "value_type", getattr(kind, "inner", None))) is not None:
         kind = inner
     return _NARROW_FLOATS.get(str(kind))
@@ -109,7 +112,7 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
         with suppress(OverflowError):
             return Dense(values.astype(np.float64))
     floats = np.empty(values.size)
-    dtypes: set[Any] = set()
+    declared = set()
     for position, value in enumerate(values.flat):
         try:
             number = _labels.number(value)
@@ -117,8 +120,9 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
         except (OverflowError, TypeError):
             raise not_a_number(argument, first + position * step, shape, value) from None
         if number is not None:
-            dtypes.add(np.float64 if (narrow := _narrow_float(value)) is None else narrow)
+            declared.add(_declared_type(value))
     # A threshold is rounded to the scores' own float type, so they must keep it.
+    dtypes = [_narrow_float(kind) or np.float64 for kind in declared]
     dtype = np.result_type(*dtypes) if dtypes else np.float64
     return Dense(floats.astype(dtype, copy=False).reshape(values.shape))
 

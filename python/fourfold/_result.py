@@ -35,7 +35,7 @@ class Result:
         return _state.reduced(type(self), self._write())
 
     def __setstate__(self, state: object) -> None:
-        # A sum of damaged counts may overflow, which the checks then refuse.
+        # Damaged numbers may overflow in a cast or a sum, which the checks then refuse.
         with np.errstate(all="ignore"):
             self._read(_state.Reader(state))
 

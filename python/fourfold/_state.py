@@ -184,8 +184,7 @@ class Reader:
             numbers = [_INFINITIES[each] if type(each) is str else each for each in stored]
             if not set(map(type, numbers)) <= allowed:
                 raise TypeError
-            with np.errstate(all="ignore"):
-                array = np.array(numbers, dtype)
+            array = np.array(numbers, dtype)
             if dtype.itemsize < 8 and array.tolist() != numbers:
                 raise ValueError
             return array

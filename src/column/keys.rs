@@ -35,7 +35,7 @@ pub fn short_key(bytes: [u8; 16], len: usize) -> Key {
 /// keys are equal only if their texts are.
 #[inline(always)]
 pub fn inline_key(view: [u8; 16]) -> (Key, usize) {
-    let [low, high] = bytemuck::cast::<_, Key>(view).map(u64::from_le);
+    let [low, high] = words(view);
     let len = low & 0xFFFF_FFFF;
     ([low >> 32 | high << 32, high >> 32 | len << 56], len as usize)
 }
