@@ -26,6 +26,15 @@ def count_text(count: float) -> str:
     return f"{count:,.0f}" if 1000 <= count < 1e15 else f"{count:.4g}"
 
 
+def rate_text(value: float, digits: int) -> str:
+    """With this many decimals, or with more where those would wrongly say 0, 1 or -1."""
+    while abs(float(text := f"{value:.{digits}f}")) in (0, 1) and float(text) != value:
+        if abs(value) < 1e-6:
+            return f"{value:.0e}"
+        digits += 1
+    return text
+
+
 def threshold_text(sweep: Sweep, threshold: float) -> str:
     """Short, yet with digits enough that typing it back gives the same counts."""
     threshold = float(threshold)
