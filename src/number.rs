@@ -17,6 +17,8 @@ pub enum Kind {
     U32,
     U64,
     F16,
+    /// The upper half of an `f32`.
+    BF16,
     F32,
     F64,
 }
@@ -25,15 +27,40 @@ impl Kind {
     pub fn width(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        self.is_narrow_float() || self == Self::F64
     }
+
+    /// Whether it is a float type that a reader gives as `f32`.
+    pub fn is_narrow_float(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::F32)
+    }
+
+    /// A threshold as scores of this type meet it: a float type's nearest value, ties to even.
+    #[inline]
+    pub fn round(self, threshold: f64) -> f64 {
+        match self {
+            Self::F16 => half::f16::from_f32(rounded_to_odd(threshold)).into(),
+            Self::BF16 => half::bf16::from_f32(rounded_to_odd(threshold)).into(),
+            Self::F32 => (threshold as f32).into(),
+            _ => threshold,
+        }
+    }
+}
+
+/// Cuts off the bits that do not fit, and sets the last bit if any was lost. Unlike the nearest
+/// `f32`, this never makes a tie for a narrower type out of a value that was none.
+fn rounded_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    let is_too_far = f64::from(nearest).abs() > value.abs();
+    let is_inexact = f64::from(nearest) != value;
+    f32::from_bits((nearest.to_bits() - u32::from(is_too_far)) | u32::from(is_inexact))
 }
 
 /// Evaluates `$body` with `$values` bound to aligned, native bytes as a slice of their type.
@@ -43,7 +70,7 @@ macro_rules! with_numbers {
     ($kind:expr, $bytes:expr, |$values:ident| $body:expr) => {
         with_numbers!(@ $kind, $bytes, $values, $body,
             u8: Bool | U8, u16: U16, u32: U32, u64: U64, i8: I8, i16: I16, i32: I32, i64: I64,
-            f32: F16 | F32, f64: F64)
+            f32: F16 | BF16 | F32, f64: F64)
     };
     (@ $kind:expr, $bytes:expr, $values:ident, $body:expr, $($type:ty: $($name:ident)|+),+) => {
         match $kind {
@@ -165,3 +192,28 @@ macro_rules! floats {
     )+};
 }
 floats!(f32: F32, u32; f64: F64, u64);
+
+#[cfg(test)]
+mod tests {
+    use super::Kind;
+
+    #[test]
+    fn a_threshold_rounds_to_the_nearest_half_float() {
+        let f16: fn(u16) -> f64 = |bits| half::f16::from_bits(bits).into();
+        let bf16: fn(u16) -> f64 = |bits| half::bf16::from_bits(bits).into();
+        for (kind, value, infinity) in [(Kind::F16, f16, 0x7C00), (Kind::BF16, bf16, 0x7F80)] {
+            for bits in 0..infinity {
+                let (low, high) = (value(bits), value(bits + 1));
+                let step = if high.is_finite() { high - low } else { low - value(bits - 1) };
+                let tie = low + step / 2.0;
+                let even = if bits % 2 == 0 { low } else { high };
+                for (given, nearest) in
+                    [(low, low), (tie.next_down(), low), (tie, even), (tie.next_up(), high)]
+                {
+                    assert_eq!((kind.round(given), kind.round(-given)), (nearest, -nearest));
+                }
+            }
+            assert_eq!([1e300, f64::INFINITY].map(|far| kind.round(far)), [f64::INFINITY; 2]);
+        }
+    }
+}

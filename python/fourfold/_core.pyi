@@ -26,6 +26,7 @@ __all__ = [
     "per_class",
     "rank",
     "read_arrow",
+    "rounded",
     "scored_rows",
     "set_parallel_bytes",
     "set_threads",
@@ -88,6 +89,7 @@ class Tally:
     def _set_clock(self, seconds: float) -> None: ...
 
 def read_arrow(exported: object) -> Arrow | None: ...
+def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any: ...
 def count_plain(
     truth: object, prediction: object, threshold: float | None = None, /
 ) -> _Cells | None: ...

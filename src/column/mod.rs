@@ -117,9 +117,7 @@ impl<'a> Column<'a> {
 
     /// Whether `f32` holds every value.
     pub fn is_single_precision(&self) -> bool {
-        let is_single = |chunk: &Chunk| {
-            matches!(chunk.source, Source::Numbers { kind: Kind::F16 | Kind::F32, .. })
-        };
+        let is_single = |chunk: &Chunk| matches!(chunk.source, Source::Numbers { kind, .. } if kind.is_narrow_float());
         self.chunks.iter().all(is_single)
     }
 

@@ -183,6 +183,12 @@ impl<'a> Reader<'a> {
                 let halves: &[half::f16] = bytemuck::cast_slice(self.raw.bytes());
                 halves.convert_to_f32_slice(self.numbers.writable(len));
             }
+            Kind::BF16 => {
+                self.raw.fill(items, rows, swapped);
+                let halves: &[u16] = bytemuck::cast_slice(self.raw.bytes());
+                let pairs = self.numbers.writable::<u32>(len).iter_mut().zip(halves);
+                vectorised!(pairs.for_each(|(out, &half)| *out = u32::from(half) << 16));
+            }
             _ => self.numbers.fill(items, rows, swapped),
         }
     }

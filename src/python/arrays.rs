@@ -1,20 +1,29 @@
 //! Views of NumPy arrays, and new arrays for results.
 
+use std::ops::Range;
+
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PyArrayObject_fields};
 use numpy::{
-    Element, PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+    Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1,
+    PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyFloat;
 
 use crate::column::{Source, Strided, Text};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::number::Kind;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
 pub fn kind(array: &Array) -> Option<Kind> {
-    let dtype = array.dtype();
+    kind_of(&array.dtype())
+}
+
+fn kind_of(dtype: &Bound<PyArrayDescr>) -> Option<Kind> {
     Some(match (dtype.kind(), dtype.itemsize()) {
         (b'b', 1) => Kind::Bool,
         (b'i', 1) => Kind::I8,
@@ -25,8 +34,10 @@ pub fn kind(array: &Array) -> Option<Kind> {
         (b'u', 2) => Kind::U16,
         (b'u', 4) => Kind::U32,
         (b'u', 8) => Kind::U64,
-        // Other libraries register floats of these sizes, such as bfloat16.
+        // Other libraries register floats of this size.
         (b'f', 2) if dtype.char() == b'e' => Kind::F16,
+        // NumPy has no bfloat16, so the Python layer views one as a record with this one field.
+        (b'V', 2) if dtype.names().is_some_and(|names| names == ["bfloat16"]) => Kind::BF16,
         (b'f', 4) => Kind::F32,
         (b'f', 8) => Kind::F64,
         _ => return None,
@@ -37,21 +48,43 @@ pub fn is_swapped(array: &Array) -> bool {
     array.dtype().is_native_byteorder() == Some(false)
 }
 
-/// All the bytes from the array's lowest address to its highest.
-pub fn bytes<'a>(array: &'a Array) -> Result<&'a [u8]> {
+/// A copy of the array's header.
+pub fn fields(array: &Array) -> PyArrayObject_fields {
+    // SAFETY: this is a live array, and the thread is attached. The header is plain data.
+    unsafe { _PyArray_GET_ITEM_DATA(array.as_array_ptr()).read() }
+}
+
+/// The object whose memory the array views. A subclass cannot override this, as it can `base`.
+pub fn base<'py>(array: &Array<'py>) -> Option<Bound<'py, PyAny>> {
+    // SAFETY: the field is null, or a reference that the array owns.
+    unsafe { Bound::from_borrowed_ptr_or_opt(array.py(), fields(array).base) }
+}
+
+/// From the array's lowest address to the end of its highest item.
+pub fn addresses(array: &Array) -> Result<Range<usize>> {
     if array.is_empty() {
-        return Ok(&[]);
+        return Ok(0..0);
     }
     let span = Strided::span(array.dtype().itemsize(), array.shape(), array.strides());
-    let (before, all) = span.ok_or(Error::Malformed("an array spans more than all memory"))?;
-    // SAFETY: NumPy keeps every item of an array in one buffer, so the span between its outermost
-    // items lies in that buffer, which the borrowed reference keeps alive and unmoved. A write
-    // from another thread is a data race, accepted as in NumPy: see the `column` module.
-    unsafe {
-        let first =
-            (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast::<u8>();
-        Ok(std::slice::from_raw_parts(first.sub(before), all))
+    let addresses = span.and_then(|(before, all)| {
+        let start = fields(array).data.addr().checked_sub(before).filter(|&start| start != 0)?;
+        Some(start..start.checked_add(all)?)
+    });
+    addresses.ok_or(Error::Malformed("an array spans more than all memory"))
+}
+
+/// The bytes at those addresses. Python code can free them, whatever the lifetime says: see `pins`.
+pub fn bytes<'a>(array: &'a Array) -> Result<&'a [u8]> {
+    let addresses = addresses(array)?;
+    if addresses.is_empty() {
+        return Ok(&[]);
     }
+    let lowest = fields(array).data.cast::<u8>().with_addr(addresses.start);
+    // SAFETY: an array that NumPy itself can read has all its items in one buffer, and so the span
+    // between the outermost too. The buffer stays while no Python code runs; a caller that runs
+    // any, or detaches, holds `Pins`. Two races are not ruled out, here as in NumPy: another
+    // thread's write (see `column`), and its freeing the buffer in a way that no pin can refuse.
+    Ok(unsafe { std::slice::from_raw_parts(lowest, addresses.len()) })
 }
 
 pub fn items<'a>(array: &'a Array) -> Result<Strided<'a>> {
@@ -72,6 +105,20 @@ pub fn source<'a>(array: &'a Array) -> PyResult<Source<'a>> {
             )));
         }
     })
+}
+
+/// A threshold, or a new array of them, rounded for scores of this type.
+#[pyfunction]
+pub fn rounded<'py>(
+    thresholds: &Bound<'py, PyAny>,
+    scores: &Bound<PyArrayDescr>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, kind) = (thresholds.py(), kind_of(scores).unwrap_or(Kind::F64));
+    if let Ok(threshold) = thresholds.cast::<PyFloat>() {
+        return Ok(PyFloat::new(py, kind.round(threshold.value())).into_any());
+    }
+    let grid = memory::copied(thresholds.extract::<PyReadonlyArray1<f64>>()?.as_slice()?)?;
+    collected(py, grid.len(), grid.iter().map(|&threshold| kind.round(threshold)))
 }
 
 /// A new array, written by `fill`. NumPy allocates it, so failure is a `MemoryError`.

@@ -24,6 +24,8 @@ pub struct Arrow {
     #[pyo3(get)]
     dtype: &'static str,
     ordered: bool,
+    /// Whether its bytes are bools, as in the extension type `bool8`.
+    is_bool8: bool,
 }
 
 #[pymethods]
@@ -40,7 +42,7 @@ impl Arrow {
         let mut labels = Labels::default();
         for entries in self.chunks.chunk_by(share_dictionary).flat_map(|run| run[0].child_data()) {
             let mut column = Column::default();
-            append(entries, &mut column)?;
+            self.append(entries, &mut column)?;
             let mut reader = Reader::new(&column);
             for row in 0..column.rows() {
                 labels.intern(reader.label(row)?)?;
@@ -54,13 +56,67 @@ impl Arrow {
 impl Arrow {
     pub fn append_to<'a>(&'a self, column: &mut Column<'a>) -> Result<()> {
         for run in self.chunks.chunk_by(share_dictionary) {
-            append(&run[0], column)?;
+            self.append(&run[0], column)?;
             for chunk in &run[1..] {
-                append(chunk, column)?;
+                self.append(chunk, column)?;
                 column.share_last_dictionary();
             }
         }
         Ok(())
+    }
+
+    fn append<'a>(&self, chunk: &'a ArrayData, column: &mut Column<'a>) -> Result<()> {
+        use DataType::*;
+        if chunk.is_empty() {
+            return Ok(());
+        }
+        let binary = matches!(chunk.data_type(), Binary | LargeBinary | BinaryView);
+        let source = match chunk.data_type() {
+            Null => {
+                static NAN: [u8; 8] = f64::NAN.to_ne_bytes();
+                let items = Strided::new(&NAN, 8, &[chunk.len()], &[0])?;
+                Source::Numbers { kind: Kind::F64, swapped: false, items }
+            }
+            Boolean => Source::Bits(Bits { bytes: buffer(chunk, 0)?, offset: chunk.offset() }),
+            Utf8 | Binary => Source::Text(Text::Offsets32 {
+                offsets: items(chunk)?,
+                data: buffer(chunk, 1)?,
+                binary,
+            }),
+            LargeUtf8 | LargeBinary => Source::Text(Text::Offsets64 {
+                offsets: items(chunk)?,
+                data: buffer(chunk, 1)?,
+                binary,
+            }),
+            Utf8View | BinaryView => {
+                // A view into a buffer that is refused lies outside it.
+                let buffers =
+                    (1..chunk.buffers().len()).map(|at| buffer(chunk, at).unwrap_or_default());
+                Source::Text(Text::Views {
+                    views: items(chunk)?,
+                    buffers: memory::collect(buffers)?,
+                    binary,
+                })
+            }
+            Dictionary(index_type, _) => {
+                let (kind, indices) = numbers(chunk, index_type)?;
+                let mut values = Box::<Column>::default();
+                self.append(chunk.child_data().first().ok_or(SHORT)?, &mut values)?;
+                Source::Dictionary { kind, indices, values }
+            }
+            other => {
+                let (kind, items) = numbers(chunk, other)?;
+                let kind = if self.is_bool8 && kind == Kind::I8 { Kind::Bool } else { kind };
+                Source::Numbers { kind, swapped: false, items }
+            }
+        };
+        let validity = match chunk.nulls() {
+            Some(nulls) if nulls.null_count() > 0 => {
+                Validity::Present(Bits { bytes: nulls.validity(), offset: nulls.offset() })
+            }
+            _ => Validity::All,
+        };
+        column.push(chunk.len(), source, validity)
     }
 }
 
@@ -78,7 +134,8 @@ pub fn read_arrow(exported: &Bound<PyAny>) -> PyResult<Option<Arrow>> {
     let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = exported.extract()?;
     let schema = schema.pointer_checked(Some(c"arrow_schema"))?.cast::<FFI_ArrowSchema>();
     let array = array.pointer_checked(Some(c"arrow_array"))?.cast::<FFI_ArrowArray>();
-    // SAFETY: capsules of these names hold these structs, and `exported` keeps them alive.
+    // SAFETY: the producer is trusted to put these structs in capsules of these names, which live
+    // until this function returns. `import` refuses a schema that was already released.
     // `from_raw` leaves a released array behind, as the interface asks of a consumer.
     let (schema, array) = unsafe { (schema.as_ref(), FFI_ArrowArray::from_raw(array.as_ptr())) };
     let mut array = Some(array);
@@ -87,7 +144,7 @@ pub fn read_arrow(exported: &Bound<PyAny>) -> PyResult<Option<Arrow>> {
 
 fn read_stream(capsule: &Bound<PyCapsule>) -> PyResult<Option<Arrow>> {
     let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
-    // SAFETY: a capsule of this name holds a stream, which this moves out.
+    // SAFETY: the producer is trusted to put a stream in a capsule of this name. This moves it out.
     let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
     let (Some(_), Some(get_schema), Some(get_next)) =
         (stream.release(), stream.get_schema(), stream.get_next())
@@ -129,25 +186,39 @@ fn import(
         return Err(Error::Malformed("an Arrow schema was already consumed").into());
     }
     let Ok(data_type) = DataType::try_from(schema) else { return Ok(None) };
+    let is_bool8 = is_bool8(schema.dictionary().unwrap_or(schema));
     let Some(dtype) = dtype(&data_type) else { return Ok(None) };
+    let dtype = if is_bool8 && dtype == "i1" { "?" } else { dtype };
     let mut chunks = Vec::new();
     loop {
         let array = next()?;
         if array.is_released() {
-            return Ok(Some(Arrow { chunks, dtype, ordered: schema.dictionary_ordered() }));
+            return Ok(Some(Arrow {
+                chunks,
+                dtype,
+                ordered: schema.dictionary_ordered(),
+                is_bool8,
+            }));
         }
         let chunk = match data_type {
             _ if array.is_empty() => continue,
             // Producers differ on the buffers of this type, and it needs none.
             DataType::Null => Ok(ArrayData::new_null(&data_type, array.len())),
-            // SAFETY: the producer describes this array by this schema. Its offsets and indices
-            // are not trusted: `column` checks each one that it follows.
+            // SAFETY: the interface gives no buffer's size, so this rests on the producer: that the
+            // array has this type, and that its buffers last until it is released and are as long
+            // as its length, its last offset and its view buffers' sizes say. Every other offset
+            // and index is checked against those sizes when `column` follows it.
             _ => unsafe { from_ffi_and_data_type(array, data_type.clone()) },
         };
         let chunk = chunk
             .map_err(|cause| PyValueError::new_err(format!("the input is damaged: {cause}")))?;
         memory::push(&mut chunks, chunk)?;
     }
+}
+
+fn is_bool8(schema: &FFI_ArrowSchema) -> bool {
+    let metadata = schema.metadata().unwrap_or_default();
+    metadata.get("ARROW:extension:name").is_some_and(|name| name == "arrow.bool8")
 }
 
 fn number(data_type: &DataType) -> Option<(Kind, &'static str)> {
@@ -199,57 +270,4 @@ fn buffer(chunk: &ArrayData, index: usize) -> Result<&[u8]> {
 fn numbers<'a>(chunk: &'a ArrayData, data_type: &DataType) -> Result<(Kind, Strided<'a>)> {
     let (kind, _) = number(data_type).ok_or(Error::Malformed("an Arrow index is not a number"))?;
     Ok((kind, Strided::contiguous(from_first_row(chunk, kind.width())?, kind.width())))
-}
-
-fn append<'a>(chunk: &'a ArrayData, column: &mut Column<'a>) -> Result<()> {
-    use DataType::*;
-    if chunk.is_empty() {
-        return Ok(());
-    }
-    let binary = matches!(chunk.data_type(), Binary | LargeBinary | BinaryView);
-    let source = match chunk.data_type() {
-        Null => {
-            static NAN: [u8; 8] = f64::NAN.to_ne_bytes();
-            let items = Strided::new(&NAN, 8, &[chunk.len()], &[0])?;
-            Source::Numbers { kind: Kind::F64, swapped: false, items }
-        }
-        Boolean => Source::Bits(Bits { bytes: buffer(chunk, 0)?, offset: chunk.offset() }),
-        Utf8 | Binary => Source::Text(Text::Offsets32 {
-            offsets: items(chunk)?,
-            data: buffer(chunk, 1)?,
-            binary,
-        }),
-        LargeUtf8 | LargeBinary => Source::Text(Text::Offsets64 {
-            offsets: items(chunk)?,
-            data: buffer(chunk, 1)?,
-            binary,
-        }),
-        Utf8View | BinaryView => {
-            // A view into a buffer that is refused lies outside it.
-            let buffers =
-                (1..chunk.buffers().len()).map(|at| buffer(chunk, at).unwrap_or_default());
-            Source::Text(Text::Views {
-                views: items(chunk)?,
-                buffers: memory::collect(buffers)?,
-                binary,
-            })
-        }
-        Dictionary(index_type, _) => {
-            let (kind, indices) = numbers(chunk, index_type)?;
-            let mut values = Box::<Column>::default();
-            append(chunk.child_data().first().ok_or(SHORT)?, &mut values)?;
-            Source::Dictionary { kind, indices, values }
-        }
-        other => {
-            let (kind, items) = numbers(chunk, other)?;
-            Source::Numbers { kind, swapped: false, items }
-        }
-    };
-    let validity = match chunk.nulls() {
-        Some(nulls) if nulls.null_count() > 0 => {
-            Validity::Present(Bits { bytes: nulls.validity(), offset: nulls.offset() })
-        }
-        _ => Validity::All,
-    };
-    column.push(chunk.len(), source, validity)
 }

@@ -9,6 +9,7 @@ use super::arrays::{self, Array};
 use super::arrow::Arrow;
 use super::errors::Fault;
 use super::objects::Objects;
+use super::pins::Pins;
 use super::sequences::Sequence;
 use crate::column::{Column, Source, Validity};
 use crate::error::{Error, Result};
@@ -28,24 +29,23 @@ enum Held<'py, 'a> {
 }
 
 impl<'py, 'a> Held<'py, 'a> {
-    fn new(source: &Object<'py>, objects: &'a Objects) -> PyResult<Self> {
-        let sequence =
-            |rows| Self::Objects(Sequence { rows: source.clone().unbind(), objects }, rows);
+    fn new(source: &Object<'py>, objects: &'a Objects, pins: &'a Pins) -> PyResult<Self> {
+        let sequence = |rows| Ok(Self::Objects(Sequence::new(source, objects, pins)?, rows));
         if let Ok(array) = source.cast::<PyUntypedArray>() {
-            return Ok(match array.dtype().kind() {
+            return match array.dtype().kind() {
                 b'O' | b'T' => sequence(array.len()),
-                _ => Self::Array(array.clone()),
-            });
+                _ => Ok(Self::Array(array.clone())),
+            };
         }
         if let Ok(list) = source.cast::<PyList>() {
-            return Ok(sequence(list.len()));
+            return sequence(list.len());
         }
         if let Ok(arrow) = source.cast::<Arrow>() {
             return Ok(Self::Arrow(arrow.clone()));
         }
         let tagged = source.cast::<PyTuple>()?;
         let array = |index| PyResult::Ok(tagged.get_item(index)?.cast_into::<PyUntypedArray>()?);
-        let inner = |index| Self::new(&tagged.get_item(index)?, objects);
+        let inner = |index| Self::new(&tagged.get_item(index)?, objects, pins);
         match tagged.get_item(0)?.extract()? {
             "masked" => Ok(Self::Masked(Box::new(inner(1)?), array(2)?)),
             "dictionary" => Ok(Self::Dictionary(array(1)?, Box::new(inner(2)?))),
@@ -122,12 +122,15 @@ impl<'py> Request<'py> {
     ) -> PyResult<(T, Objects)> {
         let Self(Sources(truth, prediction, weights, groups), options, plain) = self;
         let (py, objects) = (self.py(), Objects::new(plain.clone()));
-        let hold = |source| Held::new(source, &objects);
+        let pins = Pins::of(py, [truth, prediction].into_iter().chain(weights).chain(groups))?;
+        let hold = |source| Held::new(source, &objects, &pins);
         let (truth, prediction) = (hold(truth)?, hold(prediction)?);
         let (weights, groups) =
             (weights.as_ref().map(hold).transpose()?, groups.as_ref().map(hold).transpose()?);
         let allowed = options.allowed(&objects)?;
         let rules = options.rules(&objects, allowed.as_ref())?;
+        // The labels above ran Python code. From here on only a `Sequence` does, and it checks too.
+        pins.check(py)?;
         let (truth, prediction) = (truth.column()?, prediction.column()?);
         let weights = weights.as_ref().map(Held::column).transpose()?;
         let groups = groups.as_ref().map(Held::column).transpose()?;

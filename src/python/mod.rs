@@ -7,6 +7,7 @@ mod distributions;
 mod errors;
 mod inputs;
 mod objects;
+mod pins;
 mod rows;
 mod sequences;
 mod settings;
@@ -45,6 +46,7 @@ mod _core {
 
     #[pymodule_export]
     use super::{
+        arrays::rounded,
         arrow::{Arrow, read_arrow},
         counting::{confusion, count, count_groups, per_class},
         distributions::beta_tails,

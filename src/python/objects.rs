@@ -94,7 +94,8 @@ impl Objects {
 
     pub fn object<'py>(&self, py: Python<'py>, label: &Label) -> PyResult<Bound<'py, PyAny>> {
         let kept = self.kept.bind(py);
-        // SAFETY: both constructors below return a new reference, or null with an error set.
+        // SAFETY: this gets only what the two constructors below return: a new reference, or null
+        // with an error set.
         // PyO3's own conversions would panic instead when memory runs out.
         let owned = |created| unsafe { Bound::from_owned_ptr_or_err(py, created) };
         let value = match label {

@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyList};
 
 use super::arrays::{self, Array};
 use super::objects::Objects;
+use super::pins::Pins;
 use crate::column::Foreign;
 use crate::error::{Error, Result};
 use crate::label::{Labels, NO_LABEL};
@@ -15,21 +16,44 @@ use crate::label::{Labels, NO_LABEL};
 type Object<'py> = Bound<'py, PyAny>;
 
 pub struct Sequence<'a> {
-    pub rows: Py<PyAny>,
-    pub objects: &'a Objects,
+    rows: Py<PyAny>,
+    objects: &'a Objects,
+    /// These rows alone, checked after each label; and every array of the call, after each block.
+    own: Pins,
+    all: &'a Pins,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn new(rows: &Object, objects: &'a Objects, all: &'a Pins) -> PyResult<Self> {
+        Ok(Self { rows: rows.clone().unbind(), objects, own: Pins::of(rows.py(), [rows])?, all })
+    }
+
+    fn encode_block(
+        &self,
+        py: Python,
+        start: usize,
+        codes: &mut [u32],
+        labels: &mut Labels,
+    ) -> Result<()> {
+        py.check_signals()?;
+        let rows = self.rows.bind(py);
+        let mut seen = Seen::new(py, codes.len(), self, labels);
+        self.own.check(py)?;
+        match rows.cast::<PyUntypedArray>() {
+            Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
+            Ok(array) => seen.encode_strings(array, start, codes),
+            Err(_) => seen.encode_list(rows, start, codes),
+        }
+    }
 }
 
 impl Foreign for Sequence<'_> {
     fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()> {
         Python::attach(|py| {
-            py.check_signals()?;
-            let rows = self.rows.bind(py);
-            let mut seen = Seen::new(py, codes.len(), self.objects, labels);
-            match rows.cast::<PyUntypedArray>() {
-                Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
-                Ok(array) => seen.encode_strings(array, start, codes),
-                Err(_) => seen.encode_list(rows, start, codes),
-            }
+            let outcome = self.encode_block(py, start, codes, labels);
+            // Also after an error, because a kernel answers some errors by reading again.
+            self.all.check(py)?;
+            outcome
         })
     }
 }
@@ -39,14 +63,14 @@ struct Seen<'py, 'a> {
     /// Holding each object keeps its address from passing to another.
     by_address: Vec<(Object<'py>, u32)>,
     by_value: Bound<'py, PyDict>,
-    objects: &'a Objects,
+    sequence: &'a Sequence<'a>,
     labels: &'a mut Labels,
 }
 
 impl<'py, 'a> Seen<'py, 'a> {
-    fn new(py: Python<'py>, rows: usize, objects: &'a Objects, labels: &'a mut Labels) -> Self {
+    fn new(py: Python<'py>, rows: usize, sequence: &'a Sequence, labels: &'a mut Labels) -> Self {
         let by_address = vec![(py.None().into_bound(py), NO_LABEL); (rows / 8).next_power_of_two()];
-        Self { by_address, by_value: PyDict::new(py), objects, labels }
+        Self { by_address, by_value: PyDict::new(py), sequence, labels }
     }
 
     fn encode_list(&mut self, list: &Object<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
@@ -67,8 +91,9 @@ impl<'py, 'a> Seen<'py, 'a> {
             rows,
             #[inline(always)]
             |row, item| {
-                // SAFETY: an item of an object array is a pointer's bytes. The read is volatile because
-                // the Python code that earlier rows ran may have replaced it.
+                // SAFETY: an item of an object array is a pointer's bytes, and `look_up` has checked
+                // that the Python code of earlier rows left the array its memory and its type. The
+                // read is volatile because that code may have replaced the item.
                 let bytes =
                     unsafe { item.as_ptr().cast::<[u8; size_of::<usize>()]>().read_volatile() };
                 let pointer = std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(bytes));
@@ -129,17 +154,20 @@ impl<'py, 'a> Seen<'py, 'a> {
 
     #[inline(never)]
     fn look_up(&mut self, slot: usize, value: Object<'py>) -> Result<u32> {
+        let (py, Sequence { objects, own, .. }) = (value.py(), self.sequence);
         // A value that cannot be hashed may still have a plain form; if not, `plain` raises.
         let code = match self.by_value.get_item(&value) {
             Ok(Some(code)) => code.extract()?,
             _ => {
-                let plain = self.objects.plain(&value)?;
-                let code = self.labels.intern(self.objects.label_of_plain(&plain)?)?;
+                let plain = objects.plain(&value)?;
+                let code = self.labels.intern(objects.label_of_plain(&plain)?)?;
                 self.by_value.set_item(plain, code)?;
                 code
             }
         };
         self.by_address[slot] = (value, code);
+        // Hashing, comparing and dropping an object all run its code.
+        own.check(py)?;
         Ok(code)
     }
 }

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::arrays::{self, Array};
 use super::counting::cell_arrays;
 use super::detach_if_long;
+use super::pins::Pins;
 use crate::mass::Cells;
 use crate::number::{Kind, Real};
 use crate::plain::Plain;
@@ -76,6 +77,7 @@ pub fn plain_cells(
     prediction: &Object,
     threshold: Option<f64>,
 ) -> Option<Cells<i64>> {
+    let _pins = Pins::if_long([truth, prediction]).ok()?;
     let sides = paired(truth, prediction)?;
     match threshold {
         None => on_labels(sides, |plain| plain.count()),
@@ -99,6 +101,7 @@ pub fn count_plain_columns<'py>(
     truth: &Object<'py>,
     prediction: &Object<'py>,
 ) -> PyResult<Option<Object<'py>>> {
+    let _pins = Pins::if_long([truth, prediction])?;
     let cells = paired(truth, prediction).and_then(|sides| match *sides[0].shape() {
         [_, columns] if sides[0].is_c_contiguous() => {
             on_labels(sides, |plain| plain.count_columns(columns))

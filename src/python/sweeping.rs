@@ -9,6 +9,7 @@ use super::arrays::filled;
 use super::counting::{by_mass, cell_arrays};
 use super::detach_if_long;
 use super::inputs::Request;
+use super::pins::Pins;
 use crate::label::Label;
 use crate::mass::Mass;
 use crate::number::Real;
@@ -149,10 +150,11 @@ pub fn pairs_by_order<'py>(
         tp: &Object<'py>,
         totals: &Object<'py>,
     ) -> PyResult<Object<'py>> {
-        let py = fp.py();
+        let (py, totals) = (fp.py(), totals.extract::<[A; 2]>()?);
+        let _pins = Pins::of(py, [fp, tp])?;
         let (fp, tp) =
             (fp.cast::<PyArray1<A>>()?.try_readonly()?, tp.cast::<PyArray1<A>>()?.try_readonly()?);
-        let (fp, tp, totals) = (fp.as_slice()?, tp.as_slice()?, totals.extract::<[A; 2]>()?);
+        let (fp, tp) = (fp.as_slice()?, tp.as_slice()?);
         if fp.len() != tp.len() {
             return Err(PyValueError::new_err("a curve's arrays differ in length"));
         }

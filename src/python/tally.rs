@@ -15,6 +15,7 @@ use super::arrays::collected;
 use super::short_cuts::plain_cells;
 use crate::error::Result;
 use crate::memory;
+use crate::number::Kind;
 use crate::tally::Cells;
 use crate::threads::lock;
 
@@ -68,11 +69,8 @@ impl Tally {
         let column = match &self.thresholds {
             None => self.position(prediction)?,
             Some(thresholds) => {
-                let (score, is_single) = score(prediction)?;
-                let rounded = |threshold: f64| {
-                    if is_single { f64::from(threshold as f32) } else { threshold }
-                };
-                let above = thresholds.partition_point(|&threshold| rounded(threshold) > score);
+                let (score, kind) = score(prediction)?;
+                let above = thresholds.partition_point(|&threshold| kind.round(threshold) > score);
                 (score < f64::INFINITY).then_some((thresholds.len() - above) as u64)?
             }
         };
@@ -80,14 +78,15 @@ impl Tally {
     }
 }
 
-/// A common kind of score, and whether it is a `float32`, to which thresholds are rounded.
-fn score(value: &Object) -> Option<(f64, bool)> {
+/// A common kind of score, and its type, to which thresholds are rounded.
+fn score(value: &Object) -> Option<(f64, Kind)> {
     if let Ok(float) = value.cast::<PyFloat>() {
-        return Some((float.value(), false));
+        return Some((float.value(), Kind::F64));
     }
     let is_single = value.get_type().is(dtype::<f32>(value.py()).typeobj());
     let is_common = is_single || value.is_exact_instance_of::<PyInt>();
-    Some((is_common.then(|| value.extract().ok())??, is_single))
+    let kind = if is_single { Kind::F32 } else { Kind::F64 };
+    Some((is_common.then(|| value.extract().ok())??, kind))
 }
 
 fn position_in(labels: &Bound<PyDict>, label: &Object) -> Option<u64> {

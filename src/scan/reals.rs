@@ -39,7 +39,7 @@ impl<'a, F: Real> Reals<'a, F> {
 }
 
 fn is_read_as<F: Real>(kind: Kind) -> bool {
-    kind == F::KIND || (kind, F::KIND) == (Kind::F16, Kind::F32)
+    kind == F::KIND || (kind.is_narrow_float() && F::KIND == Kind::F32)
 }
 
 fn floats<'b, F: Real>(reader: &'b Reader, converted: &'b [F]) -> &'b [F] {

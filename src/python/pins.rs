@@ -1,0 +1,131 @@
+//! Keeps the memory of NumPy arrays in place while Python code can run, or notices that it moved.
+//!
+//! A reference keeps an array alive, but not its memory: `resize` and `__setstate__` free that, and
+//! so does closing the `mmap` under it. The first and the last are made to fail. Nothing stops
+//! `__setstate__`, so whoever lets Python code run calls [`Pins::check`] before reading on.
+
+use std::ops::Range;
+
+use numpy::npyffi::NPY_ARRAY_OWNDATA;
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyMemoryView, PyTuple, PyWeakrefReference};
+
+use super::arrays::{self, Array};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// Objects other than arrays can name each other as their base, in a circle.
+const MOST_BASES: usize = 64;
+
+#[derive(Default)]
+pub struct Pins {
+    arrays: Vec<(Py<PyUntypedArray>, State)>,
+    /// Types and bases, whose addresses must not pass to other objects, and weak references.
+    kept: Vec<Py<PyAny>>,
+    /// An object that has exported its buffer refuses to close or to change its size.
+    exports: Vec<PyUntypedBuffer>,
+}
+
+/// The addresses of an array's data, type and base, and its number of items.
+type State = [usize; 4];
+
+fn state(array: &Array) -> State {
+    let fields = arrays::fields(array);
+    [fields.data.addr(), fields.descr.addr(), fields.base.addr(), array.len()]
+}
+
+impl Pins {
+    /// Pins the arrays among `sources`, and in their tuples. This can itself run Python code, so it
+    /// comes before any look at them.
+    pub fn of<'a, 'py: 'a>(
+        py: Python<'py>,
+        sources: impl IntoIterator<Item = &'a Object<'py>>,
+    ) -> PyResult<Self> {
+        let mut pins = Self::default();
+        sources.into_iter().try_for_each(|source| pins.add(source))?;
+        pins.check(py).map(|()| pins)
+    }
+
+    /// For work that runs no Python code, and so needs pins only if it lets other threads run.
+    pub fn if_long(sources: [&Object; 2]) -> PyResult<Self> {
+        let arrays = sources.iter().filter_map(|source| source.cast::<PyUntypedArray>().ok());
+        let bytes = arrays.map(|array| arrays::addresses(array).map_or(0, |span| span.len()));
+        match bytes.fold(0, usize::saturating_add) < super::DETACH_BYTES {
+            true => Ok(Self::default()),
+            false => Self::of(sources[0].py(), sources),
+        }
+    }
+
+    /// Fails if any array has other memory than when it was pinned. Runs no Python code.
+    pub fn check(&self, py: Python) -> PyResult<()> {
+        let is_unchanged = self.arrays.iter().all(|(array, was)| state(array.bind(py)) == *was);
+        is_unchanged.then_some(()).ok_or_else(moved)
+    }
+
+    fn add(&mut self, source: &Object) -> PyResult<()> {
+        if let Ok(parts) = source.cast::<PyTuple>() {
+            return parts.iter().try_for_each(|part| self.add(&part));
+        }
+        let Ok(array) = source.cast::<PyUntypedArray>() else { return Ok(()) };
+        let (viewed, mut holder) = (arrays::addresses(array)?, source.clone());
+        for _ in 0..MOST_BASES {
+            let (memory, base) = self.pin(&holder)?;
+            // The owner may have been resized since the view was made.
+            let holds = |all: Range<usize>| all.start <= viewed.start && viewed.end <= all.end;
+            if !viewed.is_empty() && !memory.is_none_or(holds) {
+                return Err(moved());
+            }
+            let Some(base) = base.filter(|base| !base.is_none()) else { break };
+            self.kept.push(base.clone().unbind());
+            holder = base;
+        }
+        Ok(())
+    }
+
+    /// Returns the memory that `holder` owns, if that is known, and the object that it views.
+    fn pin<'py>(
+        &mut self,
+        holder: &Object<'py>,
+    ) -> PyResult<(Option<Range<usize>>, Option<Object<'py>>)> {
+        let py = holder.py();
+        if let Ok(array) = holder.cast::<PyUntypedArray>() {
+            self.arrays.push((array.clone().unbind(), state(array)));
+            self.kept.push(array.dtype().into_any().unbind());
+            if arrays::fields(array).flags & NPY_ARRAY_OWNDATA == 0 {
+                return Ok((None, arrays::base(array)));
+            }
+            let memory = arrays::addresses(array)?;
+            // NumPy does not resize an array that has a weak reference, even with `refcheck=False`.
+            self.kept.push(PyWeakrefReference::new(holder)?.into_any().unbind());
+            return Ok((Some(memory), None));
+        }
+        // Unlike `PyUntypedBuffer`, a memoryview takes buffers that leave their strides out.
+        let export = match PyMemoryView::from(holder) {
+            Ok(view) => PyUntypedBuffer::get(&view),
+            // Not a buffer. NumPy's stride tricks keep their array in such an object.
+            Err(error) if error.is_instance_of::<PyTypeError>(py) => {
+                return Ok((None, holder.getattr_opt(intern!(py, "base"))?));
+            }
+            Err(_) => return Err(moved()),
+        };
+        let memory = export.ok().and_then(|export| {
+            let (start, is_whole) = (export.buf_ptr().addr(), export.is_c_contiguous());
+            let memory = start..start + export.len_bytes();
+            self.exports.push(export);
+            is_whole.then_some(memory)
+        });
+        let is_view = holder.is_instance_of::<PyMemoryView>();
+        Ok((memory, is_view.then(|| holder.getattr(intern!(py, "obj"))).transpose()?))
+    }
+}
+
+fn moved() -> PyErr {
+    PyValueError::new_err(
+        "an input's memory was resized, replaced or closed before its count was over; leave the \
+         inputs alone until the call returns, or pass copies",
+    )
+}
