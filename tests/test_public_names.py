@@ -1,5 +1,6 @@
 """Every public name loads, is in the reference, and has a type that strict mypy accepts."""
 
+import ast
 import importlib
 import inspect
 import re
@@ -16,27 +17,77 @@ MODULES = {"": "numpy", ".metrics": "numpy", ".plot": "matplotlib", ".dask": "da
 }
 
 
-def public_names(module):
+@pytest.fixture(params=MODULES)
+def module(request):
+    pytest.importorskip(MODULES[request.param])
+    return importlib.import_module(f"fourfold{request.param}")
+
+
+def members(module, name):
+    public = getattr(module, name)
+    names = dir(public) if inspect.isclass(public) else ()
+    return {each for each in names if each[0] != "_" and not hasattr((), each)}
+
+
+def listed(text):
+    """The names in the text's code spans. A parameter is none, and nor is a word of prose."""
+    spans = re.findall(r"`([^`]+)`", text)
+    return {name for span in spans for name in re.findall(r"\w+", span.partition("(")[0])}
+
+
+def reference_of(owner):
+    """The names that the reference gives to a class or a module."""
+    blocks = REFERENCE.read_text(encoding="utf-8").split("\n\n")
+    own = []
+    for block in blocks:
+        if not block.startswith("|"):
+            own += [block] * (owner in listed(block))
+            continue
+        subject = set()
+        for row in block.splitlines():
+            # A row that starts with no class or module goes on from the row above.
+            first = listed(row.split("|")[1])
+            if any(name == "fourfold" or name[0].isupper() for name in first):
+                subject = first
+            own += [row] * (owner in subject)
+    # A row may cite a paragraph that starts in bold, as "the cells" does.
+    text = "\n".join(own)
+    for block in blocks:
+        if (term := re.match(r"\*\*\[?([\w ]+)", block)) and term[1].lower() in text:
+            own.append(block)
+    return listed("\n".join(own))
+
+
+def test_every_public_name_is_in_its_place_in_the_reference(module):
+    if module is ff:
+        entries = re.findall(r"(?m)^\|([^|]*)", REFERENCE.read_text(encoding="utf-8"))
+        documented = listed(" ".join(entries))
+    else:
+        documented = reference_of(module.__name__.removeprefix("fourfold."))
+    assert set(module.__all__) - documented == set()
     for name in module.__all__:
-        yield name
-        if inspect.isclass(public := getattr(module, name)):
-            yield from (each for each in dir(public) if each[0] != "_" and not hasattr((), each))
+        assert members(module, name) - reference_of(name) == set(), name
 
 
-@pytest.mark.parametrize("file", [REFERENCE, PROGRAM], ids=lambda file: file.name)
-@pytest.mark.parametrize("module", MODULES)
-def test_every_public_name_is_in(file, module):
-    pytest.importorskip(MODULES[module])
-    words = set(re.findall(r"\w+", file.read_text(encoding="utf-8")))
-    assert set(public_names(importlib.import_module(f"fourfold{module}"))) - words == set()
+def test_every_public_name_is_used_by_the_typed_program(module):
+    nodes = list(ast.walk(ast.parse(PROGRAM.read_text(encoding="utf-8"))))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    spellings = {"ff"} if module is ff else {module.__name__, module.__name__.partition(".")[2]}
+    used = {node.attr for node in attributes if ast.unparse(node.value) in spellings}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and node.module == module.__name__:
+            used |= {alias.name for alias in node.names}
+    assert set(module.__all__) - used == set()
+    for name in module.__all__:
+        assert members(module, name) - {node.attr for node in attributes} == set(), name
 
 
 def test_names_that_load_on_first_use_act_like_the_others():
     pickles = str(TESTS / "stored" / "format-1")
     run_child(f"""
-        import pathlib, pickle, sys
+        import pathlib, pickle
 
-        assert "fourfold._sweep" not in sys.modules
+        assert set(ff.__all__) - set(vars(ff)), "no name is left to load"
         assert set(ff.__all__) <= set(dir(ff))
         assert not hasattr(ff, "sweeep")
         files = pathlib.Path({pickles!r}).glob("*.pickle")

@@ -36,6 +36,8 @@ def test_another_thread_rewrites_the_arrays_during_a_count():
         rng = np.random.default_rng(0)
         versions = {
             "flags": [np.zeros(n, bool), np.ones(n, bool)],
+            "bits": [np.zeros(n, int), np.ones(n, int)],
+            "strays": [np.zeros(n, int), np.where(np.arange(n) == n // 2, 200, 1)],
             "ids": [np.zeros(n, int), rng.choice([1, 200, -5, 2**40], n)],
             "scores": [rng.random(n), rng.choice([np.nan, -np.inf, 1e300, 0.5], n)],
             "words": [np.full(n, "a", "U3"), rng.choice(["bcd", "猫"], n)],
@@ -43,40 +45,52 @@ def test_another_thread_rewrites_the_arrays_during_a_count():
         }
         live = {name: pair[0].copy() for name, pair in versions.items()}
         live["objects"] = live["objects"].astype(object)
-        flags, ids, scores, words, objects = live.values()
+        flags, bits, strays, ids, scores, words, objects = live.values()
+        never_nan = np.count_nonzero(~np.isnan(versions["scores"][1]))
 
-        def rewrite(names, stop):
+        def rewrite(name, stop):
             while not stop.is_set():
                 for version in (1, 0):
-                    for name in names:
-                        live[name][:] = versions[name][version]
+                    live[name][:] = versions[name][version]
 
         drop = {"missing": "drop"}
-        for names, total in [
-            (["flags", "ids"], lambda: ff.count(flags, ids).total),
-            (["ids"], lambda: ff.confusion(ids, ids).total),
-            (["ids"], lambda: ff.count(flags, flags, by=ids).total.sum()),
-            (["words"], lambda: ff.confusion(words, words).total),
-            (["objects"], lambda: ff.confusion(objects, objects).total),
-            (["flags"], lambda: ff.sweep(flags, scores).at(0.5).total),
-            (["scores"], lambda: ff.sweep(flags, scores, **drop).at(0.5).total),
-            (["scores"], lambda: ff.sweep(flags, scores, thresholds=[0, 1], **drop).at(1).total),
+        for name, call in [
+            ("bits", lambda: ff.count(flags, bits)),
+            ("strays", lambda: ff.count(flags, strays)),
+            ("ids", lambda: ff.confusion(ids, ids)),
+            ("ids", lambda: ff.count(flags, flags, by=ids)),
+            ("words", lambda: ff.confusion(words, words)),
+            ("objects", lambda: ff.confusion(objects, objects)),
+            ("flags", lambda: ff.sweep(flags, scores).at(0.5)),
+            ("scores", lambda: ff.sweep(flags, scores, **drop).at(0.5)),
+            ("scores", lambda: ff.sweep(flags, scores, thresholds=[0, 1], **drop).at(1)),
         ]:
             stop = threading.Event()
-            writer = threading.Thread(target=rewrite, args=(names, stop), daemon=True)
+            writer = threading.Thread(target=rewrite, args=(name, stop), daemon=True)
             writer.start()
-            end = time.monotonic() + 0.15
-            while time.monotonic() < end:
-                with contextlib.suppress(ValueError):
-                    found = total()
-                    assert found <= n if "scores" in names else found == n, (names, found)
+            # Two versions give two results, so a third shows that a count met a write. Objects
+            # are written under the GIL, all at once.
+            results, enough = [], 2 if name == "objects" else 5
+            deadline = time.monotonic() + 60
+            while len(results) < enough:
+                assert time.monotonic() < deadline, f"no count of {name} went through a write"
+                try:
+                    result = call()
+                except ValueError as error:
+                    stray = name == "strays" and f"y_pred has 200 at row {n // 2}" in str(error)
+                    assert stray or "changed while" in str(error), (name, error)
+                    continue
+                total = np.sum(result.total)
+                assert (never_nan if name == "scores" else n) <= total <= n, (name, total)
+                if result not in results:
+                    results.append(result)
             stop.set()
             writer.join()
     """)
 
 
 def test_a_label_that_empties_its_own_list():
-    run_child("""
+    errors = run_child("""
         class Vanishing:
             def __index__(self):
                 rows.clear()
@@ -89,57 +103,66 @@ def test_a_label_that_empties_its_own_list():
 
         for function in (ff.count, ff.confusion, ff.sweep):
             rows = [Vanishing() for _ in range(10_000)]
-            with contextlib.suppress(TypeError, ValueError):
+            try:
                 function(rows, [1] * 10_000)
+            except ValueError as error:
+                print(error)
     """)
+    assert errors.count("changed while it was being counted") == 3
 
 
 class Refusal(Exception):
     pass
 
 
-@pytest.mark.parametrize("base", [object, str, int])
-@pytest.mark.parametrize("method", ["__eq__", "__hash__"])
-def test_a_label_whose_comparison_raises(base, method):
+def hostile(base, method):
     def refuse(*_):
         raise Refusal
 
-    hostile = type("Hostile", (base,), {"__hash__": base.__hash__, method: refuse})
-    plain = "1" if base is str else 1
-    labels = [hostile() if base is object else hostile(plain) for _ in range(3)]
-    tally = ff.Tally.multiclass([plain])
+    return type("Hostile", (base,), {"__hash__": base.__hash__, method: refuse})
+
+
+def ways_to_count(labels, plain, tally):
+    """Each gives 3 if the three labels are read as `plain`."""
 
     def added():
-        tally.add(labels[0], labels[1])
-        return tally.reset().total * 3
+        for label in labels:
+            tally.add(label, labels[0])
+        return tally.snapshot().total
 
-    for total in (
+    return (
         lambda: ff.count(labels, np.array(labels, object), pos_label=plain).tp,
         lambda: ff.count([plain] * 3, [plain] * 3, pos_label=labels[0]).tp,
         lambda: ff.confusion(labels, labels)[plain].tp,
         lambda: ff.count([1] * 3, [1] * 3, by=labels).tp.sum(),
         added,
-    ):
-        # Either the label is read by its value, or the call fails cleanly.
-        try:
-            assert total() == 3
-        except (Refusal, TypeError):
-            assert tally.snapshot().total == 0
+    )
+
+
+@pytest.mark.parametrize("plain", ["1", 1], ids=repr)
+@pytest.mark.parametrize("method", ["__eq__", "__hash__"])
+def test_text_or_a_number_whose_comparison_raises_is_read_by_its_value(plain, method):
+    kind = hostile(type(plain), method)
+    ways = ways_to_count([kind(plain) for _ in range(3)], plain, ff.Tally.multiclass([plain]))
+    assert [total() for total in ways] == [3] * 5
+
+
+@pytest.mark.parametrize("method", ["__eq__", "__hash__"])
+def test_an_object_whose_comparison_raises_fails_the_call_and_counts_nothing(method):
+    kind, tally = hostile(object, method), ff.Tally.multiclass([1])
+    for total in ways_to_count([kind() for _ in range(3)], 1, tally):
+        # An object can be told from a number without being asked.
+        with pytest.raises((Refusal, TypeError), match=r"^$|Hostile"):
+            total()
+    assert tally.snapshot().total == 0
     assert cells(ff.count([1, 0], [1, 1])) == (1, 1, 0, 0)
 
 
-def test_text_that_is_not_unicode_is_kept_apart_or_refused():
-    for words in (
-        ["\ud800", "\ud801"],
-        np.array(["\ud800", "\ud801"]),
-        np.array([b"\xff", b"\xfe"]),
-        [b"\xff", b"\xfe"],
-    ):
-        try:
-            m = ff.confusion(words, words[::-1])
-        except (TypeError, ValueError):
-            continue
-        assert (len(set(m.labels)), m.accuracy) == (2, 0)
+@pytest.mark.parametrize("container", [list, np.array])
+@pytest.mark.parametrize("words", [("\ud800", "\ud801"), (b"\xfe", b"\xff")], ids=ascii)
+def test_text_that_is_not_unicode_is_kept_apart(words, container):
+    m = ff.confusion(container(words), container(words[::-1]))
+    assert (m.labels, m.matrix.tolist()) == (words, [[0, 1], [1, 0]])
 
 
 THREADED_WORK = """

@@ -91,11 +91,21 @@ def test_one_label_a_row(name):
     assert results > 30
 
 
+ONE_LABEL_A_ROW = {
+    "balanced_accuracy_score",
+    "class_likelihood_ratios",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "matthews_corrcoef",
+}
+
+
 @pytest.mark.parametrize("name", OPTIONS)
 def test_several_labels_a_row(name):
     rng = np.random.default_rng(list(name.encode()))
     layouts = [np.asarray, np.asfortranarray, np.ndarray.tolist, sparse.csr_array]
     layouts += [sparse.csc_matrix, sparse.coo_array, sparse.lil_matrix]
+    results = 0
     for _ in range(50):
         rows, columns = pick(rng, 1, 4, 30), pick(rng, 2, 5)
         flags = rng.random((2, rows, columns)) < pick(rng, 0.1, 0.5)
@@ -103,7 +113,9 @@ def test_several_labels_a_row(name):
             pick(rng, *layouts)(side.astype(pick(rng, bool, np.int64, np.float64)))
             for side in flags
         )
-        assert_same(name, y_true, y_pred, **random_options(rng, name, range(columns), rows))
+        options = random_options(rng, name, range(columns), rows)
+        results += assert_same(name, y_true, y_pred, **options)
+    assert results == 0 if name in ONE_LABEL_A_ROW else results > 30
 
 
 Y = np.array([[1, 0, 1], [0, 1, 0], [1, 1, 0], [0, 0, 1]])
