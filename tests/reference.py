@@ -294,11 +294,16 @@ def ks(curve):
     return ratio(widest, positives * negatives)
 
 
+def _from_nothing_flagged(curve):
+    some = curve[0][1]
+    return [(INF, Cells(0, 0, some.tp + some.fn, some.fp + some.tn)), *curve]
+
+
 def best(curve, name, at_least=None, at_most=None):
     """The best (threshold, Cells), or None if no point qualifies."""
     sign = -1 if name in LOWER_IS_BETTER else 1
     ranked = []
-    for threshold, cells in curve:
+    for threshold, cells in _from_nothing_flagged(curve):
         values = metrics(cells)
         # A bound is met by the float the user sees: nine in ten is at least 0.9.
         if (
@@ -311,11 +316,8 @@ def best(curve, name, at_least=None, at_most=None):
 
 
 def cheapest(curve, fp, fn):
-    some = curve[0][1]
-    nothing = (INF, Cells(0, 0, some.tp + some.fn, some.fp + some.tn))
-
     def rank(point):
         threshold, cells = point
         return -(Fraction(fp) * cells.fp + Fraction(fn) * cells.fn), cells.tp, threshold
 
-    return max([nothing, *curve], key=rank)
+    return max(_from_nothing_flagged(curve), key=rank)

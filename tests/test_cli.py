@@ -173,9 +173,14 @@ def test_many_classes_get_the_intervals_of_the_library(report):
     assert list(few["intervals"]) == ["accuracy"]
 
 
+def test_a_rate_near_one_is_not_shown_as_one(report):
+    text = report.text(table(y="110", p="100", w=[99_999, 1, 5]), "--true y --pred p --weight w")
+    assert re.search(r"recall +0\.99999\n", text)
+
+
 def test_a_class_that_is_never_predicted_is_named(report):
     text = report.text(table(y="aabc", p="aabb"), "--true y --pred p")
-    assert "The average precision is nan because it is 0/0 for c (never predicted)" in text
+    assert "Macro precision is nan because precision is 0/0 for c (never predicted)" in text
     assert "'c' is taken for 'b' in 1 of 1" in text
 
 

@@ -56,7 +56,7 @@ def test_confusion():
 def test_the_class_that_makes_an_average_nan_is_named():
     result = ff.confusion(["a", "<b>"], ["a", "a"], labels=["a", "<b>", "absent"])
     assert notes(result) == [
-        "The average precision is nan because it is 0/0 for <b> (never predicted)."
+        "Macro precision is nan because precision is 0/0 for <b> (never predicted)."
     ]
 
 
@@ -107,7 +107,8 @@ def test_the_size_is_bounded():
         (np.float32([0.7000001, 0.7, 0.1]), None, ["0.7000001", "0.7", "0.1"]),
         ([0.9, 0.123456789, 0.11111111], None, ["0.9", "0.123456789", "0.1111"]),
         ([1_700_000_002, 1_700_000_001, 5], None, ["1700000002", "1700000001", "5"]),
-        ([0.9, 0.7, 0.1], np.linspace(0, 1, 11)[[3, 7]], ["0.7", "0.3"]),
+        ([0.9, 0.7, 0.1], [0.3, 0.7], ["0.7", "0.3"]),
+        ([0.9, 0.7, 0.1], np.linspace(0, 1, 11)[[7]], ["0.7000000000000001"]),
     ],
 )
 def test_a_shown_threshold_gives_the_counts_beside_it(scores, grid, expected):

@@ -94,7 +94,63 @@ def test_constraints_that_nothing_meets_give_the_nearest_value():
     with pytest.raises(ValueError, match=r"precision.*0\.75"):
         s.best("recall", at_least={"precision": 0.9})
     with pytest.raises(ValueError, match=r"fpr.*0\.5"):
-        s.best("recall", at_most={"fpr": 0.1})
+        s.best("recall", at_least={"recall": 0.3}, at_most={"fpr": 0.1})
+
+
+def test_best_may_flag_nothing():
+    scores = [0.9, 0.8, 0.7, 0.1]
+    for grid in (None, [0.5], 11):
+        point = ff.sweep([0, 0, 0, 1], scores, thresholds=grid).best("accuracy")
+        assert (point.threshold, point.counts.accuracy) == (math.inf, 0.75)
+        s = ff.sweep([0, 1, 1, 0], scores, thresholds=grid)
+        point = s.best("recall", at_most={"fpr": 0.1})
+        assert point == (math.inf, s.at(math.inf))
+
+
+def test_rounding_does_not_miss_a_constraint():
+    s = ff.sweep([1, 1, 1, 0, 1], [5, 4, 3, 2, 1], sample_weight=[0.7] * 5)
+    assert s.best("precision", at_least={"recall": 0.75}).threshold == 3
+    assert s.best("precision", at_least={"recall": 0.75 + 1e-9}).threshold == 1
+
+
+def test_a_slight_miss_is_still_a_miss():
+    s = ff.sweep([1, 0, 1], [3, 2, 1], sample_weight=[1, 1, 1e-13])
+    assert s.best("precision", at_least={"recall": 1}).threshold == 1
+    assert s.best("precision", at_most={"fnr": 0}).threshold == 1
+
+
+def choices(s):
+    def threshold(name, **constraints):
+        try:
+            return s.best(name, **constraints).threshold
+        except ValueError:
+            return None
+
+    found = [s.cheapest(fp=fp, fn=fn).threshold for fp, fn in [(1, 1), (1, 3), (0.2, 0.1)]]
+    for name in reference.METRICS:
+        found.append(threshold(name))
+        for bound in (0, 0.5, 1):
+            found += [
+                threshold("fp", at_least={name: bound}),
+                threshold("tp", at_most={name: bound}),
+            ]
+    return found
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scaling_all_weights_changes_no_choice(seed):
+    rng = np.random.default_rng(seed)
+    # Every row stands many times, so that long sums are rounded while ties stay common.
+    times = rng.integers(1, 3, 12) * [1, 7, 3000][seed % 3]
+    truth, scores = rng.integers(0, 2, 12), rng.integers(0, 6, 12) / 5
+    rows = truth.repeat(times), scores.repeat(times)
+    grid = 6 if seed % 2 else None
+    expected = choices(ff.sweep(*rows, thresholds=grid))
+    for scale in (0.7, 1 / 3, 1e-200, 1e200):
+        each = np.full(times.sum(), scale)
+        assert choices(ff.sweep(*rows, thresholds=grid, sample_weight=each)) == expected
+        summed = ff.sweep(truth, scores, thresholds=grid, sample_weight=times * scale)
+        assert choices(summed) == expected
 
 
 def test_an_unknown_metric_is_refused_with_the_known_ones():

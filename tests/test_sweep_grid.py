@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import warnings
 
 import fourfold as ff
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import reference
 import samples
 from checks import assert_curve, assert_metrics, cell_rows, close, refused
+from fourfold import _bounds
 from samples import FLOATS, LENGTHS, NUMBERS
 
 UNEVEN = [-1.0, -0.25, 0.0, 0.03125, 0.0625, 0.5, 1.75]
@@ -105,16 +107,67 @@ def test_the_exact_auc_lies_within_the_bounds(weighted):
             assert low <= s.roc_auc <= high
 
 
-@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "ks"])
-def test_estimates_warn_only_when_the_bounds_are_far_apart(name):
-    def sweep_with_one_unresolved_pair(each):
-        scores = np.append(np.linspace(0, 0.5, each), np.linspace(0.5, 1, each))
-        return ff.sweep(np.arange(2 * each) >= each, scores, thresholds=scores)
+SUMMARIES = ["roc_auc", "average_precision", "ks"]
 
-    assert getattr(sweep_with_one_unresolved_pair(11), name) > 0.9
-    with pytest.warns(UserWarning, match="thresholds") as caught:
-        getattr(sweep_with_one_unresolved_pair(9), name)
-    assert caught[0].filename == __file__
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_bounds_hold_the_exact_value_and_decide_the_warning(name):
+    rng = np.random.default_rng(0)
+    warned = set()
+    for case in range(900):
+        n, levels = rng.choice([2, 3, 5, 12, 60, 400]), rng.choice([3, 20, 10**6])
+        scores = rng.integers(0, levels, n) / levels
+        # Classes in runs reach the bounds, as random ones would not.
+        truth = rng.random(n) < [0.5, scores, np.sin(scores * 20) > 0, 0.05][case % 4]
+        truth[:2] = True, False
+        weights = [None, rng.integers(1, 4, n) * 0.7, rng.lognormal(0, 3, n) * 1e200][case % 3]
+        grid = int(rng.choice([2, 11, 1001])) if case % 5 else rng.random(3)
+        exact = ff.sweep(truth, scores, sample_weight=weights)
+        value = getattr(exact, name)
+        assert getattr(exact, f"{name}_bounds") == (value, value)
+        s = ff.sweep(truth, scores, sample_weight=weights, thresholds=grid)
+        low, high = getattr(s, f"{name}_bounds")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            assert low <= getattr(s, name) <= high, case
+        assert 0 <= low <= value <= high <= 1, case
+        assert [each.filename for each in caught] == [__file__] * (high - low > 0.01)
+        warned.add(bool(caught))
+    assert warned == {True, False}
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_bounds_of_one_bin_are_its_worst_and_best_order(name):
+    one_bin = ff.sweep([0] * 4 + [1] * 3, [0.1] * 7, thresholds=[0.5])
+    worst = {"roc_auc": 0, "average_precision": (1 / 5 + 2 / 6 + 3 / 7) / 3, "ks": 0}[name]
+    assert getattr(one_bin, f"{name}_bounds") == pytest.approx((worst, 1), abs=0.002)
+
+
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_bounds_work_on_many_curves_at_once(name):
+    fp, tp = np.random.default_rng(0).integers(0, 4, (2, 5, 9)).cumsum(-1)
+    tp[0] = 0
+    bounds = getattr(_bounds, name)
+    each = [bounds(*curve) for curve in zip(fp, tp, strict=True)]
+    np.testing.assert_array_equal(np.transpose(bounds(fp, tp)), each)
+    assert np.isnan(each[0]).all()
+
+
+def test_rare_positives_warn_though_the_auc_is_close():
+    s = ff.sweep([1] * 2 + [0] * 998, [0.999, 0.998] + [0.991] * 8 + [0.001] * 990, thresholds=101)
+    assert s.roc_auc > 0.99
+    with pytest.warns(UserWarning, match=r"0\.156 to 1\.000 \(average_precision_bounds"):
+        assert s.average_precision == 0.2
+
+
+def test_a_whole_number_is_that_many_exact_decimals():
+    decimals = [float(f"{i}e-2") for i in range(100, -1, -1)]
+    truth = np.arange(101) % 2
+    tally = ff.Tally.scores(101)
+    tally.update(truth, decimals)
+    for s in (ff.sweep(truth, decimals, thresholds=np.int8(101)), tally.snapshot()):
+        assert s.thresholds.tolist() == decimals
+        assert all(s.at(t) == ff.count(truth, decimals, threshold=t) for t in decimals)
 
 
 def test_a_grid_that_separates_every_score_gives_the_exact_summaries():
@@ -149,7 +202,22 @@ def test_a_grid_is_sorted_and_has_no_repeats():
 
 
 @pytest.mark.parametrize(
-    "grid", [[0.5, math.nan], [], [[0.1, 0.2], [0.3, 0.4]], 100, ["0.5"]], ids=str
+    "grid",
+    [
+        [0.5, math.nan],
+        [],
+        [[0.1, 0.2], [0.3, 0.4]],
+        ["0.5"],
+        101.0,
+        True,
+        np.True_,
+        1,
+        0,
+        -5,
+        10**12,
+        2**70,
+    ],
+    ids=str,
 )
 def test_bad_grids_are_refused(grid):
     with refused((TypeError, ValueError), "thresholds"):
@@ -160,7 +228,9 @@ def test_at_takes_grid_points_only():
     grid = np.linspace(0, 1, 11)
     assert 0.7 not in grid
     s = ff.sweep([1, 1, 0], [0.75, 0.65, 0.75], thresholds=grid)
-    assert s.at(0.7) == s.at(grid[7]) == ff.Counts(tp=1, fp=1, fn=1, tn=0)
+    assert s.at(grid[7]) == ff.Counts(tp=1, fp=1, fn=1, tn=0)
+    with pytest.warns(UserWarning, match=r"0\.7000000000000001"):
+        assert s.at(0.7) == s.at(grid[7])
     for off in (0.75, 0.7 + 1e-10, 1e-300, 2.0, -math.inf):
         with refused(ValueError, off):
             s.at(off)

@@ -46,6 +46,7 @@ assert_type([t["a"], m[0], w.at(0.5)], list[ff.Counts])
 assert_type([t.macro, t.micro, m.weighted], list[ff.Average])
 assert_type([m.macro.f1, m.mcc, w.roc_auc, w.average_precision, w.ks], list[float])
 assert_type([m.macro.interval("f1"), w.interval("roc_auc"), w.roc_auc_bounds], list[Interval])
+assert_type([w.average_precision_bounds, w.ks_bounds], list[Interval])
 assert_type(m.labels, tuple[Any, ...])
 worst: float = m.most_confused(1)[0][2]
 assert_type((t + t, m + m, w + w), tuple[ff.CountsTable, ff.Confusion, ff.Sweep])

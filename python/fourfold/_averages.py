@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 
+from fourfold._captions import rate_text
 from fourfold._formulas import MAIN, Formula, Metrics, of_arrays
 from fourfold._state import public
 from fourfold._types import Array, Floats, FourArrays
@@ -68,5 +69,5 @@ class Average(Metrics[float]):
         return getattr, (self._table, self._kind)
 
     def __repr__(self) -> str:
-        values = ", ".join(f"{metric}={getattr(self, metric):.4f}" for metric in MAIN)
+        values = ", ".join(f"{metric}={rate_text(getattr(self, metric), 4)}" for metric in MAIN)
         return f"<{self._kind} average: {values}>"

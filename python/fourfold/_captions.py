@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from fourfold import Sweep
@@ -26,9 +26,9 @@ def count_text(count: float) -> str:
     return f"{count:,.0f}" if 1000 <= count < 1e15 else f"{count:.4g}"
 
 
-def rate_text(value: float, digits: int) -> str:
-    """With this many decimals, or with more where those would wrongly say 0, 1 or -1."""
-    while abs(float(text := f"{value:.{digits}f}")) in (0, 1) and float(text) != value:
+def rate_text(value: float, digits: int, style: Literal["f", "g"] = "f") -> str:
+    """With this many digits, or with more where those would wrongly say 0, 1 or -1."""
+    while abs(float(text := f"{value:.{digits}{style}}")) in (0, 1) and float(text) != value:
         if abs(value) < 1e-6:
             return f"{value:.0e}"
         digits += 1
@@ -41,13 +41,13 @@ def threshold_text(sweep: Sweep, threshold: float) -> str:
     if threshold.is_integer() and abs(threshold) < 1e15:
         return f"{threshold:.0f}"
     if not sweep._exact:
-        return f"{threshold:.14g}"
+        return repr(threshold)
     counts = sweep.at(threshold)
     texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
     return next(text for text in texts if sweep.at(float(text)) == counts)
 
 
-def auc_text(sweep: Sweep) -> str:
-    """The ROC AUC, or the range in which a grid leaves it."""
-    low, high = (f"{bound:.3f}" for bound in sweep.roc_auc_bounds)
+def bounds_text(bounds: tuple[float, float]) -> str:
+    """A summary of a curve, or the range in which a grid leaves it."""
+    low, high = (rate_text(bound, 3) for bound in bounds)
     return low if low == high else f"{low} to {high}"

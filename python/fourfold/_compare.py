@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn, final
 import numpy as np
 
 from fourfold import _core, _delong, _labels, _proportions, _rules, _state
+from fourfold._captions import rate_text
 from fourfold._curve import FP, TP
 from fourfold._faults import Role
 from fourfold._level import checked_level, holding, normal_width
@@ -99,7 +100,8 @@ class Comparison:
             self._evidence = _delong.Estimate(value, variance, rows, _LIMITS)
 
     def __repr__(self) -> str:
-        return f"<Comparison: A minus B is {self.difference:.4g}, p = {self.p_value:.4g}>"
+        difference, p = (rate_text(value, 4, "g") for value in (self.difference, self.p_value))
+        return f"<Comparison: A minus B is {difference}, p = {p}>"
 
 
 def compare_accuracy(

@@ -8,7 +8,7 @@ from html import escape
 import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
-from fourfold._captions import count_text, label_text
+from fourfold._captions import count_text, label_text, rate_text
 from fourfold._formulas import CELLS, MAIN
 from fourfold._text import (
     AVERAGES,
@@ -18,6 +18,7 @@ from fourfold._text import (
     sample_thresholds,
     sweep_facts,
     title,
+    unit,
     why_averages_are_nan,
 )
 
@@ -55,9 +56,11 @@ def _confusion(result: Confusion) -> str:
             _label(truth) + _label(predicted) + _count(count)
             for truth, predicted, count in result.most_confused(_MOST_MISTAKES)
         ]
-        top = f"<p>{len(result.labels):,} classes, {count_text(result.total)} rows.</p>"
+        measure, total = unit(result.per_class.tp), count_text(result.total)
+        size = f"{total} rows" if measure == "rows" else f"a weight of {total}"
+        top = f"<p>{len(result.labels):,} classes, {size}.</p>"
         if mistakes:
-            top += _table(["truth", "prediction", "rows"], mistakes, "The commonest mistakes")
+            top += _table(["truth", "prediction", measure], mistakes, "The commonest mistakes")
     return top + _counts_table(result.per_class) + _summary(result, MATRIX_METRICS)
 
 
@@ -116,7 +119,7 @@ def _cells_and_metrics(counts: Counts) -> str:
 
 
 def _metrics(result: object, metrics: Iterable[str]) -> str:
-    return "".join(f"<td>{getattr(result, metric):.3f}</td>" for metric in metrics)
+    return "".join(f"<td>{rate_text(getattr(result, metric), 3)}</td>" for metric in metrics)
 
 
 def _shaded(count: float, most: float) -> str:

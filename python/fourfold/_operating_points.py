@@ -11,7 +11,7 @@ import numpy as np
 from fourfold import _thresholds
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TP
-from fourfold._formulas import CELLS, LOWER_IS_BETTER, METRICS, known
+from fourfold._formulas import CELLS, FORMULAS, LOWER_IS_BETTER, METRICS, known
 from fourfold._labels import shown
 from fourfold._state import public
 from fourfold._types import Floats
@@ -19,8 +19,12 @@ from fourfold._types import Floats
 if TYPE_CHECKING:
     from fourfold._sweep import Sweep
 
-# Values that differ by a few roundings are a tie: 3 misses at 0.1 cost what 1 does at 0.3.
-_ROUNDING = 4 * 2.0**-52
+# Values that differ by rounding alone are equal: 3 misses at 0.1 cost what 1 does at 0.3. Whole
+# counts get the same room as sums of weights, so that both make the same choice.
+_FORMULA_ROUNDING = 4 * 2.0**-52
+_SUM_ROUNDING = 1e-10
+_DIFFERENCES = ("mcc", "kappa", "informedness", "markedness")
+_UNBOUNDED = (*CELLS, "lr_plus", "lr_minus", "odds_ratio", "cost")
 _CHOICES = METRICS + CELLS
 
 
@@ -40,17 +44,16 @@ def best(
 ) -> OperatingPoint:
     metric = known(metric, "metric", _CHOICES)
     constraints = [*_constraints(at_least, "at_least"), *_constraints(at_most, "at_most")]
-    merit = np.require(getattr(sweep, metric), np.float64, "W")
-    if metric in LOWER_IS_BETTER:
-        np.negative(merit, out=merit)
+    merit = _values(sweep, metric)
     met: list[str] = []
     allowed: Any = True
     for name, argument, bound in constraints:
-        values = getattr(sweep, name)
-        meets = allowed & (values >= bound if argument == "at_least" else values <= bound)
+        values, slack = _values(sweep, name), _slack(name, bound)
+        is_floor = argument == "at_least"
+        meets = allowed & (values >= bound - slack if is_floor else values <= bound + slack)
         if not meets.any():
-            nearest = (np.fmax if argument == "at_least" else np.fmin).reduce(
-                values.astype(np.float64), where=allowed, initial=math.nan
+            nearest = (np.fmax if is_floor else np.fmin).reduce(
+                values, where=allowed, initial=math.nan
             )
             raise ValueError(
                 f"no threshold meets {argument}={{{name!r}: {bound!r}}}"
@@ -61,15 +64,15 @@ def best(
         allowed = meets
     if met:
         merit[~allowed] = math.nan
-    index = _highest(merit, sweep)
-    if index is None:
+    point = _chosen(sweep, metric, merit)
+    if point is None:
         where = "that meets the constraints" if met else "of this sweep"
         raise ValueError(
             f"{metric} is undefined (nan) at every threshold {where}, which has "
-            f"{sweep._positives:,} positive and {sweep._negatives:,} negative rows; sweep rows of "
+            f"{sweep._positives:,} positives and {sweep._negatives:,} negatives; sweep rows of "
             "both classes"
         )
-    return _point(sweep, index)
+    return point
 
 
 def cheapest(sweep: Sweep, fp: float, fn: float) -> OperatingPoint:
@@ -77,28 +80,48 @@ def cheapest(sweep: Sweep, fp: float, fn: float) -> OperatingPoint:
     # Only the ratio matters, and an exact scaling keeps the products from overflowing.
     fp, fn = (math.ldexp(cost, -math.frexp(max(costs))[1]) for cost in costs)
     curve = sweep._curve
-    merit = np.empty(len(curve) + 1)
-    merit[0] = -fn * curve.positives
+    total = np.empty(len(curve) + 1)
+    total[0] = fn * curve.positives
     for where, cells in curve.blocks():
-        merit[1:][where] = -fp * cells[FP] - fn * cells[FN]
-    index = _highest(merit, sweep, first=-1)
-    return _point(sweep, -1 if index is None else index)
+        total[1:][where] = fp * cells[FP] + fn * cells[FN]
+    point = _chosen(sweep, "cost", total)
+    assert point is not None
+    return point
 
 
-def _highest(merit: Floats, sweep: Sweep, first: int = 0) -> int | None:
-    """The best threshold's index, where `merit` starts at the index `first`."""
-    top = float(np.fmax.reduce(merit, initial=math.nan))
+def _values(sweep: Sweep, name: str) -> Floats:
+    """With nothing flagged, and then at each threshold."""
+    values = np.empty(len(sweep._curve) + 1)
+    values[0] = getattr(Counts._of(sweep._curve.at(-1)), name)
+    if name in CELLS:
+        values[1:] = getattr(sweep, name)
+    else:
+        sweep._evaluate(FORMULAS[name], values[1:])
+    return values
+
+
+def _slack(name: str, value: float) -> float:
+    """How far rounding may have moved this value."""
+    size = abs(value)
+    if math.isinf(size):
+        return 0
+    # Rounded cells move a share least near 0 and 1, and a difference of shares most near 0.
+    reach = size if name in _UNBOUNDED else 1 - size if name in _DIFFERENCES else size * (1 - size)
+    return _FORMULA_ROUNDING * size + _SUM_ROUNDING * max(reach, 0)
+
+
+def _chosen(sweep: Sweep, name: str, values: Floats) -> OperatingPoint | None:
+    """The best of `values`, laid out as `_values` gives them."""
+    if name == "cost" or name in LOWER_IS_BETTER:
+        np.negative(values, out=values)
+    top = float(np.fmax.reduce(values))
     if math.isnan(top):
         return None
-    slack = abs(top) * _ROUNDING if math.isfinite(top) else 0
-    tied = np.flatnonzero(merit >= top - slack) + first
+    tied = np.flatnonzero(values >= top - _slack(name, top)) - 1
     found = np.zeros(len(tied), type(sweep._positives))
     found[tied >= 0] = sweep._curve.cell(TP, tied[tied >= 0])
     # The first of the largest is the one with the highest threshold.
-    return int(tied[found.argmax()])
-
-
-def _point(sweep: Sweep, index: int) -> OperatingPoint:
+    index = int(tied[found.argmax()])
     threshold = math.inf if index < 0 else float(sweep.thresholds[index])
     return OperatingPoint(threshold, Counts._of(sweep._curve.at(index)))
 

@@ -14,6 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from fourfold import Confusion, Counts
 from fourfold._captions import count_text, label_text
+from fourfold._text import unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +35,7 @@ _POINTS_PER_INCH = 72
 _SHARES = {
     "true": (1, "share of each true class"),
     "pred": (0, "share of each predicted class"),
-    "all": (None, "share of all rows"),
+    "all": (None, "share of all {unit}"),
 }
 
 
@@ -57,6 +58,7 @@ class MatrixPicture:
         meaning = None
         if normalize is not None:
             axis, meaning = _SHARES[normalize]
+            meaning = meaning.format(unit=unit(counts))
             with np.errstate(invalid="ignore"):
                 values /= values.sum(axis=axis, keepdims=True)
 

@@ -8,7 +8,8 @@ from typing import Any, NoReturn, final
 
 import numpy as np
 
-from fourfold import _operating_points, _thresholds
+from fourfold import _bounds, _operating_points, _thresholds
+from fourfold._captions import bounds_text
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TN, TP, Curve
 from fourfold._formulas import Formula, Metrics, of_arrays
@@ -18,7 +19,7 @@ from fourfold._state import Reader, public
 from fourfold._types import Array, CellArray, Floats
 from fourfold._warnings import warn
 
-# A grid's estimates warn when the exact AUC is less certain than this.
+# A grid's estimate warns when its bounds are further apart than this.
 _WIDEST_QUIET_BOUNDS = 0.01
 _GRID_TOLERANCE = 1e-12
 _SCORE_TYPES = (
@@ -54,8 +55,8 @@ class Sweep(Metrics[Floats], Result):
         sweep._curve, sweep._exact, sweep._pairs = curve, exact, None
         return sweep
 
-    def _evaluate(self, formula: Formula) -> Floats:
-        values = np.empty(len(self._curve))
+    def _evaluate(self, formula: Formula, out: Floats | None = None) -> Floats:
+        values = np.empty(len(self._curve)) if out is None else out
         for where, cells in self._curve.blocks():
             values[where] = of_arrays(formula, cells)
         return values
@@ -94,25 +95,16 @@ class Sweep(Metrics[Floats], Result):
     def _negatives(self) -> float:
         return self._curve.negatives
 
-    def _area(self, credit_for_ties: int) -> float:
-        """The share of pairs in the right order, with ties worth this many halves."""
-        if not (self._positives and self._negatives):
-            return math.nan
-        if self._pairs is None:
-            self._pairs = self._curve.pairs_by_order()
-        right, tied, wrong = self._pairs
-        return (2 * right + credit_for_ties * tied) / (2 * (right + tied + wrong))
-
     @property
     def roc_auc(self) -> float:
         """The chance that a positive row scores above a negative one, a tie counting half."""
+        if not (self._positives and self._negatives):
+            return math.nan
         self._warn_if_coarse("roc_auc")
-        return self._area(1)
-
-    @property
-    def roc_auc_bounds(self) -> tuple[float, float]:
-        """The range in which the exact AUC lies, given what a grid could not tell apart."""
-        return (self._area(1), self._area(1)) if self._exact else (self._area(0), self._area(2))
+        if self._pairs is None:
+            self._pairs = self._curve.pairs_by_order()
+        right, tied, wrong = self._pairs
+        return (2 * right + tied) / (2 * (right + tied + wrong))
 
     @property
     def average_precision(self) -> float:
@@ -126,7 +118,8 @@ class Sweep(Metrics[Floats], Result):
         left = self._positives - tp[-1]
         everything = Counts._of((0, self._negatives, 0, self._positives))
         area = np.where(found > 0, found * precision, 0).sum() + left * everything.precision
-        return min(float(area / self._positives), 1.0)
+        # Summed as the area is, so that a perfect order gives exactly 1 with weights too.
+        return min(float(area / (found.sum() + left)), 1.0)
 
     @property
     def ks(self) -> float:
@@ -136,23 +129,45 @@ class Sweep(Metrics[Floats], Result):
         self._warn_if_coarse("ks")
         return float(np.abs(self.informedness).max())
 
-    def _warn_if_coarse(self, estimate: str) -> None:
+    @property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """The range in which the exact AUC lies, given what a grid could not tell apart."""
+        return self._bounds_of("roc_auc")
+
+    @property
+    def average_precision_bounds(self) -> tuple[float, float]:
+        """The range in which the exact average precision lies."""
+        return self._bounds_of("average_precision")
+
+    @property
+    def ks_bounds(self) -> tuple[float, float]:
+        """The range in which the exact Kolmogorov-Smirnov distance lies."""
+        return self._bounds_of("ks")
+
+    def _bounds_of(self, summary: str) -> tuple[float, float]:
+        if self._exact:
+            value = getattr(self, summary)
+            return value, value
+        fp, tp = np.append(self.fp, self._negatives), np.append(self.tp, self._positives)
+        low, high = getattr(_bounds, summary)(fp, tp)
+        return float(low), float(high)
+
+    def _warn_if_coarse(self, summary: str) -> None:
         if self._exact:
             return
-        low, high = self.roc_auc_bounds
+        low, high = self._bounds_of(summary)
         if high - low > _WIDEST_QUIET_BOUNDS:
             warn(
-                f"{estimate} is a rough estimate: on this grid the exact ROC AUC could be anywhere "
-                f"from {low:.3f} to {high:.3f} (roc_auc_bounds); use more thresholds where the "
-                "scores are dense, or leave out thresholds="
+                f"{summary} is a rough estimate: on this grid the exact value could be anywhere "
+                f"from {bounds_text((low, high))} ({summary}_bounds); use more thresholds where "
+                "the scores are dense, or leave out thresholds="
             )
 
     def at(self, threshold: float) -> Counts:
         """What `count(..., threshold=threshold)` gives.
 
-        A grid answers only at its points. It gives the counts of the point within rounding of
-        `threshold`, which for `np.linspace(0, 1, 11)` and 0.7 is 0.7000000000000001: a score of
-        exactly 0.7 is below that.
+        A grid answers only at its points. A point within rounding of `threshold` answers with a
+        warning: `np.linspace(0, 1, 11)` holds 0.7000000000000001, and a score of 0.7 is below that.
         """
         threshold = _thresholds.number(threshold, "threshold")
         curve = self._curve
@@ -167,8 +182,14 @@ class Sweep(Metrics[Floats], Result):
             points, key=lambda at: points[at] != threshold and abs(points[at] - threshold)
         )
         if math.isclose(points[nearest], threshold, rel_tol=_GRID_TOLERANCE):
+            if points[nearest] != threshold:
+                warn(
+                    f"threshold={threshold!r} is not on this sweep's grid, so these are the counts "
+                    f"at {points[nearest]!r}, which differ for a score between the two; ask for "
+                    "that point, or make a grid of exact decimals, such as thresholds=101"
+                )
             return Counts._of(curve.at(nearest))
-        # `cheapest` can return this threshold, whose counts need no grid.
+        # `best` and `cheapest` can return this threshold, whose counts need no grid.
         if threshold == math.inf:
             return Counts._of(curve.at(-1))
         raise ValueError(
@@ -185,7 +206,8 @@ class Sweep(Metrics[Floats], Result):
     ) -> OperatingPoint:
         """The threshold with the best `metric` among those that meet the constraints.
 
-        Ties go to the most true positives, then to the highest threshold.
+        That is `inf` if flagging nothing is best. Values within rounding of each other are equal,
+        and ties go to the most true positives, then to the highest threshold.
         """
         return _operating_points.best(self, metric, at_least, at_most)
 

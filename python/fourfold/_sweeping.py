@@ -16,15 +16,15 @@ def sweep(
     y_score: Rows,
     *,
     pos_label: Hashable = None,
-    thresholds: Rows | None = None,
+    thresholds: int | Rows | None = None,
     sample_weight: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
 ) -> Sweep:
     """Count at every threshold: each distinct score, or each point of the grid `thresholds`.
 
-    A grid needs no sort, and its memory does not grow with the rows. The other options are those
-    of `count`.
+    `thresholds=101` is the grid 0, 0.01, ... 1. A grid needs no sort, and its memory does not grow
+    with the rows. The other options are those of `count`.
 
     >>> import fourfold as ff
     >>> s = ff.sweep([1, 1, 0, 1, 0], [0.9, 0.8, 0.6, 0.4, 0.1])

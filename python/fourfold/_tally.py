@@ -101,7 +101,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
 
     @staticmethod
     def scores(
-        thresholds: Rows,
+        thresholds: int | Rows,
         *,
         pos_label: Hashable = None,
         neg_label: Hashable = None,
@@ -109,7 +109,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         ignore_label: Hashable = None,
         missing: Missing = "raise",
     ) -> Tally[Sweep]:
-        """For scores, counted at each of these thresholds."""
+        """For scores, counted at each of these thresholds, or at this many from 0 to 1."""
         rules = _two_class_rules(pos_label, neg_label, ignore_label, missing)
         grid = _thresholds.grid(thresholds)
 

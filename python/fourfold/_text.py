@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import unicodedata
 from collections.abc import Container, Sequence
+from fractions import Fraction
 from itertools import starmap
 
 import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
-from fourfold._captions import auc_text, count_text, label_text, threshold_text
+from fourfold._captions import bounds_text, count_text, label_text, rate_text, threshold_text
 from fourfold._formulas import CELLS, MAIN
 
 _MOST_ROWS = 100
@@ -28,6 +29,11 @@ ROW_NAMES = {"classes": "class", "columns": "label", "groups": "group"}
 
 def title(name: str) -> str:
     return _TITLES.get(name, name.replace("_", " "))
+
+
+def unit(cells: object) -> str:
+    """What these cells measure."""
+    return "weight" if np.asarray(cells).dtype.kind == "f" else "rows"
 
 
 def render(result: object) -> str:
@@ -63,7 +69,7 @@ def _width(text: str) -> int:
 
 
 def _numbers(result: object, metrics: Sequence[str]) -> list[str]:
-    return [f"{getattr(result, metric):.4f}" for metric in metrics]
+    return [rate_text(getattr(result, metric), 4) for metric in metrics]
 
 
 def _cells(counts: Counts, cells: Sequence[str]) -> list[str]:
@@ -90,8 +96,8 @@ def _four_cells(counts: Counts) -> str:
 
 
 def _rows(table: CountsTable, cells: Sequence[str]) -> str:
-    """Without `cells`, each row shows its number of true rows."""
-    counted = [*map(title, cells)] or ["true rows"]
+    """Without `cells`, each row shows its number of true rows, or their weight."""
+    counted = [*map(title, cells)] or [f"true {unit(table.tp)}"]
     blank = [""] * len(counted)
     rows = [[ROW_NAMES[table._kind], *map(title, MAIN), *counted]]
     for label in table.labels[:_MOST_ROWS]:
@@ -116,7 +122,7 @@ def why_averages_are_nan(table: CountsTable) -> list[str]:
             more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
             cause = "never predicted" if metric == "precision" else "no negative rows"
             notes.append(
-                f"The average {title(metric)} is nan because it is 0/0 for "
+                f"Macro {title(metric)} is nan because {title(metric)} is 0/0 for "
                 f"{', '.join(names)}{more} ({cause})."
             )
     return notes
@@ -126,10 +132,11 @@ def sweep_facts(sweep: Sweep) -> dict[str, str]:
     facts = {
         "positives": count_text(sweep._positives),
         "negatives": count_text(sweep._negatives),
-        "ROC AUC": auc_text(sweep),
+        "ROC AUC": bounds_text(sweep.roc_auc_bounds),
     }
-    # A grid has no bounds on its average precision to show beside the estimate.
-    return facts | ({"average precision": f"{sweep.average_precision:.3f}"} if sweep._exact else {})
+    if sweep._exact:
+        facts["average precision"] = rate_text(sweep.average_precision, 3)
+    return facts
 
 
 def sample_thresholds(sweep: Sweep) -> tuple[str, dict[str, Counts]]:
@@ -150,23 +157,29 @@ def _sweep(sweep: Sweep) -> list[str]:
 
 
 def explain(counts: Counts) -> str:
+    everything, none, empty = (
+        ("in all", "Nothing", "There is no weight")
+        if counts._weighted
+        else ("rows", "No row", "There are no rows")
+    )
     sentences = (
-        (counts.precision, "predicted positive", "are", "No row is predicted positive"),
-        (counts.recall, "positives", "are found", "There are no positives"),
-        (counts.specificity, "negatives", "are cleared", "There are no negatives"),
-        (counts.npv, "predicted negative", "are", "No row is predicted negative"),
-        (counts.prevalence, "rows", "are positive", "There are no rows"),
+        (counts.precision, "predicted positive", "", f"{none} is predicted positive"),
+        (counts.recall, "positives", " found", "There are no positives"),
+        (counts.specificity, "negatives", " cleared", "There are no negatives"),
+        (counts.npv, "predicted negative", "", f"{none} is predicted negative"),
+        (counts.prevalence, everything, " positive", empty),
     )
     return "\n".join(
-        f"{undefined}." if math.isnan(share) else f"Of every 100 {whole}, {_of_100(share)} {verb}."
-        for share, whole, verb, undefined in sentences
-    ).replace(", 1 are", ", 1 is")
+        f"{undefined}." if math.isnan(share) else f"{_of_every(Fraction(share), whole)}{outcome}."
+        for share, whole, outcome, undefined in sentences
+    )
 
 
-def _of_100(share: float) -> str:
-    """Rounded to a whole number, unless that would wrongly say none or all."""
-    for digits in range(15):
-        text = f"{100 * share:.{digits}f}"
-        if share in (0, 1) or 0 < float(text) < 100:
-            return text
-    return repr(100 * share)
+def _of_every(share: Fraction, whole: str) -> str:
+    """Out of 100, or out of as many more as it takes for the rarer side to come to about one."""
+    scale = 100
+    while 0 < min(share, 1 - share) * scale < 0.95:
+        scale *= 10
+    part = round(float(share * scale))
+    many = f"{scale:,}" if scale < 10**21 else f"10^{len(str(scale)) - 1}"
+    return f"Of every {many} {whole}, {part:,} {'is' if part == 1 else 'are'}"

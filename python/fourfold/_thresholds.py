@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from fourfold import _arguments, _labels
 from fourfold._types import Floats
+
+_MOST_POINTS = 1_000_001
 
 
 def number(value: object, argument: str) -> float:
@@ -32,8 +34,16 @@ def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any:
 
 
 def grid(thresholds: object) -> Floats:
-    """The distinct thresholds, descending."""
-    example = "pass the thresholds themselves, such as np.linspace(0, 1, 101)"
+    """The distinct thresholds, descending. A whole number is that many, evenly from 0 to 1."""
+    example = "pass how many to spread from 0 to 1, such as 101, or the thresholds themselves"
+    if _arguments.is_whole(thresholds):
+        points = int(cast(int, thresholds))
+        if not 2 <= points <= _MOST_POINTS:
+            raise ValueError(
+                f"thresholds={_labels.shown(points)} is not from 2 to {_MOST_POINTS:,}; {example}"
+            )
+        # One division gives the float that the decimal is read as, which linspace may miss.
+        thresholds = np.arange(points) / (points - 1)
     given = np.asanyarray(thresholds)
     values = np.asarray(given)
     if values.ndim == 0 or values.dtype.kind not in "biuf":

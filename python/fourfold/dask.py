@@ -132,7 +132,7 @@ def sweep(
     y_score: _Input,
     *,
     pos_label: Hashable = None,
-    thresholds: Rows | None = None,
+    thresholds: int | Rows | None = None,
     sample_weight: _Input | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",

@@ -19,7 +19,7 @@ except ModuleNotFoundError as error:
     raise
 
 from fourfold import Confusion, Counts, Sweep
-from fourfold._captions import auc_text, label_text, threshold_text
+from fourfold._captions import bounds_text, label_text, rate_text, threshold_text
 from fourfold._formulas import MAIN
 from fourfold._plot_matrix import MatrixPicture
 from fourfold._plot_points import visible_points
@@ -63,7 +63,7 @@ def roc(sweep: Sweep, *, label: str | None = None, ax: Axes | None = None) -> Ax
         ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
     else:
         _, cells = visible_points(sweep)
-        entry = _legend_entry(label, f"AUC {auc_text(sweep)}")
+        entry = _legend_entry(label, f"AUC {bounds_text(sweep.roc_auc_bounds)}")
         ax.plot(np.r_[0, cells.fpr, 1], np.r_[0, cells.recall, 1], label=entry)
     _chance_line(ax, [0, 1], "chance")
     ax.set(xlabel="false positive rate (1 - specificity)", ylabel="recall", xlim=_UNIT, ylim=_UNIT)
@@ -86,11 +86,12 @@ def precision_recall(sweep: Sweep, *, label: str | None = None, ax: Axes | None 
         flagged = ~np.isnan(cells.precision)
         recall = np.r_[0, cells.recall[flagged], 1]
         precision = np.r_[cells.precision[flagged], everything.precision]
-        # A grid has no bounds on its average precision to show beside the estimate.
-        area = f"AP {sweep.average_precision:.3f}" if sweep._exact else None
+        # A grid's steps only estimate the area.
+        area = f"AP {rate_text(sweep.average_precision, 3)}" if sweep._exact else None
         entry = _legend_entry(label, area)
         ax.plot(recall, np.r_[precision[0], precision], drawstyle="steps-pre", label=entry)
-        _chance_line(ax, [everything.precision] * 2, f"chance ({everything.precision:.3g})")
+        chance = everything.precision
+        _chance_line(ax, [chance, chance], f"chance ({rate_text(chance, 3, 'g')})")
     ax.set(xlabel="recall", ylabel="precision", xlim=_UNIT, ylim=_UNIT)
     _legend(ax, "best")
     return ax
@@ -117,7 +118,7 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
             thresholds[finite], values, drawstyle=drawstyle, marker=marker, label=name
         )
         if chosen is not None:
-            line.set_label(f"{name} {getattr(chosen, metric):.3f}")
+            line.set_label(f"{name} {rate_text(getattr(chosen, metric), 3)}")
             dots.append((getattr(chosen, metric), line.get_color()))
     ax.set(xlabel="threshold", ylim=_UNIT)
     if threshold is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import fourfold as ff
-from fourfold._captions import count_text, label_text
+from fourfold._captions import count_text, label_text, rate_text
 from fourfold._formulas import CELLS, MAIN
 from fourfold._text import AVERAGES, MATRIX_METRICS, title, why_averages_are_nan
 from fourfold.cli._errors import counted, quoted
@@ -218,7 +218,7 @@ def _interval(figures: Figures, metric: str) -> Sequence[float]:
 
 
 def _value(value: float) -> str:
-    return f"{value:.3f}"
+    return rate_text(value, 3)
 
 
 def _name(metric: str) -> str:
