@@ -11,6 +11,7 @@ from fourfold import _labels
 from fourfold._averages import Average
 from fourfold._counts import Counts
 from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_arrays
+from fourfold._label_column import label_column
 from fourfold._result import Result, check_total, frozen
 from fourfold._state import Reader, public
 from fourfold._types import Array, CellArray, Floats, FourArrays, Integers
@@ -110,7 +111,7 @@ class CountsTable(Metrics[Floats], Result):
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: "label", the cells and every metric."""
         columns = {name: np.array(getattr(self, name)) for name in CELLS + METRICS}
-        return {"label": list(self._labels), **columns}
+        return {"label": label_column(self._labels), **columns}
 
     def _position(self, label: object) -> int | None:
         if self._positions is None:
