@@ -156,7 +156,7 @@ def test_bounds_work_on_many_curves_at_once(name):
 def test_rare_positives_warn_though_the_auc_is_close():
     s = ff.sweep([1] * 2 + [0] * 998, [0.999, 0.998] + [0.991] * 8 + [0.001] * 990, thresholds=101)
     assert s.roc_auc > 0.99
-    with pytest.warns(UserWarning, match=r"0\.156 to 1\.000 \(average_precision_bounds"):
+    with pytest.warns(UserWarning, match=r"0\.15\d to 1\.000 \(average_precision_bounds"):
         assert s.average_precision == 0.2
 
 

@@ -1,11 +1,11 @@
-"""Labels as a column that pandas, Polars and PyArrow all take, though the last two want one type."""
+"""Labels as a column for pandas, and for Polars and PyArrow, which want one type."""
 
 from __future__ import annotations
 
 import importlib
 from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def label_column(labels: Sequence[Any]) -> Sequence[Any] | _Objects:
         parts = list(zip(*labels, strict=True))
         if all(_are_alike(part) and not isinstance(part[0], tuple) for part in parts):
             # Polars reads a named tuple as a struct, whose fields may differ in type.
-            key: Any = namedtuple("key", [f"field_{at}" for at in range(len(parts))])  # type: ignore[misc]
+            key = cast(Any, namedtuple)("key", [f"field_{at}" for at in range(len(parts))])
             key.__repr__, key.__reduce__ = tuple.__repr__, lambda self: (tuple, (list(self),))
             return _List(map(key._make, labels))
     return np.fromiter(labels, object, len(labels)).view(_Objects)
