@@ -11,22 +11,24 @@ from pathlib import Path
 
 import fourfold as ff
 
-from . import binary, classes, cliffs, memory, report, services, startup, sweep
+from . import binary, classes, cliffs, groups, memory, report, services, small, startup, sweep
 from .tables import MET, MISSED, NOT_JUDGED, print_tables
 
 SUITES = {
     "binary": binary.TABLES,
     "classes": classes.TABLES,
     "sweep": sweep.TABLES,
+    "small": small.TABLES,
     "services": services.TABLES,
     "report": report.TABLES,
     "memory": memory.TABLES,
     "import": startup.TABLES,
     "cliffs": cliffs.TABLES,
+    "groups": groups.TABLES,
 }
 PACKAGES = (
     "numpy scikit-learn numba pandas polars pyarrow rapidstats scors river fast-stats "
-    "torchmetrics torch dask duckdb matplotlib"
+    "polarbearings polars-ds torchmetrics torch dask duckdb matplotlib"
 )
 
 
