@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import samples
 from checks import refused
-from fourfold._proportions import sign_test
+from fourfold._stats.proportions import sign_test
 
 ROWS = 5000
 TRUTH, SCORE_A = samples.scored(ROWS, levels=8)

@@ -11,7 +11,7 @@ import pytest
 import reference
 import samples
 from checks import assert_curve, assert_metrics, cell_rows, close, refused
-from fourfold import _bounds
+from fourfold._stats import bounds as _bounds
 from samples import FLOATS, LENGTHS, NUMBERS
 
 UNEVEN = [-1.0, -0.25, 0.0, 0.03125, 0.0625, 0.5, 1.75]

@@ -19,9 +19,8 @@ from fourfold._table import CountsTable
 
 if _typing.TYPE_CHECKING:
     from fourfold._compare import Comparison, compare_accuracy, compare_auc
-    from fourfold._operating_points import OperatingPoint
     from fourfold._stored import from_json
-    from fourfold._sweep import Sweep
+    from fourfold._sweep import OperatingPoint, Sweep
     from fourfold._sweeping import sweep
     from fourfold._tally import Tally
 else:
@@ -30,7 +29,7 @@ else:
         "Comparison": "_compare",
         "compare_accuracy": "_compare",
         "compare_auc": "_compare",
-        "OperatingPoint": "_operating_points",
+        "OperatingPoint": "_sweep",
         "from_json": "_stored",
         "Sweep": "_sweep",
         "sweep": "_sweeping",

@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, final
-
-import numpy as np
+import math
+from typing import TYPE_CHECKING, Any, NoReturn, final
 
 from fourfold._captions import rate_text
-from fourfold._formulas import MAIN, Formula, Metrics, of_arrays
+from fourfold._formulas import Metrics
 from fourfold._state import public
-from fourfold._types import Array, Floats, FourArrays
+from fourfold._stats.averages import Kind, averaged
+from fourfold._stats.metrics import MAIN, Metric
+from fourfold._warnings import warn
 
 if TYPE_CHECKING:
     from fourfold._table import CountsTable
-
-Kind: TypeAlias = Literal["macro", "micro", "weighted"]
-
-
-def averaged(kind: Kind, formula: Formula, cells: FourArrays) -> Floats:
-    """The average along the last axis."""
-    if kind == "micro":
-        tn, fp, fn, tp = (cell.sum(axis=-1, dtype=np.float64) for cell in cells)
-        return of_arrays(formula, (tn, fp, fn, tp))
-    values, true_rows = of_arrays(formula, cells), cells[2] + cells[3]
-    # Leaving out any other nan would reward a model for never predicting a class.
-    weights: Array = true_rows if kind == "weighted" else (true_rows > 0) | ~np.isnan(values)
-    with np.errstate(all="ignore"):
-        total = np.where(weights > 0, values * weights, 0).sum(axis=-1)
-        mean: Floats = total / weights.sum(axis=-1, dtype=np.float64)
-    return mean
 
 
 @final
@@ -53,16 +38,35 @@ class Average(Metrics[float]):
         average._table, average._kind = table, kind
         return average
 
-    def _evaluate(self, formula: Formula) -> float:
-        return float(averaged(self._kind, formula, self._table._cells))
+    def _evaluate(self, metric: Metric) -> float:
+        return float(averaged(self._kind, metric, self._table._cells))
 
     def interval(
         self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0
     ) -> tuple[float, float]:
         """A confidence interval, from a bootstrap over the cells."""
-        from fourfold._intervals import of_average
+        from fourfold._results import checks
+        from fourfold._stats import intervals
 
-        return of_average(self, metric, level, draws, seed)
+        table, kind = self._table, self._kind
+        wanted, level = checks.metric(metric), checks.level(level)
+        checks.draws(draws, seed, None if kind == "micro" else level)
+        checks.observed(weighted=table.tp.dtype.kind == "f")
+        if table._kind == "columns":
+            raise ValueError(
+                "an average over columns has no interval: the columns share their rows, and the "
+                "counts do not say how their mistakes go together; use table[label].interval() "
+                "for each"
+            )
+        ends = intervals.of_average(kind, wanted, table._cells, table._pairs, level, draws, seed)
+        if not math.isnan(ends[0]) and intervals.rests_on_few_rows(kind, table._cells):
+            warn(
+                f"most of this average comes from {table._kind} with fewer than "
+                f"{intervals.FEW_ROWS} true rows, so its interval is too narrow; count more rows, "
+                "or use the micro average",
+                RuntimeWarning,
+            )
+        return ends
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As `table.macro`, so that a pickle holds no private name.

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, NoReturn, final
 
 import numpy as np
 
-from fourfold import _core, _delong, _labels, _proportions, _rules, _state
+from fourfold import _core, _labels, _rules, _state
 from fourfold._captions import rate_text
 from fourfold._curve import FP, TP
 from fourfold._faults import Role
-from fourfold._level import checked_level, holding, normal_width
 from fourfold._request import Request
+from fourfold._results import checks
+from fourfold._stats import delong, proportions
+from fourfold._stats.level import holding, normal_width
 from fourfold._sweeping import sweep, warn_if_rounded
 from fourfold._types import Array, Missing, Rows
 
@@ -32,7 +34,7 @@ class _Disagreements(NamedTuple):
         return (self.wins - self.losses) / self.rows
 
     def p_value(self) -> float:
-        return _proportions.sign_test(self.wins, self.losses)
+        return proportions.sign_test(self.wins, self.losses)
 
     def interval(self, level: float) -> tuple[float, float]:
         """Bonett and Price's: one more win and one more loss keep it from having no width."""
@@ -49,13 +51,13 @@ class Comparison:
 
     __slots__ = ("_evidence",)
     # None where the metric is undefined.
-    _evidence: _Disagreements | _delong.Estimate | None
+    _evidence: _Disagreements | delong.Estimate | None
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
         raise TypeError("a Comparison comes from compare_accuracy() or compare_auc()")
 
     @classmethod
-    def _of(cls, evidence: _Disagreements | _delong.Estimate | None) -> Comparison:
+    def _of(cls, evidence: _Disagreements | delong.Estimate | None) -> Comparison:
         comparison = object.__new__(cls)
         comparison._evidence = evidence
         return comparison
@@ -72,7 +74,7 @@ class Comparison:
 
     def interval(self, *, level: float = 0.95) -> tuple[float, float]:
         """A confidence interval of the difference."""
-        level = checked_level(level)
+        level = checks.level(level)
         return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,7 +99,7 @@ class Comparison:
             self._evidence = _Disagreements(*state["evidence"])
         elif test == "delong":
             value, variance, rows = state["evidence"]
-            self._evidence = _delong.Estimate(value, variance, rows, _LIMITS)
+            self._evidence = delong.Estimate(value, variance, rows, _LIMITS)
 
     def __repr__(self) -> str:
         difference, p = (rate_text(value, 4, "g") for value in (self.difference, self.p_value))
@@ -175,8 +177,8 @@ def compare_auc(
     gaps = _placements(positive, a[kept]) - _placements(positive, b[kept])
     # A negative row's placement counts the pairs that are in the right order.
     difference = float(gaps[~positive].sum()) / (2 * sizes[0] * sizes[1])
-    variance = _delong.variance(((gaps[rows], None) for rows in (~positive, positive)), sizes)
-    return Comparison._of(_delong.Estimate(difference, variance, min(sizes), _LIMITS))
+    variance = delong.variance(((gaps[rows], None) for rows in (~positive, positive)), sizes)
+    return Comparison._of(delong.Estimate(difference, variance, min(sizes), _LIMITS))
 
 
 def _scored(request: Request, name: str) -> tuple[Array, Array]:
@@ -191,7 +193,7 @@ def _placements(positive: Array, scores: Array) -> Array:
     order = np.argsort(scores)[::-1]
     curve = sweep(positive, scores)._curve
     tied = np.diff(curve.cell(FP) + curve.cell(TP), prepend=0)
-    among = (np.repeat(_delong.placements(curve, cell), tied) for cell in (FP, TP))
+    among = (np.repeat(delong.placements(curve.cell(cell)), tied) for cell in (FP, TP))
     placements = np.empty(len(scores))
     placements[order] = np.where(positive[order], *among)
     return placements

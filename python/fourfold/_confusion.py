@@ -12,9 +12,10 @@ from fourfold import _core, _labels
 from fourfold._arguments import is_whole
 from fourfold._averages import Average
 from fourfold._counts import Counts
-from fourfold._formulas import of_all_classes
 from fourfold._result import Result, check_total, exact_sum
 from fourfold._state import Reader, public
+from fourfold._stats.averages import of_matrix
+from fourfold._stats.metrics import METRICS
 from fourfold._table import CountsTable, Pairs
 from fourfold._types import Array, CellArray, Integers
 
@@ -125,22 +126,22 @@ class Confusion(Result):
     @property
     def accuracy(self) -> float:
         """The share of all rows that are predicted rightly."""
-        return float(of_all_classes("accuracy", self.per_class._cells))
+        return float(of_matrix(METRICS["accuracy"], self.per_class._cells))
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that have true rows."""
-        return self.macro.recall
+        return float(of_matrix(METRICS["balanced_accuracy"], self.per_class._cells))
 
     @property
     def mcc(self) -> float:
         """The Matthews correlation of truth and prediction over all classes."""
-        return float(of_all_classes("mcc", self.per_class._cells))
+        return float(of_matrix(METRICS["mcc"], self.per_class._cells))
 
     @property
     def kappa(self) -> float:
         """Cohen's kappa: the agreement beyond chance."""
-        return float(of_all_classes("kappa", self.per_class._cells))
+        return float(of_matrix(METRICS["kappa"], self.per_class._cells))
 
     def most_confused(self, n: int = 5) -> list[tuple[Any, Any, int | float]]:
         """The `n` commonest mistakes as (truth, predicted, count); ties in the labels' order."""

@@ -8,9 +8,11 @@ from typing import Any, Literal, final
 import numpy as np
 
 from fourfold._arguments import number
-from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_numbers
+from fourfold._formulas import Metrics
 from fourfold._result import MOST_WEIGHT, Result, check_weight
 from fourfold._state import Reader, public
+from fourfold._stats.formulas import of_numbers
+from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
 from fourfold._types import CellArray, FourCells
 
 
@@ -43,8 +45,8 @@ class Counts(Metrics[float], Result):
         counts._cells = cells
         return counts
 
-    def _evaluate(self, formula: Formula) -> float:
-        return of_numbers(formula, self._cells)
+    def _evaluate(self, metric: Metric) -> float:
+        return of_numbers(metric, self._cells)
 
     @property
     def tp(self) -> int | float:
@@ -84,7 +86,7 @@ class Counts(Metrics[float], Result):
 
     def to_dict(self) -> dict[str, float]:
         """The four cells and every metric, by name."""
-        return {name: getattr(self, name) for name in CELLS + METRICS}
+        return {name: getattr(self, name) for name in COUNTS + RATIOS}
 
     def explain(self) -> str:
         """The main metrics in plain words."""
@@ -121,9 +123,14 @@ class Counts(Metrics[float], Result):
         seed: int | None = 0,
     ) -> tuple[float, float]:
         """A confidence interval: Wilson's for one count out of another, and else a bootstrap."""
-        from fourfold._intervals import of_counts
+        from fourfold._results import checks
+        from fourfold._stats import intervals
 
-        return of_counts(self, metric, level, method, draws, seed)
+        wanted, level = checks.metric(metric), checks.level(level)
+        chosen = checks.method(method, wanted)
+        checks.draws(draws, seed, level if chosen == "bootstrap" else None)
+        checks.observed(weighted=self._weighted)
+        return intervals.of_cells(wanted, self._cells, level, chosen, draws, seed)
 
     def _as_observations(self) -> Counts:
         """For weights that were themselves counts of rows."""

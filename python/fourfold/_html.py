@@ -9,11 +9,9 @@ import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
 from fourfold._captions import count_text, label_text, rate_text
-from fourfold._formulas import CELLS, MAIN
+from fourfold._stats.averages import AVERAGES
+from fourfold._stats.metrics import CELLS, MAIN, MATRIX, OVERALL
 from fourfold._text import (
-    AVERAGES,
-    MATRIX_METRICS,
-    OVERALL,
     ROW_NAMES,
     sample_thresholds,
     sweep_facts,
@@ -61,7 +59,7 @@ def _confusion(result: Confusion) -> str:
         top = f"<p>{len(result.labels):,} classes, {size}.</p>"
         if mistakes:
             top += _table(["truth", "prediction", measure], mistakes, "The commonest mistakes")
-    return top + _counts_table(result.per_class) + _summary(result, MATRIX_METRICS)
+    return top + _counts_table(result.per_class) + _summary(result, MATRIX)
 
 
 def _matrix(labels: Sequence[object], result: Counts | Confusion) -> str:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fourfold._formulas import Cells
+from fourfold._stats.formulas import of_arrays
+from fourfold._stats.metrics import METRICS
+from fourfold._types import Floats
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,15 +22,16 @@ _GROWTH = 1 / 2000
 _FEW_ENOUGH = 20_000
 
 
-def visible_points(sweep: Sweep) -> tuple[NDArray[np.float64], Cells]:
-    """The thresholds worth drawing, and the cells at each."""
+def visible_points(sweep: Sweep, *metrics: str) -> list[Floats]:
+    """The thresholds worth drawing, and then each metric at them."""
     tp, fp = sweep.tp, sweep.fp
     kept: slice | NDArray[np.intp] = slice(None)
     if len(tp) > _FEW_ENOUGH:
         kept = np.unique(np.concatenate([[0, len(tp) - 1], _steps(tp), _steps(fp)]))
     tp, fp = tp[kept], fp[kept]
-    cells = Cells(tp, fp, sweep._positives - tp, sweep._negatives - fp)
-    return sweep.thresholds[kept].astype(np.float64), cells
+    cells = sweep._negatives - fp, fp, sweep._positives - tp, tp
+    values = (of_arrays(METRICS[name], cells) for name in metrics)
+    return [sweep.thresholds[kept].astype(np.float64), *values]
 
 
 def _steps(rising: NDArray[Any]) -> NDArray[np.intp]:

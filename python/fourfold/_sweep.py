@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NoReturn, final
+from typing import Any, NamedTuple, NoReturn, final
 
 import numpy as np
 
-from fourfold import _bounds, _operating_points, _thresholds
+from fourfold import _thresholds
 from fourfold._captions import bounds_text
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TN, TP, Curve
-from fourfold._formulas import Formula, Metrics, of_arrays
-from fourfold._operating_points import OperatingPoint
+from fourfold._formulas import Metrics
+from fourfold._labels import shown
 from fourfold._result import Result, frozen
+from fourfold._results import checks
 from fourfold._state import Reader, public
+from fourfold._stats import bounds, delong, operating_points
+from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.metrics import COUNTS, RATIOS, Metric
 from fourfold._types import Array, CellArray, Floats
 from fourfold._warnings import warn
 
@@ -28,6 +32,14 @@ _SCORE_TYPES = (
     *(f"float{bits}" for bits in (16, 32, 64)),
 )
 _STORED_CELLS = {"tp": TP, "fp": FP, "fn": FN, "tn": TN}
+
+
+@public
+class OperatingPoint(NamedTuple):
+    """A threshold, and the counts that `count(..., threshold=threshold)` gives with it."""
+
+    threshold: float
+    counts: Counts
 
 
 @final
@@ -55,10 +67,10 @@ class Sweep(Metrics[Floats], Result):
         sweep._curve, sweep._exact, sweep._pairs = curve, exact, None
         return sweep
 
-    def _evaluate(self, formula: Formula, out: Floats | None = None) -> Floats:
+    def _evaluate(self, metric: Metric, out: Floats | None = None) -> Floats:
         values = np.empty(len(self._curve)) if out is None else out
         for where, cells in self._curve.blocks():
-            values[where] = of_arrays(formula, cells)
+            values[where] = of_arrays(metric, cells)
         return values
 
     @property
@@ -149,7 +161,7 @@ class Sweep(Metrics[Floats], Result):
             value = getattr(self, summary)
             return value, value
         fp, tp = np.append(self.fp, self._negatives), np.append(self.tp, self._positives)
-        low, high = getattr(_bounds, summary)(fp, tp)
+        low, high = getattr(bounds, summary)(fp, tp)
         return float(low), float(high)
 
     def _warn_if_coarse(self, summary: str) -> None:
@@ -209,17 +221,48 @@ class Sweep(Metrics[Floats], Result):
         That is `inf` if flagging nothing is best. Values within rounding of each other are equal,
         and ties go to the most true positives, then to the highest threshold.
         """
-        return _operating_points.best(self, metric, at_least, at_most)
+        wanted = checks.metric(metric, RATIOS + COUNTS)
+        limits = checks.constraints(at_least, "at_least") + checks.constraints(at_most, "at_most")
+        return self._best(wanted, limits)
 
     def cheapest(self, *, fp: float, fn: float) -> OperatingPoint:
         """The threshold with the least total cost; `inf` if flagging nothing is cheapest."""
-        return _operating_points.cheapest(self, fp, fn)
+        return self._best(operating_points.cost(checks.cost(fp, "fp"), checks.cost(fn, "fn")), [])
+
+    def _best(self, metric: Metric, limits: list[operating_points.Constraint]) -> OperatingPoint:
+        def values_of(each: Metric) -> Floats:
+            values = np.empty(len(self._curve) + 1)
+            values[0] = of_numbers(each, self._curve.at(-1))
+            self._evaluate(each, values[1:])
+            return values
+
+        index = operating_points.best(values_of, self.tp, metric, limits)
+        if index is None:
+            where = "that meets the constraints" if limits else "of this sweep"
+            raise ValueError(
+                f"{metric.name} is undefined (nan) at every threshold {where}, which has "
+                f"{self._positives:,} positives and {self._negatives:,} negatives; sweep rows of "
+                "both classes"
+            )
+        threshold = math.inf if index < 0 else float(self.thresholds[index])
+        return OperatingPoint(threshold, Counts._of(self._curve.at(index)))
 
     def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
         """DeLong's confidence interval of "roc_auc", for an exact sweep without weights."""
-        from fourfold._intervals import of_sweep
-
-        return of_sweep(self, metric, level)
+        if not isinstance(metric, str) or metric != "roc_auc":
+            raise (ValueError if isinstance(metric, str) else TypeError)(
+                f'metric={shown(metric)} has no interval on a sweep; pass "roc_auc", or use '
+                "at(threshold).interval() for a metric at one threshold"
+            )
+        level = checks.level(level)
+        checks.observed(weighted=self._curve.weighted)
+        if not self._exact:
+            raise ValueError(
+                "DeLong's interval needs an exact sweep, and this one is on a grid; leave out "
+                "thresholds="
+            )
+        auc = self.roc_auc
+        return (auc, auc) if math.isnan(auc) else delong.interval(self.fp, self.tp, auc, level)
 
     def __add__(self, other: Sweep) -> Sweep:
         if not isinstance(other, Sweep):

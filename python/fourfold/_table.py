@@ -10,10 +10,12 @@ import numpy as np
 from fourfold import _labels
 from fourfold._averages import Average
 from fourfold._counts import Counts
-from fourfold._formulas import CELLS, METRICS, Formula, Metrics, of_arrays
+from fourfold._formulas import Metrics
 from fourfold._label_column import label_column
 from fourfold._result import Result, check_total, frozen
 from fourfold._state import Reader, public
+from fourfold._stats.formulas import of_arrays
+from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
 from fourfold._types import Array, CellArray, Floats, FourArrays, Integers
 
 if TYPE_CHECKING:
@@ -64,8 +66,8 @@ class CountsTable(Metrics[Floats], Result):
         assert self._pairs is not None
         return Confusion._from_pairs(self._labels, *self._pairs)
 
-    def _evaluate(self, formula: Formula) -> Floats:
-        return of_arrays(formula, self._cells)
+    def _evaluate(self, metric: Metric) -> Floats:
+        return of_arrays(metric, self._cells)
 
     @property
     def labels(self) -> tuple[Any, ...]:
@@ -110,7 +112,7 @@ class CountsTable(Metrics[Floats], Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: "label", the cells and every metric."""
-        columns = {name: np.array(getattr(self, name)) for name in CELLS + METRICS}
+        columns = {name: np.array(getattr(self, name)) for name in COUNTS + RATIOS}
         return {"label": label_column(self._labels), **columns}
 
     def _position(self, label: object) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 from fourfold import Confusion, Counts, Tally
-from fourfold._formulas import CELLS
+from fourfold._stats.metrics import CELLS
 
 # A time series, named by its (label, value) pairs.
 Series: TypeAlias = tuple[tuple[str, str], ...]

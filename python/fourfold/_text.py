@@ -12,23 +12,20 @@ import numpy as np
 
 from fourfold import Confusion, Counts, CountsTable, Sweep
 from fourfold._captions import bounds_text, count_text, label_text, rate_text, threshold_text
-from fourfold._formulas import CELLS, MAIN
+from fourfold._stats.averages import AVERAGES
+from fourfold._stats.metrics import CELLS, MAIN, MATRIX, METRICS, OVERALL
 
 _MOST_ROWS = 100
 _MOST_THRESHOLDS = 11
 _MOST_NAMED = 10
 _LONGEST_LABEL = 40
 
-_TITLES = {"f1": "F1", "mcc": "MCC", "npv": "NPV"} | {cell: cell.upper() for cell in CELLS}
-OVERALL = ("accuracy", "balanced_accuracy", "mcc")
-MATRIX_METRICS = (*OVERALL, "kappa")
-AVERAGES = ("macro", "weighted", "micro")
 # What a table calls one of its rows.
 ROW_NAMES = {"classes": "class", "columns": "label", "groups": "group"}
 
 
 def title(name: str) -> str:
-    return _TITLES.get(name, name.replace("_", " "))
+    return METRICS[name].title
 
 
 def unit(cells: object) -> str:
@@ -43,7 +40,7 @@ def render(result: object) -> str:
         parts = [_rows(result, CELLS), *why_averages_are_nan(result)]
     elif isinstance(result, Confusion):
         table = result.per_class
-        overall = _values(result, MATRIX_METRICS)
+        overall = _values(result, MATRIX)
         parts = [_rows(table, ()), overall, *why_averages_are_nan(table)]
     else:
         assert isinstance(result, Sweep)
@@ -120,7 +117,7 @@ def why_averages_are_nan(table: CountsTable) -> list[str]:
         if len(rows):
             names = (label_text(table.labels[row], _LONGEST_LABEL) for row in rows[:_MOST_NAMED])
             more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
-            cause = "never predicted" if metric == "precision" else "no negative rows"
+            cause = METRICS[metric].undefined
             notes.append(
                 f"Macro {title(metric)} is nan because {title(metric)} is 0/0 for "
                 f"{', '.join(names)}{more} ({cause})."

@@ -20,9 +20,9 @@ except ModuleNotFoundError as error:
 
 from fourfold import Confusion, Counts, Sweep
 from fourfold._captions import bounds_text, label_text, rate_text, threshold_text
-from fourfold._formulas import MAIN
 from fourfold._plot_matrix import MatrixPicture
 from fourfold._plot_points import visible_points
+from fourfold._stats.metrics import MAIN
 from fourfold._text import title
 
 if TYPE_CHECKING:
@@ -62,9 +62,9 @@ def roc(sweep: Sweep, *, label: str | None = None, ax: Axes | None = None) -> Ax
     if not (sweep._positives and sweep._negatives):
         ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
     else:
-        _, cells = visible_points(sweep)
+        _, fpr, recall = visible_points(sweep, "fpr", "recall")
         entry = _legend_entry(label, f"AUC {bounds_text(sweep.roc_auc_bounds)}")
-        ax.plot(np.r_[0, cells.fpr, 1], np.r_[0, cells.recall, 1], label=entry)
+        ax.plot(np.r_[0, fpr, 1], np.r_[0, recall, 1], label=entry)
     _chance_line(ax, [0, 1], "chance")
     ax.set(xlabel="false positive rate (1 - specificity)", ylabel="recall", xlim=_UNIT, ylim=_UNIT)
     _legend(ax, "lower right")
@@ -81,11 +81,11 @@ def precision_recall(sweep: Sweep, *, label: str | None = None, ax: Axes | None 
     if not sweep._positives:
         ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
     else:
-        _, cells = visible_points(sweep)
+        _, recall, precision = visible_points(sweep, "recall", "precision")
         everything = Counts(tp=sweep._positives, fp=sweep._negatives, fn=0, tn=0)
-        flagged = ~np.isnan(cells.precision)
-        recall = np.r_[0, cells.recall[flagged], 1]
-        precision = np.r_[cells.precision[flagged], everything.precision]
+        flagged = ~np.isnan(precision)
+        recall = np.r_[0, recall[flagged], 1]
+        precision = np.r_[precision[flagged], everything.precision]
         # A grid's steps only estimate the area.
         area = f"AP {rate_text(sweep.average_precision, 3)}" if sweep._exact else None
         entry = _legend_entry(label, area)
@@ -106,14 +106,14 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
     _check(sweep)
     chosen = None if threshold is None else sweep.at(threshold)
     ax = _axes(ax, (6.4, 4.0))
-    thresholds, cells = visible_points(sweep)
+    thresholds, *curves = visible_points(sweep, *MAIN)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
     drawstyle = "steps-post" if sweep._exact else "default"
     marker = "." if finite.sum() <= _MOST_DOTS else None
     dots = []
-    for metric in MAIN:
-        name, values = title(metric), getattr(cells, metric)[finite]
+    for metric, curve in zip(MAIN, curves, strict=True):
+        name, values = title(metric), curve[finite]
         (line,) = ax.plot(
             thresholds[finite], values, drawstyle=drawstyle, marker=marker, label=name
         )

@@ -4,10 +4,9 @@ import warnings
 from typing import Any
 
 import fourfold as ff
-from fourfold._formulas import MAIN, METRICS
-from fourfold._text import AVERAGES, MATRIX_METRICS, OVERALL
+from fourfold._stats.averages import AVERAGES
+from fourfold._stats.metrics import CURVE, MAIN, MATRIX, OVERALL, RATIOS
 from fourfold.cli._measure import Results
-from fourfold.cli._requirements import CURVE_METRICS
 
 Figures = dict[str, Any]
 
@@ -26,15 +25,15 @@ def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Fig
         if intervals:
             bounds |= _intervals(counts, _RATES if is_group else TWO_CLASS_METRICS)
     if (sweep := results.sweep) is not None:
-        found |= {metric: getattr(sweep, metric) for metric in CURVE_METRICS}
+        found |= {metric: getattr(sweep, metric) for metric in CURVE}
         found["best_f1"] = _best_f1(sweep)
         if intervals:
             bounds["roc_auc"] = sweep.interval("roc_auc")
     if (confusion := results.confusion) is not None:
-        found |= {metric: getattr(confusion, metric) for metric in MATRIX_METRICS}
+        found |= {metric: getattr(confusion, metric) for metric in MATRIX}
         for name in AVERAGES:
             average = getattr(confusion, name)
-            found[name] = {metric: getattr(average, metric) for metric in METRICS}
+            found[name] = {metric: getattr(average, metric) for metric in RATIOS}
         if not is_group:
             found["classes"] = [_class(confusion, label, intervals) for label in confusion.labels]
             found["confusion"] = _pairs(confusion)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import fourfold as ff
 from fourfold._captions import count_text, label_text, rate_text
-from fourfold._formulas import CELLS, MAIN
-from fourfold._text import AVERAGES, MATRIX_METRICS, title, why_averages_are_nan
+from fourfold._stats.averages import AVERAGES
+from fourfold._stats.metrics import CELLS, MAIN
+from fourfold._stats.metrics import CURVE as CURVE_METRICS
+from fourfold._stats.metrics import MATRIX as MATRIX_METRICS
+from fourfold._text import title, why_averages_are_nan
 from fourfold.cli._errors import counted, quoted
 from fourfold.cli._figures import TWO_CLASS_METRICS, Figures
 from fourfold.cli._report import Report
-from fourfold.cli._requirements import CURVE_METRICS
 
 MATRIX = "Confusion matrix"
 CURVE = "Over all thresholds"
@@ -20,7 +22,7 @@ _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
 _MOST_MISTAKES = 5
 _LONGEST_LABEL = 60
-_NAMES = {"roc_auc": "ROC AUC", "ks": "KS", "macro.f1": "macro F1"}
+_NAMES = {"macro.f1": "macro F1"}
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from fourfold._formulas import ALIASES, CELLS, METRICS
-from fourfold._text import AVERAGES, MATRIX_METRICS
+from fourfold._stats.averages import AVERAGES
+from fourfold._stats.metrics import ALIASES, COUNTS, CURVE, MATRIX, RATIOS
 from fourfold.cli._errors import BadInputError, quoted
-
-CURVE_METRICS = ("roc_auc", "average_precision", "ks")
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNTAX = re.compile(
@@ -37,22 +35,22 @@ class Requirement:
         average, metric, comparison, bound = match.groups()
         metric = ALIASES.get(metric, metric)
         requirement = cls("".join(text.split()), average, metric, comparison, float(bound))
-        if average is not None and (average not in AVERAGES or metric not in METRICS):
+        if average is not None and (average not in AVERAGES or metric not in RATIOS):
             requirement._refuse(
-                f"the averages are {', '.join(AVERAGES)}, and their metrics {', '.join(METRICS)}"
+                f"the averages are {', '.join(AVERAGES)}, and their metrics {', '.join(RATIOS)}"
             )
-        if metric not in (known := (*CELLS, *METRICS, *CURVE_METRICS)):
+        if metric not in (known := (*COUNTS, *RATIOS, *CURVE)):
             requirement._refuse(f"there is no such metric. The metrics are {', '.join(known)}")
         return requirement
 
     def check_against(self, has_scores: bool, has_threshold: bool) -> None:
         """Refuse, before the file is read, what these options can never report."""
-        if self.metric in CURVE_METRICS and not has_scores:
+        if self.metric in CURVE and not has_scores:
             self._refuse(f"{self.metric} needs --score")
-        if self.metric not in CURVE_METRICS and has_scores and not has_threshold:
+        if self.metric not in CURVE and has_scores and not has_threshold:
             self._refuse(
                 f"{self.metric} needs --threshold. Without it, only "
-                f"{', '.join(CURVE_METRICS)} can be required"
+                f"{', '.join(CURVE)} can be required"
             )
 
     def judge(self, figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,8 +60,8 @@ class Requirement:
             figures = figures[self.average]
         if self.metric not in figures:
             self._refuse(
-                f"with more than two classes, require {', '.join(MATRIX_METRICS)} or an average "
-                f"such as macro.{self.metric if self.metric in METRICS else 'f1'}"
+                f"with more than two classes, require {', '.join(MATRIX)} or an average "
+                f"such as macro.{self.metric if self.metric in RATIOS else 'f1'}"
             )
         value = figures[self.metric]
         # Every comparison with NaN is false, so an undefined metric meets no requirement.

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from fourfold import _labels
-from fourfold._formulas import FORMULAS, of_all_classes, of_arrays, of_numbers
+from fourfold._stats.formulas import of_arrays, of_classes, of_numbers
+from fourfold._stats.metrics import METRICS
 from fourfold._warnings import warn
 from fourfold.metrics._averages import four
 from fourfold.metrics._classes import Classes
@@ -19,7 +20,7 @@ _POWER_OF_DISTANCE = {"linear": 1, "quadratic": 2}
 
 
 def _share(part: float, rest: float) -> float:
-    share = of_numbers(FORMULAS["accuracy"], (0, 0, rest, part))
+    share = of_numbers(METRICS["accuracy"], (0, 0, rest, part))
     if not math.isfinite(share):
         raise ZeroDivisionError("sample_weight adds up to 0, so no share of it can be taken")
     return share
@@ -105,7 +106,7 @@ def balanced_accuracy_score(
     """
     check_flag("adjusted", adjusted)
     classes = read_square(y_true, y_pred, None, sample_weight)
-    recall = of_arrays(FORMULAS["recall"], four(classes.cells()))
+    recall = of_arrays(METRICS["recall"], four(classes.cells()))
     defined = np.isfinite(recall)
     if not defined.all():
         absent = _labels.listed([classes.labels[at] for at in np.flatnonzero(~defined).tolist()])
@@ -128,7 +129,7 @@ def matthews_corrcoef(y_true: object, y_pred: object, *, sample_weight: object =
             "sample_weight adds up to less than 0 in a cell of the confusion matrix, where a "
             "correlation has no meaning; clip the negative weights to 0"
         )
-    correlation = float(of_all_classes("mcc", four(cells)))
+    correlation = float(of_classes(METRICS["mcc"], four(cells)))
     return 0.0 if math.isnan(correlation) else correlation
 
 
@@ -158,7 +159,7 @@ def cohen_kappa_score(
         )
     classes = read_square(y1, y2, labels, sample_weight, ("y1", "y2"))
     if weights is None:
-        kappa = float(of_all_classes("kappa", four(classes.cells())))
+        kappa = float(of_classes(METRICS["kappa"], four(classes.cells())))
     else:
         kappa = _weighted_kappa(classes, _POWER_OF_DISTANCE[weights])
     if math.isfinite(kappa) and classes.counts.sum():

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fourfold import _labels
-from fourfold._formulas import FORMULAS, Formula, fbeta, of_arrays, of_numbers
+from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.metrics import METRICS, Metric, fbeta
 from fourfold._types import Array, Floats, FourArrays
 from fourfold._warnings import warn
 from fourfold.metrics._classes import Classes
@@ -29,22 +30,22 @@ _AVERAGES = "binary", "micro", "macro", "weighted", "samples", None
 
 class Rate(NamedTuple):
     name: str
-    formula: Formula
+    metric: Metric
     undefined_when: str
 
 
-PRECISION = Rate("precision", FORMULAS["precision"], "nothing is predicted positive")
-RECALL = Rate("recall", FORMULAS["recall"], "nothing is truly positive")
-SPECIFICITY = Rate("specificity", FORMULAS["specificity"], "nothing is truly negative")
-NPV = Rate("NPV", FORMULAS["npv"], "nothing is predicted negative")
-F1 = Rate("f-score", FORMULAS["f1"], "nothing is positive in the truth or the prediction")
-JACCARD = Rate("Jaccard index", FORMULAS["jaccard"], F1.undefined_when)
+PRECISION = Rate("precision", METRICS["precision"], "nothing is predicted positive")
+RECALL = Rate("recall", METRICS["recall"], "nothing is truly positive")
+SPECIFICITY = Rate("specificity", METRICS["specificity"], "nothing is truly negative")
+NPV = Rate("NPV", METRICS["npv"], "nothing is predicted negative")
+F1 = Rate("f-score", METRICS["f1"], "nothing is positive in the truth or the prediction")
+JACCARD = Rate("Jaccard index", METRICS["jaccard"], F1.undefined_when)
 
 
 def f_score(beta: float) -> Rate:
     if not is_number(beta, 0, math.inf):
         raise InvalidParameterError.of("beta", beta, "a number from 0 up")
-    return {0: PRECISION, math.inf: RECALL}.get(beta) or F1._replace(formula=fbeta(float(beta)))
+    return {0: PRECISION, math.inf: RECALL}.get(beta) or F1._replace(metric=fbeta(float(beta)))
 
 
 class Selection(NamedTuple):
@@ -134,9 +135,9 @@ def rate(
 ) -> float | Floats:
     cells, average, weights = chosen
     if average == "binary" or average == "micro":
-        value = of_numbers(which.formula, cells if average == "binary" else cells.sum(1).tolist())
+        value = of_numbers(which.metric, cells if average == "binary" else cells.sum(1).tolist())
         return value if math.isfinite(value) else _replacement(which, "", zero_division, quiet)
-    values = of_arrays(which.formula, four(cells))
+    values = of_arrays(which.metric, four(cells))
     undefined = ~np.isfinite(values)
     if how_many := np.count_nonzero(undefined):
         where = (

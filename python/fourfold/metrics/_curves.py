@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fourfold import _labels
-from fourfold._formulas import FORMULAS, of_arrays
+from fourfold._stats.formulas import of_arrays
+from fourfold._stats.metrics import METRICS
 from fourfold._sweep import Sweep
 from fourfold._types import Array, Floats
 from fourfold._warnings import warn
@@ -152,7 +153,7 @@ def precision_recall_curve(
     kept = _ends_of_runs(sweep.tp)[::-1] if drop_intermediate else slice(None, None, -1)
     fp, tp = sweep.fp[kept], sweep.tp[kept]
     unused = np.zeros(())
-    precision = of_arrays(FORMULAS["precision"], (unused, fp, unused, tp))
+    precision = of_arrays(METRICS["precision"], (unused, fp, unused, tp))
     precision[~np.isfinite(precision)] = 0
     if not tp[0]:
         warn_of_no_positives()

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from fourfold import _labels
-from fourfold._formulas import FORMULAS, of_numbers
+from fourfold._stats.formulas import of_numbers
+from fourfold._stats.metrics import METRICS
 from fourfold.metrics._matrices import read_square
 from fourfold.metrics._options import InvalidParameterError, is_number
 from fourfold.metrics._targets import read_classes
@@ -44,7 +45,7 @@ def class_likelihood_ratios(
 
     def ratio(name: str, metric: str, divisor: float, lacking: str) -> float:
         if divisor:
-            return of_numbers(FORMULAS[metric], (tn, fp, fn, tp))
+            return of_numbers(METRICS[metric], (tn, fp, fn, tp))
         warn_undefined(
             f"{name} divides by zero, as there are no {lacking}, and is given as "
             f"{replacements[name]}; choose the value with replace_undefined_by="

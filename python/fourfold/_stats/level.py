@@ -1,16 +1,5 @@
 """The confidence level, and what every interval promises."""
 
-from __future__ import annotations
-
-from fourfold import _thresholds
-
-
-def checked_level(level: object) -> float:
-    share = _thresholds.number(level, "level")
-    if not 0 < share < 1:
-        raise ValueError(f"level={level!r} is not between 0 and 1; pass a share, such as 0.95")
-    return share
-
 
 def tail(level: float) -> float:
     """The chance left outside each end."""

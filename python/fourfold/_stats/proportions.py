@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from fourfold import _core
-from fourfold._level import normal_width, tail
+from fourfold._stats.level import normal_width, tail
 
 # As far as the beta function's accuracy has been checked.
 MOST_EXACT_ROWS = 10**12

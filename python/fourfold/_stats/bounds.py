@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from fourfold._formulas import FORMULAS, of_arrays
+from fourfold._stats.formulas import of_arrays
+from fourfold._stats.metrics import METRICS
 from fourfold._types import Array, Floats
 
 # Room for rounding, since some order of the rows may reach a bound.
@@ -49,7 +50,7 @@ def ks(fp: Array, tp: Array) -> tuple[Floats, Floats]:
 
     def widest(false: Array, true: Array) -> Floats:
         cells = fp[..., -1:] - false, false, tp[..., -1:] - true, true
-        gap: Floats = np.abs(of_arrays(FORMULAS["informedness"], cells)).max(-1)
+        gap: Floats = np.abs(of_arrays(METRICS["informedness"], cells)).max(-1)
         return gap
 
     high = np.maximum(widest(_before(fp), tp), widest(fp, _before(tp)))

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold._curve import FP, TP, Curve
-from fourfold._level import holding, normal_width, tail
+from fourfold._stats.level import holding, normal_width, tail
 from fourfold._types import Array, Floats
 
 
-def placements(curve: Curve, cell: int) -> Floats:
-    """For each score, twice the rows that `cell` counts above it; a tie counts once."""
-    reaching = curve.cell(cell)
+def placements(reaching: Array) -> Floats:
+    """For each score, twice the rows above it, from the rows that reach it; a tie counts once."""
     doubled: Floats = reaching + np.append(0.0, reaching[:-1])
     return doubled
 
@@ -61,12 +59,10 @@ class Estimate(NamedTuple):
         return min(2 * math.pow(1 + abs(self.value), -self.rows), 1.0)
 
 
-def interval(curve: Curve, auc: float, level: float) -> tuple[float, float]:
-    sizes = int(curve.negatives), int(curve.positives)
-    classes = (
-        (placements(curve, other), np.diff(curve.cell(own), prepend=0))
-        for own, other in ((FP, TP), (TP, FP))
-    )
+def interval(fp: Array, tp: Array, auc: float, level: float) -> tuple[float, float]:
+    """From the rows that reach each distinct score, highest first."""
+    sizes = int(fp[-1]), int(tp[-1])
+    classes = ((placements(other), np.diff(own, prepend=0)) for own, other in ((fp, tp), (tp, fp)))
     estimate = Estimate(auc, variance(classes, sizes), min(sizes), (0.0, 1.0))
     low, high = estimate.interval(level)
     # The variance collapses near 0 and 1. No sample is surer than a perfect one of its size.

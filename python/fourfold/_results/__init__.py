@@ -1,0 +1,1 @@
+"""What results do with their counts: check a request, and describe themselves."""

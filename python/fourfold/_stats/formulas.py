@@ -1,0 +1,78 @@
+"""Evaluates a metric's formula on numbers, or on arrays of any shape. 0/0 is nan, and x/0 inf."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fourfold._stats.metrics import Metric
+from fourfold._types import Floats, FourArrays, FourCells
+
+_FLOAT = np.dtype(np.float64)
+# Up to this many, looking for a zero denominator is quicker than silencing NumPy.
+_FEW = 256
+
+
+def of_numbers(metric: Metric, cells: FourCells) -> float:
+    if metric.multiplies and type(cells[0]) is float:
+        cells = _as_whole_numbers(cells)
+    numerator, denominator = metric.formula(*cells)
+    try:
+        value: float = numerator / denominator
+    except (ZeroDivisionError, OverflowError):
+        return math.inf if numerator else math.nan
+    return math.copysign(math.sqrt(abs(value)), value) if metric.is_squared else value
+
+
+def _as_whole_numbers(cells: FourCells) -> FourCells:
+    """The same proportions in Python's ints, whose products are exact."""
+    fractions = [cell.as_integer_ratio() for cell in cells]
+    scale = max(denominator for _, denominator in fractions)
+    tn, fp, fn, tp = (numerator * (scale // denominator) for numerator, denominator in fractions)
+    return tn, fp, fn, tp
+
+
+def of_arrays(metric: Metric, cells: FourArrays) -> Floats:
+    tn, fp, fn, tp = cells
+    # Whole cells become floats, where no sum or product of theirs overflows.
+    if tp.size <= _FEW and tp.dtype.kind == "i" and metric.kind == "ratio":
+        numerator, denominator = metric.formula(
+            tn.astype(_FLOAT), fp.astype(_FLOAT), fn.astype(_FLOAT), tp.astype(_FLOAT)
+        )
+        if np.count_nonzero(denominator) == tp.size:
+            return _divided(metric, numerator, denominator)
+        with np.errstate(all="ignore"):
+            return _divided(metric, numerator, denominator)
+    with np.errstate(all="ignore"):
+        floats = _rescaled(cells) if metric.multiplies else _floats(cells)
+        return _divided(metric, *metric.formula(*floats))
+
+
+def of_classes(metric: Metric, cells: FourArrays) -> Floats:
+    """For a whole matrix, from each class's cells along the last axis."""
+    assert metric.of_classes is not None
+    with np.errstate(all="ignore"):
+        return _divided(metric, *metric.of_classes(*_rescaled(cells, together=True)))
+
+
+def _floats(cells: FourArrays) -> list[Floats]:
+    return [np.asarray(cell, _FLOAT) for cell in cells]
+
+
+def _rescaled(cells: FourArrays, *, together: bool = False) -> list[Floats]:
+    """Scales float cells by a power of two, which is exact. int64 cells are small enough."""
+    if cells[3].dtype.kind != "f":
+        return _floats(cells)
+    total = np.abs(cells[0] + cells[1] + cells[2] + cells[3])
+    if together:
+        total = total.max(axis=-1, keepdims=True, initial=0)
+    # Tiny cells keep the most room when the total's fourth power is just short of overflow.
+    power = 200 - np.frexp(total)[1]
+    return [np.ldexp(cell, power) for cell in cells]
+
+
+def _divided(metric: Metric, numerator: Any, denominator: Any) -> Floats:
+    quotient: Floats = numerator / denominator
+    if metric.is_squared:
+        quotient = np.copysign(np.sqrt(np.minimum(np.abs(quotient), 1)), quotient)
+    return quotient

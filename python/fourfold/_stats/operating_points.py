@@ -1,0 +1,83 @@
+"""Chooses one threshold of a curve."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold._stats.metrics import SIGNED, UNBOUNDED, Metric, amount
+from fourfold._types import Array, Floats
+
+# Values that differ by rounding alone are equal: 3 misses at 0.1 cost what 1 does at 0.3. Whole
+# counts get the same room as sums of weights, so that both make the same choice.
+_FORMULA_ROUNDING = 4 * 2.0**-52
+_SUM_ROUNDING = 1e-10
+
+
+class Constraint(NamedTuple):
+    metric: Metric
+    #: "at_least" or "at_most".
+    side: str
+    bound: float
+
+
+def cost(false_alarm: float, miss: float) -> Metric:
+    # Only the ratio matters, and an exact scaling keeps the products from overflowing.
+    power = -math.frexp(max(false_alarm, miss))[1]
+    a, b = math.ldexp(false_alarm, power), math.ldexp(miss, power)
+    meaning = "What the mistakes cost, in proportion."
+    return amount("cost", "cost", meaning, lambda tn, fp, fn, tp: (a * fp + b * fn, 1), bad=True)
+
+
+def best(
+    values_of: Callable[[Metric], Floats],
+    tp: Array,
+    metric: Metric,
+    constraints: Iterable[Constraint] = (),
+) -> int | None:
+    """The best threshold's index, -1 for flagging nothing, or None if the metric is never defined.
+
+    `values_of` gives a new array: the value with nothing flagged, and then at each threshold.
+    """
+    merit = values_of(metric)
+    if metric.lower_is_better:
+        np.negative(merit, out=merit)
+    if (allowed := _allowed(values_of, constraints)) is not True:
+        merit[~allowed] = math.nan
+    top = float(np.fmax.reduce(merit))
+    if math.isnan(top):
+        return None
+    tied = np.flatnonzero(merit >= top - _slack(metric, top)) - 1
+    found = np.zeros(len(tied), tp.dtype)
+    found[tied >= 0] = tp[tied[tied >= 0]]
+    # The first of the largest is the one with the highest threshold.
+    return int(tied[found.argmax()])
+
+
+def _allowed(values_of: Callable[[Metric], Floats], constraints: Iterable[Constraint]) -> Any:
+    allowed: Any = True
+    met = ""
+    for metric, side, bound in constraints:
+        values, slack, is_floor = values_of(metric), _slack(metric, bound), side == "at_least"
+        meets = allowed & (values >= bound - slack if is_floor else values <= bound + slack)
+        if not meets.any():
+            extreme = np.fmax if is_floor else np.fmin
+            nearest = float(extreme.reduce(values, where=allowed, initial=math.nan))
+            raise ValueError(
+                f"no threshold meets {side}={{{metric.name!r}: {bound!r}}}{met}; "
+                f"the nearest {metric.name} reached is {nearest!r}"
+            )
+        met += f" together with {metric.name} {side.replace('_', ' ')} {bound!r}"
+        allowed = meets
+    return allowed
+
+
+def _slack(metric: Metric, value: float) -> float:
+    """How far rounding may have moved this value."""
+    size = abs(value)
+    if math.isinf(size):
+        return 0
+    # Rounded cells move a share least near 0 and 1, and a difference of shares most near 0.
+    reach = {UNBOUNDED: size, SIGNED: 1 - size}.get(metric.limits, size * (1 - size))
+    return _FORMULA_ROUNDING * size + _SUM_ROUNDING * max(reach, 0)

@@ -1,0 +1,54 @@
+"""What a metric's record states agrees with its formula, on cells of any shape."""
+
+import itertools
+import math
+
+import fourfold as ff
+import numpy as np
+import pytest
+from fourfold._formulas import Metrics
+from fourfold._stats.averages import AVERAGES, averaged, of_matrix
+from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.metrics import ALIASES, MATRIX, METRICS, RATIOS
+
+
+def test_every_ratio_has_a_typed_and_documented_attribute():
+    assert set(Metrics.__annotations__) == {*RATIOS, *ALIASES}
+    assert all(getattr(ff.Counts, name).__doc__ == METRICS[name].meaning for name in RATIOS)
+
+
+@pytest.mark.parametrize("name", RATIOS)
+def test_range_and_direction(name):
+    metric = METRICS[name]
+    values = [of_numbers(metric, cells) for cells in itertools.product((0, 1), repeat=4)]
+    assert (np.nanmin(values), np.nanmax(values)) == metric.limits
+    assert metric.undefined
+    assert any(map(math.isnan, values))
+    good, bad = of_numbers(metric, (9, 1, 1, 9)), of_numbers(metric, (1, 9, 9, 1))
+    assert (good < bad) == metric.lower_is_better
+
+
+@pytest.mark.parametrize("name", RATIOS)
+@pytest.mark.parametrize("scale", [1, 2**59, 1e-200, 1e290])
+@pytest.mark.parametrize("shape", [(2, 3, 4), (2, 30, 9)])
+def test_arrays_of_any_shape_give_what_numbers_give(name, scale, shape):
+    metric = METRICS[name]
+    cells = np.random.default_rng(0).integers(0, 4, (4, *shape)) * scale
+    expected = [of_numbers(metric, each) for each in cells.reshape(4, -1).T.tolist()]
+    with np.errstate(all="raise"):
+        np.testing.assert_allclose(of_arrays(metric, tuple(cells)).ravel(), expected, atol=1e-15)
+
+
+def test_the_last_axis_is_the_one_that_is_averaged():
+    rng = np.random.default_rng(0)
+    matrices = [ff.confusion(*rng.integers(0, 4, (2, n)), labels=range(4)) for n in (0, 3, 50)]
+    cells = tuple(
+        np.array([getattr(m.per_class, cell) for m in matrices])
+        for cell in ("tn", "fp", "fn", "tp")
+    )
+    for kind, name in itertools.product(AVERAGES, RATIOS):
+        expected = [getattr(getattr(m, kind), name) for m in matrices]
+        np.testing.assert_array_equal(averaged(kind, METRICS[name], cells), expected)
+    for name in MATRIX:
+        expected = [getattr(m, name) for m in matrices]
+        np.testing.assert_array_equal(of_matrix(METRICS[name], cells), expected)
