@@ -10,7 +10,7 @@ from pathlib import Path
 import fourfold as ff
 import numpy as np
 import pytest
-from fourfold._captions import rate_text
+from fourfold._display.words import rate_text
 
 RARE = ff.Counts(tp=2, fn=1, fp=5, tn=999_992)
 

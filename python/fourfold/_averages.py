@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any, NoReturn, final
 
-from fourfold._captions import rate_text
 from fourfold._formulas import Metrics
 from fourfold._state import public
 from fourfold._stats.averages import Kind, averaged
@@ -73,5 +72,7 @@ class Average(Metrics[float]):
         return getattr, (self._table, self._kind)
 
     def __repr__(self) -> str:
+        from fourfold._display.words import rate_text
+
         values = ", ".join(f"{metric}={rate_text(getattr(self, metric), 4)}" for metric in MAIN)
         return f"<{self._kind} average: {values}>"

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, NoReturn, final
 import numpy as np
 
 from fourfold import _core, _labels, _rules, _state
-from fourfold._captions import rate_text
 from fourfold._curve import FP, TP
+from fourfold._display.words import rate_text
 from fourfold._faults import Role
 from fourfold._request import Request
 from fourfold._results import checks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator
-from typing import Any, NoReturn, final
+from typing import TYPE_CHECKING, Any, NoReturn, final
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from fourfold._stats.averages import of_matrix
 from fourfold._stats.metrics import METRICS
 from fourfold._table import CountsTable, Pairs
 from fourfold._types import Array, CellArray, Integers
+
+if TYPE_CHECKING:
+    from fourfold._display.parts import Block
+    from fourfold._results.describe import View
 
 # A dense matrix of this many classes takes 800 MB.
 MOST_DENSE_CLASSES = 10_000
@@ -195,6 +199,11 @@ class Confusion(Result):
     def __repr__(self) -> str:
         classes = f"{len(self._labels):,} classes ({_labels.listed(self._labels)})"
         return f"<Confusion of {classes}, total {self.total:,}>"
+
+    def _describe(self, view: View) -> Iterator[Block]:
+        from fourfold._results import describe
+
+        return describe.confusion(self, view)
 
     def _write(self) -> dict[str, Any]:
         truth, predicted, counts = self._pairs()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, final
+from typing import TYPE_CHECKING, Any, Literal, final
 
 import numpy as np
 
@@ -14,6 +14,12 @@ from fourfold._state import Reader, public
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
 from fourfold._types import CellArray, FourCells
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from fourfold._display.parts import Block
+    from fourfold._results.describe import View
 
 
 @final
@@ -90,7 +96,7 @@ class Counts(Metrics[float], Result):
 
     def explain(self) -> str:
         """The main metrics in plain words."""
-        from fourfold._text import explain
+        from fourfold._results.explain import explain
 
         return explain(self)
 
@@ -154,6 +160,11 @@ class Counts(Metrics[float], Result):
 
     def __repr__(self) -> str:
         return f"Counts(tp={self.tp}, fp={self.fp}, fn={self.fn}, tn={self.tn})"
+
+    def _describe(self, view: View) -> Iterator[Block]:
+        from fourfold._results import describe
+
+        return describe.counts(self, view)
 
     def _write(self) -> dict[str, Any]:
         return {"weighted": self._weighted} | {cell: getattr(self, cell) for cell in CELLS}

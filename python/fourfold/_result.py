@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from fourfold import _state
 from fourfold._types import Array
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from fourfold._display.parts import Block
+    from fourfold._results.describe import View
 
 _ArrayT = TypeVar("_ArrayT", bound=Array)
 
@@ -27,6 +33,10 @@ class Result:
         """Fills a new, empty instance from a stored state."""
         raise NotImplementedError
 
+    def _describe(self, view: View) -> Iterator[Block]:
+        """The tables and notes that print() and a notebook show."""
+        raise NotImplementedError
+
     def to_json(self) -> str:
         """Strict JSON that `fourfold.from_json` opens, in this and every later version."""
         return _state.to_json(type(self).__name__, self._write())
@@ -44,14 +54,16 @@ class Result:
         return self if type(other) is int and other == 0 else NotImplemented
 
     def __str__(self) -> str:
-        from fourfold._text import render
+        from fourfold._display import text
+        from fourfold._results.describe import PRINT
 
-        return render(self)
+        return text.fragment(self._describe(PRINT))
 
     def _repr_html_(self) -> str:
-        from fourfold._html import render
+        from fourfold._display import html
+        from fourfold._results.describe import NOTEBOOK
 
-        return render(self)  # type: ignore[arg-type]
+        return html.fragment(self._describe(NOTEBOOK))
 
 
 def frozen(array: _ArrayT) -> _ArrayT:

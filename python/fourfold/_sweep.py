@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NoReturn, final
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, final
 
 import numpy as np
 
 from fourfold import _thresholds
-from fourfold._captions import bounds_text
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TN, TP, Curve
+from fourfold._display.words import bounds_text
 from fourfold._formulas import Metrics
 from fourfold._labels import shown
 from fourfold._result import Result, frozen
@@ -22,6 +22,12 @@ from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import COUNTS, RATIOS, Metric
 from fourfold._types import Array, CellArray, Floats
 from fourfold._warnings import warn
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from fourfold._display.parts import Block
+    from fourfold._results.describe import View
 
 # A grid's estimate warns when its bounds are further apart than this.
 _WIDEST_QUIET_BOUNDS = 0.01
@@ -286,6 +292,11 @@ class Sweep(Metrics[Floats], Result):
     def __repr__(self) -> str:
         rows = f"{self._positives:,} positives and {self._negatives:,} negatives"
         return f"<{'exact' if self._exact else 'grid'} Sweep of {rows}>"
+
+    def _describe(self, view: View) -> Iterator[Block]:
+        from fourfold._results import describe
+
+        return describe.sweep(self, view, exact=self._exact)
 
     def _write(self) -> dict[str, Any]:
         weighted = self._curve.weighted

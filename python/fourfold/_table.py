@@ -20,6 +20,8 @@ from fourfold._types import Array, CellArray, Floats, FourArrays, Integers
 
 if TYPE_CHECKING:
     from fourfold._confusion import Confusion
+    from fourfold._display.parts import Block
+    from fourfold._results.describe import View
 
 Kind: TypeAlias = Literal["classes", "columns", "groups"]
 Pairs: TypeAlias = tuple[Integers, Integers, Array]
@@ -180,6 +182,12 @@ class CountsTable(Metrics[Floats], Result):
 
     def __repr__(self) -> str:
         return f"<CountsTable of {self._kind} [{_labels.listed(self._labels)}]>"
+
+    def _describe(self, view: View) -> Iterator[Block]:
+        from fourfold._results import describe
+
+        key = {"classes": "class", "columns": "label", "groups": "group"}[self._kind]
+        return describe.counts_table(self, [key], view)
 
     def _write(self) -> dict[str, Any]:
         if self._kind == "classes":

@@ -304,6 +304,12 @@ OVERALL = ("accuracy", "balanced_accuracy", "mcc")
 MATRIX = (*OVERALL, "kappa")
 
 
+def title(name: str) -> str:
+    """Of a metric, or of an average such as "macro.f1"."""
+    *average, metric = name.split(".")
+    return " ".join([*average, METRICS[metric].title])
+
+
 def fbeta(beta: float) -> Metric:
     # Past this a square could overflow, so the fraction is divided through by it.
     miss, false_alarm = (beta * beta, 1.0) if beta < 1e3 else (1.0, 1 / beta / beta)

@@ -43,7 +43,7 @@ def _run(arguments: Sequence[str]) -> int:
     elif options.format == "json":
         from fourfold.cli._as_json import render
     else:
-        from fourfold.cli._as_text import render
+        from fourfold.cli._outline import as_text as render
     write(sys.stdout, render(report))
 
     for warning in report.figures["warnings"]:

@@ -5,14 +5,14 @@ from typing import Any
 
 import fourfold as ff
 from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import CURVE, MAIN, MATRIX, OVERALL, RATIOS
+from fourfold._stats.metrics import CURVE, MAIN, MATRIX, METRICS, OVERALL, RATIOS
 from fourfold.cli._measure import Results
 
 Figures = dict[str, Any]
 
 TWO_CLASS_METRICS = (*MAIN, "npv", *OVERALL)
 # Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
-_RATES = ("precision", "recall", "specificity")
+_RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
 # The bootstrap of an average takes time in step with the occupied cells.
 _MOST_BOOTSTRAPPED_CLASSES = 30
 
@@ -45,6 +45,13 @@ def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Fig
     return found | {"intervals": bounds} if intervals else found
 
 
+def figure(found: Figures, name: str) -> float:
+    """By a name such as "recall" or "macro.f1"."""
+    average, _, metric = name.rpartition(".")
+    value: float = (found[average] if average else found)[metric]
+    return value
+
+
 def _intervals(counts: ff.Counts, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
     return {metric: counts.interval(metric) for metric in metrics}
 
@@ -59,7 +66,7 @@ def _macro_intervals(macro: ff.Average) -> dict[str, tuple[float, float]]:
 
 
 def _best_f1(sweep: ff.Sweep) -> Figures | None:
-    if not sweep._positives:
+    if not sweep.tp.any():
         return None
     best = sweep.best("f1")
     return {"threshold": float(best.threshold), **best.counts.to_dict()}

@@ -1,48 +1,30 @@
-"""What a report says to a reader, as sections of sentences and tables. Text and HTML share it."""
+"""What a report says to a reader, as sections of sentences and tables."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import fourfold as ff
-from fourfold._captions import count_text, label_text, rate_text
+from fourfold._display import text
+from fourfold._display.parts import Section, Table
+from fourfold._display.words import count_text, label_text, rate_text
+from fourfold._results.describe import why_averages_are_nan
 from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import CELLS, MAIN
-from fourfold._stats.metrics import CURVE as CURVE_METRICS
-from fourfold._stats.metrics import MATRIX as MATRIX_METRICS
-from fourfold._text import title, why_averages_are_nan
+from fourfold._stats.metrics import CELLS, CURVE, MAIN, MATRIX, title
 from fourfold.cli._errors import counted, quoted
-from fourfold.cli._figures import TWO_CLASS_METRICS, Figures
+from fourfold.cli._figures import TWO_CLASS_METRICS, Figures, figure
 from fourfold.cli._report import Report
 
-MATRIX = "Confusion matrix"
-CURVE = "Over all thresholds"
+MATRIX_TITLE = "Confusion matrix"
+CURVE_TITLE = "Over all thresholds"
 
 _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
 _MOST_MISTAKES = 5
 _LONGEST_LABEL = 60
-_NAMES = {"macro.f1": "macro F1"}
 
 
-@dataclass(frozen=True)
-class Table:
-    headings: list[str]
-    rows: list[list[str]]
-    #: How many columns, from the left, hold words rather than figures.
-    word_columns: int = 1
-    #: The rows that tell of a failure.
-    failed: Sequence[int] = ()
-
-    def is_aligned_left(self, column: int) -> bool:
-        """Values line up on the left where some have an interval after them and some do not."""
-        return column < self.word_columns or any(row[column].endswith(")") for row in self.rows)
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[str | Table]
+def as_text(report: Report) -> str:
+    return text.page(outline(report))
 
 
 def outline(report: Report) -> Iterator[Section]:
@@ -51,15 +33,15 @@ def outline(report: Report) -> Iterator[Section]:
     rows = counted(figures["rows"], "row")
     yield Section(f"{report.options.file.name}: {rows}", list(_introduction(report)))
     if results.counts is not None:
-        yield Section(MATRIX, [_two_class_matrix(figures)])
+        yield Section(MATRIX_TITLE, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])
         yield Section("In plain words", list(results.counts.explain().splitlines()))
     if results.confusion is not None:
         if len(results.confusion.labels) <= _LARGEST_MATRIX:
-            yield Section(MATRIX, [_matrix(results.confusion)])
+            yield Section(MATRIX_TITLE, [_matrix(results.confusion)])
         yield from _many_classes(figures, results.confusion)
     if results.sweep is not None:
-        yield Section(CURVE, [_metrics(figures, CURVE_METRICS)])
+        yield Section(CURVE_TITLE, [_metrics(figures, CURVE)])
         yield Section("Threshold with the best F1", list(_best_threshold(report, results.sweep)))
     if "groups" in figures:
         blocks: list[str | Table] = [_groups(figures["groups"]), *_brackets(figures)]
@@ -108,8 +90,7 @@ def _two_class_matrix(figures: Figures) -> Table:
 
 
 def _many_classes(figures: Figures, confusion: ff.Confusion) -> Iterator[Section]:
-    overall = figures | {"macro.f1": figures["macro"]["f1"]}
-    yield Section("Metrics", [_metrics(overall, (*MATRIX_METRICS, "macro.f1"))])
+    yield Section("Metrics", [_metrics(figures, (*MATRIX, "macro.f1"))])
     yield Section(
         "By class",
         [_classes(figures), *_brackets(figures), *why_averages_are_nan(confusion.per_class)],
@@ -146,7 +127,7 @@ def _classes(figures: Figures) -> Table:
         for each in figures["classes"]
     ]
     averages = [[f"{name} average", "", *_row(figures[name], MAIN)] for name in AVERAGES]
-    return Table(["class", "cases", *map(_name, MAIN)], rows + averages)
+    return Table(["class", "cases", *map(title, MAIN)], rows + averages)
 
 
 def _best_threshold(report: Report, sweep: ff.Sweep) -> Iterator[str]:
@@ -166,21 +147,14 @@ def _best_threshold(report: Report, sweep: ff.Sweep) -> Iterator[str]:
 
 def _groups(groups: list[Figures]) -> Table:
     if "macro" in groups[0]:
-        headings = ["accuracy", "MCC", "macro recall", "macro F1"]
-        cells = [
-            _row(each, ("accuracy", "mcc")) + _row(each["macro"], ("recall", "f1"))
-            for each in groups
-        ]
+        metrics = ["accuracy", "mcc", "macro.recall", "macro.f1"]
     else:
-        wanted = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE_METRICS
-        metrics = tuple(metric for metric in wanted if metric in groups[0])
-        headings = [_name(metric) for metric in metrics]
-        cells = [_row(each, metrics) for each in groups]
+        wanted = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE
+        metrics = [metric for metric in wanted if metric in groups[0]]
     rows = [
-        [_label(each["label"]), count_text(each["rows"]), *row]
-        for each, row in zip(groups, cells, strict=True)
+        [_label(each["label"]), count_text(each["rows"]), *_row(each, metrics)] for each in groups
     ]
-    return Table(["group", "rows", *headings], rows)
+    return Table(["group", "rows", *map(title, metrics)], rows)
 
 
 def _requirements(outcomes: list[Figures]) -> Table:
@@ -189,11 +163,11 @@ def _requirements(outcomes: list[Figures]) -> Table:
         for each in outcomes
     ]
     failed = [at for at, each in enumerate(outcomes) if not each["met"]]
-    return Table(["requirement", "result", "value"], rows, word_columns=2, failed=failed)
+    return Table(["requirement", "result", "value"], rows, keys=2, failed=failed)
 
 
 def _metrics(figures: Figures, metrics: Sequence[str]) -> Table:
-    rows = [[_name(metric), _value(figures[metric])] for metric in metrics]
+    rows = [[title(metric), _value(figure(figures, metric))] for metric in metrics]
     if "intervals" not in figures:
         return Table(["", "value"], rows)
     for row, metric in zip(rows, metrics, strict=True):
@@ -206,7 +180,7 @@ def _row(figures: Figures, metrics: Sequence[str]) -> list[str]:
     cells = []
     for metric in metrics:
         interval = "-".join(map(_value, _interval(figures, metric)))
-        cells.append(_value(figures[metric]) + (f" ({interval})" if interval else ""))
+        cells.append(_value(figure(figures, metric)) + (f" ({interval})" if interval else ""))
     return cells
 
 
@@ -221,10 +195,6 @@ def _interval(figures: Figures, metric: str) -> Sequence[float]:
 
 def _value(value: float) -> str:
     return rate_text(value, 3)
-
-
-def _name(metric: str) -> str:
-    return _NAMES.get(metric) or title(metric)
 
 
 def _label(label: object) -> str:

@@ -8,15 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
+from fourfold._display.words import printable
+
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2
-
-
-def printable(text: str) -> str:
-    """The text with control characters escaped, so that none of them drives the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def write(stream: TextIO, text: str) -> None:

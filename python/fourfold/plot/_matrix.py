@@ -13,8 +13,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
 from fourfold import Confusion, Counts
-from fourfold._captions import count_text, label_text
-from fourfold._text import unit
+from fourfold._display.words import count_text, label_text, unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

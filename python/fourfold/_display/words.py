@@ -1,11 +1,15 @@
-"""Labels and numbers as short text, for pictures, print() and notebook tables."""
+"""Labels and numbers as short text."""
 
-from __future__ import annotations
+from typing import Literal
 
-from typing import TYPE_CHECKING, Literal
+import numpy as np
 
-if TYPE_CHECKING:
-    from fourfold import Sweep
+
+def printable(text: str) -> str:
+    """The text with control characters escaped, so that none of them drives the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def label_text(label: object, longest: int) -> str:
@@ -35,19 +39,12 @@ def rate_text(value: float, digits: int, style: Literal["f", "g"] = "f") -> str:
     return text
 
 
-def threshold_text(sweep: Sweep, threshold: float) -> str:
-    """Short, yet with digits enough that typing it back gives the same counts."""
-    threshold = float(threshold)
-    if threshold.is_integer() and abs(threshold) < 1e15:
-        return f"{threshold:.0f}"
-    if not sweep._exact:
-        return repr(threshold)
-    counts = sweep.at(threshold)
-    texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
-    return next(text for text in texts if sweep.at(float(text)) == counts)
-
-
 def bounds_text(bounds: tuple[float, float]) -> str:
     """A summary of a curve, or the range in which a grid leaves it."""
     low, high = (rate_text(bound, 3) for bound in bounds)
     return low if low == high else f"{low} to {high}"
+
+
+def unit(cells: object) -> str:
+    """What these cells measure."""
+    return "weight" if np.asarray(cells).dtype.kind == "f" else "rows"

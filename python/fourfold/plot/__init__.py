@@ -19,11 +19,11 @@ except ModuleNotFoundError as error:
     raise
 
 from fourfold import Confusion, Counts, Sweep
-from fourfold._captions import bounds_text, label_text, rate_text, threshold_text
-from fourfold._plot_matrix import MatrixPicture
-from fourfold._plot_points import visible_points
-from fourfold._stats.metrics import MAIN
-from fourfold._text import title
+from fourfold._display.words import bounds_text, label_text, rate_text
+from fourfold._results.describe import class_sizes, threshold_text
+from fourfold._stats.metrics import MAIN, title
+from fourfold.plot._matrix import MatrixPicture
+from fourfold.plot._points import visible_points
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -59,7 +59,7 @@ def roc(sweep: Sweep, *, label: str | None = None, ax: Axes | None = None) -> Ax
     """
     _check(sweep)
     ax = _axes(ax, (4.8, 4.8))
-    if not (sweep._positives and sweep._negatives):
+    if not all(class_sizes(sweep)):
         ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
     else:
         _, fpr, recall = visible_points(sweep, "fpr", "recall")
@@ -78,11 +78,12 @@ def precision_recall(sweep: Sweep, *, label: str | None = None, ax: Axes | None 
     """
     _check(sweep)
     ax = _axes(ax, (4.8, 4.8))
-    if not sweep._positives:
+    negatives, positives = class_sizes(sweep)
+    if not positives:
         ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
     else:
         _, recall, precision = visible_points(sweep, "recall", "precision")
-        everything = Counts(tp=sweep._positives, fp=sweep._negatives, fn=0, tn=0)
+        everything = Counts(tp=positives, fp=negatives, fn=0, tn=0)
         flagged = ~np.isnan(precision)
         recall = np.r_[0, recall[flagged], 1]
         precision = np.r_[precision[flagged], everything.precision]
@@ -125,7 +126,7 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
         place = float(threshold)
         if math.isinf(place):
             place = ax.get_xlim()[place > 0]
-        entry = f"threshold {threshold_text(sweep, threshold)}"
+        entry = f"threshold {threshold_text(sweep, threshold, sweep._exact)}"
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for value, colour in dots:
             ax.plot(place, value, "o", color=colour, markeredgecolor="white", clip_on=False)
@@ -152,9 +153,10 @@ def _axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
 
 
 def _why_undefined(sweep: Sweep) -> str:
-    if sweep._positives:
+    negatives, positives = class_sizes(sweep)
+    if positives:
         return "undefined: no negative rows"
-    return "undefined: no positive rows" if sweep._negatives else "undefined: no rows"
+    return "undefined: no positive rows" if negatives else "undefined: no rows"
 
 
 def _legend_entry(label: str | None, summary: str | None) -> str | None:

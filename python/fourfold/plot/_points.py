@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fourfold._results.describe import class_sizes
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
 from fourfold._types import Floats
@@ -29,7 +30,8 @@ def visible_points(sweep: Sweep, *metrics: str) -> list[Floats]:
     if len(tp) > _FEW_ENOUGH:
         kept = np.unique(np.concatenate([[0, len(tp) - 1], _steps(tp), _steps(fp)]))
     tp, fp = tp[kept], fp[kept]
-    cells = sweep._negatives - fp, fp, sweep._positives - tp, tp
+    negatives, positives = class_sizes(sweep)
+    cells = negatives - fp, fp, positives - tp, tp
     values = (of_arrays(METRICS[name], cells) for name in metrics)
     return [sweep.thresholds[kept].astype(np.float64), *values]
 
