@@ -118,7 +118,7 @@ def test_stored_comparisons_open():
 
 
 def test_no_stored_file_goes_unopened():
-    assert {path.stem for path in STORED.iterdir()} == {
+    assert {path.stem for path in STORED.glob("*.*")} == {
         *RESULTS,
         "point-and-average",
         "comparisons",
