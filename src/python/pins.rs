@@ -9,7 +9,7 @@ use std::ops::Range;
 use numpy::npyffi::NPY_ARRAY_OWNDATA;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::buffer::PyUntypedBuffer;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyMemoryView, PyTuple, PyWeakrefReference};
@@ -50,10 +50,14 @@ impl Pins {
         pins.check(py).map(|()| pins)
     }
 
-    /// For work that runs no Python code, and so needs pins only if it lets other threads run.
+    /// For work that runs no Python code, and so needs pins only if it lets other threads run, or
+    /// if an array may have lost its memory already.
     pub fn if_long(sources: [&Object; 2]) -> PyResult<Self> {
         let arrays = sources.iter().filter_map(|source| source.cast::<PyUntypedArray>().ok());
-        let bytes = arrays.map(|array| arrays::addresses(array).map_or(0, |span| span.len()));
+        let bytes = arrays.map(|array| match arrays::addresses(array) {
+            Ok(viewed) if !may_dangle(array, &viewed) => viewed.len(),
+            _ => usize::MAX,
+        });
         match bytes.fold(0, usize::saturating_add) < super::DETACH_BYTES {
             true => Ok(Self::default()),
             false => Self::of(sources[0].py(), sources),
@@ -75,8 +79,7 @@ impl Pins {
         for _ in 0..MOST_BASES {
             let (memory, base) = self.pin(&holder)?;
             // The owner may have been resized since the view was made.
-            let holds = |all: Range<usize>| all.start <= viewed.start && viewed.end <= all.end;
-            if !viewed.is_empty() && !memory.is_none_or(holds) {
+            if !viewed.is_empty() && !memory.is_none_or(|all| holds(&all, &viewed)) {
                 return Err(moved());
             }
             let Some(base) = base.filter(|base| !base.is_none()) else { break };
@@ -103,15 +106,13 @@ impl Pins {
             self.kept.push(PyWeakrefReference::new(holder)?.into_any().unbind());
             return Ok((Some(memory), None));
         }
+        if !has_buffer(holder) {
+            // NumPy's stride tricks keep their array in such an object.
+            return Ok((None, holder.getattr_opt(intern!(py, "base"))?));
+        }
         // Unlike `PyUntypedBuffer`, a memoryview takes buffers that leave their strides out.
-        let export = match PyMemoryView::from(holder) {
-            Ok(view) => PyUntypedBuffer::get(&view),
-            // Not a buffer. NumPy's stride tricks keep their array in such an object.
-            Err(error) if error.is_instance_of::<PyTypeError>(py) => {
-                return Ok((None, holder.getattr_opt(intern!(py, "base"))?));
-            }
-            Err(_) => return Err(moved()),
-        };
+        let view = PyMemoryView::from(holder).map_err(|_| moved())?;
+        let export = PyUntypedBuffer::get(&view);
         let memory = export.ok().and_then(|export| {
             let (start, is_whole) = (export.buf_ptr().addr(), export.is_c_contiguous());
             let memory = start..start + export.len_bytes();
@@ -121,6 +122,26 @@ impl Pins {
         let is_view = holder.is_instance_of::<PyMemoryView>();
         Ok((memory, is_view.then(|| holder.getattr(intern!(py, "obj"))).transpose()?))
     }
+}
+
+fn holds(all: &Range<usize>, viewed: &Range<usize>) -> bool {
+    all.start <= viewed.start && viewed.end <= all.end
+}
+
+fn has_buffer(holder: &Object) -> bool {
+    // SAFETY: this is a live object, and the thread is attached.
+    unsafe { pyo3::ffi::PyObject_CheckBuffer(holder.as_ptr()) != 0 }
+}
+
+/// Whether it views a buffer, which may be closed, or an array that no longer has those addresses.
+fn may_dangle(array: &Array, viewed: &Range<usize>) -> bool {
+    arrays::base(array).is_some_and(|base| match base.cast::<PyUntypedArray>() {
+        Ok(base) => {
+            !arrays::addresses(base).is_ok_and(|all| holds(&all, viewed))
+                || may_dangle(base, viewed)
+        }
+        Err(_) => has_buffer(&base),
+    })
 }
 
 fn moved() -> PyErr {
