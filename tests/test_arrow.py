@@ -1,8 +1,10 @@
 """PyArrow arrays: bit-packed booleans, nulls, offsets, chunks, text and dictionaries."""
 
+import datetime as dt
 import functools
 import gc
 import itertools
+from decimal import Decimal
 
 import fourfold as ff
 import numpy as np
@@ -10,14 +12,14 @@ import pytest
 import reference
 import samples
 from checks import assert_confusion, assert_curve, assert_table, cell_rows, cells, refused
-from columns import assert_column_works, with_holes
+from columns import assert_column_works, needs, with_holes
 
 pa = pytest.importorskip("pyarrow")
 
 TEXT_TYPES = [
     pa.string(),
     pa.large_string(),
-    pa.string_view(),
+    *([pa.string_view()] if hasattr(pa, "string_view") else []),
     pa.binary(),
     pa.dictionary(pa.int8(), pa.string()),
     pa.dictionary(pa.uint32(), pa.large_string()),
@@ -30,18 +32,27 @@ TYPES = [
 ]
 
 
+def array(values, type):
+    """Older versions build these two types only by way of another."""
+    if type == pa.float16():
+        return pa.array(np.array(values, float).astype(np.float16), from_pandas=True)
+    if pa.types.is_dictionary(type):
+        return pa.array(values, type.value_type).dictionary_encode().cast(type)
+    return pa.array(values, type)
+
+
 def chunked(values, type, cuts):
     """Chunks that each start at an offset into their buffers, and have their own dictionary."""
     edges = itertools.pairwise([0, *cuts, len(values)])
     padding = values[-3:]
-    chunks = [pa.array(padding + values[start:end], type)[len(padding) :] for start, end in edges]
+    chunks = [array(padding + values[start:end], type)[len(padding) :] for start, end in edges]
     return pa.chunked_array(chunks, type)
 
 
 @pytest.mark.parametrize(("type", "kind"), TYPES, ids=[str(type) for type, _ in TYPES])
 def test_every_type_of_array(type, kind):
     cuts = itertools.cycle([[0, 1, 64, 64, 200], [13, 299, 300], [150]])
-    assert_column_works(lambda values: pa.array(values, type), kind, nullable=True)
+    assert_column_works(lambda values: array(values, type), kind, nullable=True)
     assert_column_works(lambda values: chunked(values, type, next(cuts)), kind, nullable=True)
 
 
@@ -144,11 +155,13 @@ def test_an_unaligned_buffer():
 
 def test_arrays_without_rows():
     for type in (pa.bool_(), pa.int64(), pa.null(), *TEXT_TYPES):
-        for empty in (pa.array([], type), pa.chunked_array([], type)):
+        for empty in (array([], type), pa.chunked_array([], type)):
             assert ff.count(empty, empty).total == ff.confusion(empty, empty).total == 0
 
 
 def test_anything_that_exports_an_arrow_stream_or_array():
+    needs(pa, (16, 0), "export of a chunked array")
+
     class Stream:
         def __init__(self, values):
             self.__arrow_c_stream__ = pa.chunked_array([values]).__arrow_c_stream__
@@ -204,3 +217,60 @@ def test_chunks_keep_their_own_dictionaries_and_may_share_one(threads):
     column = pa.chunked_array(chunks)
     m = ff.confusion(column, column.to_pylist())
     assert (m.labels, m.matrix.diagonal().tolist()) == (("warm", "cold", "hot"), [3, 1, 2])
+
+
+@pytest.mark.parametrize("type", [pa.int8(), pa.bool_(), pa.float32()], ids=str)
+@pytest.mark.parametrize(
+    "nest",
+    [pa.list_, pa.large_list, lambda type: pa.list_(type, 2)],
+    ids=["list", "large", "fixed"],
+)
+def test_a_null_row_of_a_nested_column_is_missing(nest, type):
+    yes, no = (True, False) if type == pa.bool_() else (1, 0)
+    rows = pa.array([[no, no], None, [yes, no], [None, yes]], nest(type))[1:]
+    for holed in rows, pa.chunked_array([rows[:1], rows[1:]]):
+        with refused(ValueError, "y_pred", "missing", row=(0, 0)):
+            ff.count(np.ones((3, 2)), holed)
+        for options in {}, {"threshold": 0.5}:
+            assert cells(ff.count(np.ones((3, 2)), holed, missing="drop", **options)) == (
+                2,
+                0,
+                1,
+                0,
+            )
+
+
+def test_rows_of_a_fixed_size_keep_it_when_all_are_null():
+    rows = pa.array([None] * 3, pa.list_(pa.int8(), 2))
+    assert ff.count(rows, np.ones((3, 2)), missing="drop").total == 0
+
+
+def test_bool8():
+    needs(pa, (18, 0), "bool8")
+
+    def make(values):
+        # Any byte but zero is true.
+        stored = pa.array([None if value is None else -7 * value for value in values], pa.int8())
+        return pa.ExtensionArray.from_storage(pa.bool8(), stored)
+
+    assert_column_works(make, "bool", True)
+    assert repr(ff.confusion(make([0, 1]), make([1, 1])).labels) == "(False, True)"
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [dt.date(2024, 3, 1), dt.date(2023, 1, 1), dt.date(2025, 1, 1)],
+        [dt.datetime(2024, 1, day, tzinfo=dt.UTC) for day in (2, 1, 3)],
+        [dt.timedelta(2), dt.timedelta(1), dt.timedelta(3)],
+        [dt.time(2), dt.time(1), dt.time(3)],
+        [Decimal(2), Decimal(1), Decimal(3)],
+    ],
+    ids=lambda entries: type(entries[0]).__name__,
+)
+def test_an_ordered_dictionary_of_any_type_gives_its_order(entries):
+    codes = pa.array([2, 1, None, 0], pa.int8())
+    column = pa.DictionaryArray.from_arrays(codes, pa.array(entries), ordered=True)
+    for keys in column, pa.chunked_array([column[:1], column[1:]]), pa.table({"key": column}):
+        assert ff.confusion(keys, keys, missing="drop").labels == tuple(entries)
+        assert ff.count([1] * 4, [1] * 4, by=keys, missing="drop").labels == tuple(entries)

@@ -3,6 +3,7 @@
 import array
 import collections
 import ctypes
+import sys
 
 import fourfold as ff
 import numpy as np
@@ -11,6 +12,7 @@ import reference
 import samples
 from checks import cell_rows, cells, refused
 from columns import assert_column_works
+from fourfold._columns import labels_column
 
 
 class WithArray:
@@ -19,6 +21,13 @@ class WithArray:
 
     def __array__(self, dtype=None, copy=None):
         return self.values
+
+
+class WithArrayAndArrow(WithArray):
+    """Its export needs a library that is not installed."""
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        raise ImportError("pyarrow")
 
 
 class WithInterface:
@@ -54,6 +63,7 @@ class OnGpuWithArray(OnGpu):
 CONTAINERS = {
     "__array__": ("number", WithArray),
     "__array__ of text": ("text", WithArray),
+    "__array__ and Arrow": ("number", WithArrayAndArrow),
     "__array_interface__": ("number", WithInterface),
     "DLPack": ("number", WithDLPack),
     "DLPack of bool": ("bool", WithDLPack),
@@ -136,3 +146,14 @@ def test_memory_maps(tmp_path):
 def test_a_tensor_on_a_gpu_must_be_moved(tensor):
     with pytest.raises((TypeError, ValueError), match=r"(?is)y_pred.*(move|\.cpu\(\))"):
         ff.count([1, 0], tensor)
+
+
+def test_xarray_is_read_in_place_and_without_pyarrow(monkeypatch):
+    xarray = pytest.importorskip("xarray")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    for kind in "bool", "number", "text":
+        assert_column_works(lambda values: xarray.DataArray(np.array(values)), kind, nullable=False)
+    truth, predicted = samples.labels((20, 3))
+    wrapped = xarray.DataArray(predicted, dims=("row", "label"))
+    assert ff.count(truth, wrapped, axis=0) == ff.count(truth, predicted, axis=0)
+    assert np.shares_memory(labels_column(wrapped, "y_pred").data, predicted)

@@ -1,8 +1,10 @@
 """Polars columns and frames."""
 
 import datetime
+import uuid
 
 import fourfold as ff
+import numpy as np
 import pytest
 import reference
 import samples
@@ -80,3 +82,47 @@ def test_the_columns_of_frames_are_the_labels():
 def test_a_lazy_frame_is_refused():
     with refused((TypeError, ValueError), "y_pred"):
         ff.count([1], pl.LazyFrame({"a": [1]}))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Boolean, pl.Float32, pl.Float64], ids=str)
+@pytest.mark.parametrize("nest", [pl.List, lambda inner: pl.Array(inner, 2)], ids=["List", "Array"])
+def test_a_null_row_of_a_nested_column_is_missing(nest, dtype):
+    rows = pl.Series([[1, 1], None, [1, 0], [None, 0]]).cast(nest(dtype))
+    for holed, row, expected in (rows[:3], (1, 0), (3, 0, 1, 0)), (rows[1:], (0, 0), (1, 0, 2, 0)):
+        ones = np.ones((3, 2), int)
+        with refused(ValueError, "y_pred", "missing", row=row):
+            ff.count(ones, holed)
+        assert cells(ff.count(ones, holed, missing="drop")) == expected
+        assert cells(ff.count(ones, holed, threshold=0.5, missing="drop")) == expected
+
+
+def test_values_under_a_null_row_are_not_counted():
+    frame = pl.DataFrame({"rows": pl.Series([[1, 0], [1, 1]], dtype=pl.Array(pl.Int8, 2))})
+    rows = frame.select(pl.when(pl.Series([True, False])).then("rows")).to_series()
+    assert cells(ff.count(rows, np.ones((2, 2)), missing="drop")) == (1, 1, 0, 0)
+    assert ff.count(rows[1:], np.ones((1, 2)), missing="drop").total == 0
+
+
+def test_a_null_at_any_depth_is_missing():
+    rows = pl.Series([[[1, 0], None], [[1, 1], [0, 0]]]).cast(pl.Array(pl.Int8, (2, 2)))
+    with refused(ValueError, "y_true", "missing", row=(0, 1, 0)):
+        ff.count(rows, np.ones((2, 2, 2)))
+    assert cells(ff.count(rows, np.ones((2, 2, 2)), missing="drop")) == (3, 3, 0, 0)
+
+
+def test_a_column_of_objects():
+    low, high = uuid.UUID(int=1), uuid.UUID(int=2)
+    ids = pl.Series([high, None, low], dtype=pl.Object)
+    m = ff.confusion(ids, [high] * 3, missing="drop")
+    assert (m.labels, m.matrix.tolist()) == ((low, high), [[0, 1], [0, 1]])
+    assert ff.confusion(ids.to_frame(), ids, missing="drop").accuracy == 1
+
+
+def test_an_enum_in_a_frame_keeps_its_order():
+    heat = pl.DataFrame({"heat": pl.Series(["hot", "warm"], dtype=pl.Enum(["warm", "hot"]))})
+    assert ff.confusion(heat, heat).labels == ("warm", "hot")
+
+
+def test_a_categorical_declares_no_order():
+    words = pl.Series(["b", "a"], dtype=pl.Categorical)
+    assert ff.confusion(words, words).labels == ("a", "b")

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fourfold import _core, _dense, _labels, _time_columns
+from fourfold import _core, _dense, _floats, _labels, _time_columns
 from fourfold._dense import NUMBERS
-from fourfold._types import Array
+from fourfold._faults import uncountable
+from fourfold._types import Array, DType
 
 _T = TypeVar("_T")
 _OBJECT = np.dtype(object)
@@ -36,9 +37,10 @@ class Column:
     # The column that these numbers were copied from.
     unconverted: Column | None = None
 
-    def __init__(self, data: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        self.data, self.shape, self.dtype = data, shape, dtype
-        self.original: Any = data
+    def __init__(self, data: Any, shape: tuple[int, ...], dtype: DType) -> None:
+        self.data, self.shape, self.original = data, shape, data
+        # These differ for bfloat16, whose values NumPy holds as float32.
+        self.own_type, self.dtype = dtype, _floats.holder(dtype)
 
     def prefers_columns(self) -> bool:
         """Whether it lies in memory column by column."""
@@ -112,11 +114,52 @@ def _from_container(value: Any, argument: str) -> Column:
         return _frame(value.column_names, value.columns, len(value), argument)
     if hasattr(value, "get_columns"):
         return _frame(value.columns, value.get_columns(), len(value), argument)
-    if in_place := _from_arrow(value, argument):
-        return in_place
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(value, polars.Series):
+        return _from_polars(value, argument, polars)
+    return _from_arrow(value) or _from_copy(value, argument)
+
+
+def _from_copy(value: Any, argument: str) -> Column:
+    """What has no Arrow type that the core reads. Only arrays and tensors escape the copy."""
     if times := _time_columns.of_library(value):
-        return _dictionary(*times, argument)
-    return _from_container(_viewed(value, argument), argument)
+        column = _dictionary(*times, argument)
+    else:
+        column = _from_container(_viewed(value, argument), argument)
+    if hasattr(value, "to_pylist") and getattr(_floats.declared(value), "ordered", False):
+        chunks = getattr(value, "chunks", [value])
+        parts = (_dense.of(labels_column(each.dictionary, argument), argument) for each in chunks)
+        entries = chain.from_iterable(part.values for part in parts)
+        column.order = list(dict.fromkeys(map(_labels.plain, entries)))
+    return column
+
+
+def _from_polars(series: Any, argument: str, polars: Any) -> Column:
+    dtype = series.dtype
+    if dtype == polars.Object:
+        # Its Arrow export holds bare addresses, or aborts.
+        return _from_array(np.fromiter(series.to_list(), object, len(series)), argument)
+    if dtype in (polars.Categorical, polars.Enum) and not hasattr(polars, "Categories"):
+        # Before Polars 1.32, the Arrow export of these types fails.
+        series = series.cast(polars.String)
+    # Early versions have no default for the schema that is asked for.
+    column = _from_arrow(series, None)
+    if column is None and _is_beyond_numpy(series, polars):
+        column = _from_array(_dense.listed(series, argument), argument)
+    column = column or _from_copy(series, argument)
+    # Some versions export an Enum as unordered.
+    column.order = dtype.categories.to_list() if dtype == polars.Enum else None
+    return column
+
+
+def _is_beyond_numpy(series: Any, polars: Any) -> bool:
+    """Whether it would lose its digits, its nulls, its fields' names or its second axis."""
+    if any(name in str(series.dtype) for name in ("Int128", "Struct(", "List(")):
+        return True
+    if series.dtype.is_temporal() or series.dtype.is_float():
+        return False
+    is_nested = series.dtype == polars.Array
+    return series.null_count() > 0 or (is_nested and _is_beyond_numpy(series.explode(), polars))
 
 
 def _is_sequence(value: object) -> bool:
@@ -177,11 +220,14 @@ def _from_array(array: Array, argument: str) -> Column:
     dtype = array.dtype
     if dtype.kind in "mM":
         return _dictionary(*_time_columns.of_array(array), argument)
+    if (
+        dtype.kind == "V"
+        and dtype.isnative
+        and (dtype == _floats.BFLOAT16 or dtype.name == "bfloat16")
+    ):
+        return Column(array.view(_floats.BFLOAT16), array.shape, _floats.BFLOAT16)
     if dtype.char not in "?bBhHiIlLqQefdUSOT" or dtype.kind not in "biufUSOT":
-        raise TypeError(
-            f"{argument} holds {dtype}, which cannot be counted; convert it to bool, integers, "
-            "float16, float32, float64 or text, for instance with astype()"
-        )
+        raise uncountable(argument, dtype)
     if dtype.itemsize == 0:
         return Column(np.zeros(array.shape, f"{dtype.kind}1"), array.shape, dtype)
     return Column(array, array.shape, dtype)
@@ -194,9 +240,18 @@ def _dictionary(indices: Array, labels: Any, argument: str) -> Column:
     return column
 
 
-def _from_arrow(value: Any, argument: str) -> Column | None:
+def _from_arrow(value: Any, *schema: None) -> Column | None:
+    if isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "__array__"):
+        # It wraps a NumPy array, as xarray's do, and would copy that to export it.
+        return None
     export = getattr(value, "__arrow_c_stream__", None) or getattr(value, "__arrow_c_array__", None)
-    arrow = export and _core.read_arrow(export())
+    try:
+        arrow = export and _core.read_arrow(export(*schema))
+    except ImportError:
+        # Many libraries export by way of PyArrow, which `__array__` does not need.
+        if hasattr(value, "__array__"):
+            return None
+        raise
     if arrow is None:
         return None
     column = Column(arrow, (len(arrow),), np.dtype(arrow.dtype))
@@ -254,9 +309,9 @@ def _frame(names: Any, columns: Any, rows: int, argument: str) -> Column:
     parts = [labels_column(part, argument) for part in columns]
     if any(part.shape != (rows,) for part in parts):
         raise TypeError(f"{argument} has a column with several values in a row; unnest it")
-    dtypes = {part.dtype if part.dtype.kind in NUMBERS else _OBJECT for part in parts}
+    dtypes = {part.own_type if part.dtype.kind in NUMBERS else _OBJECT for part in parts}
     source = ("chain", *(part.source() for part in parts))
-    column = Column(source, (rows, len(parts)), np.result_type(bool, *dtypes))
+    column = Column(source, (rows, len(parts)), _floats.common(dtypes))
     column.names, column.parts = tuple(map(_labels.plain, names)), parts
     column.order = parts[0].order if len(parts) == 1 else None
     return column
@@ -278,7 +333,7 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
         raise TypeError(
             f"{argument} is a Dask {kind}; count it with fourfold.dask, or pass its compute()"
         )
-    if hasattr(value, "to_pylist") or (hasattr(value, "to_list") and _is_beyond_numpy(value)):
+    if hasattr(value, "to_pylist"):
         return _dense.listed(value, argument)
     if hasattr(value, "detach"):
         value = value.detach()
@@ -287,8 +342,11 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
             f"{argument} is on a GPU or another device; move it to the CPU first, for instance "
             "with .cpu()"
         )
-    if str(getattr(value, "dtype", "")) == "torch.bfloat16":
-        value = value.float()
+    dtype = getattr(value, "dtype", None)
+    if _floats.is_too_narrow(dtype):
+        raise uncountable(argument, dtype)
+    if str(dtype) == "torch.bfloat16" and value.ndim:
+        return np.asarray(value.view(sys.modules["torch"].int16)).view(_floats.BFLOAT16)
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     if isinstance(value, Sequence) and not isinstance(value, str | range):
@@ -296,21 +354,14 @@ def _viewed(value: Any, argument: str) -> Array | list[Any]:
             return np.asarray(memoryview(value))  # type: ignore[arg-type]
         except TypeError:
             return list(value)
-    array: Array = np.asanyarray(value)
+    # NumPy cannot take every tensor of one value, even to find that it is one.
+    array: Array = np.asanyarray(None if getattr(value, "ndim", None) == 0 else value)
     if array.ndim == 0:
         raise TypeError(
             f"{argument} is {_labels.shown(value)}, not a sequence of rows; pass an array, a list "
             "or a column"
         )
     return array
-
-
-def _is_beyond_numpy(series: Any) -> bool:
-    """Polars types that would lose their digits, their fields' names or their second axis."""
-    dtype = str(getattr(series, "dtype", ""))
-    if dtype.startswith("Array(") and "Int" in dtype and series.explode().has_nulls():
-        return True
-    return any(name in dtype for name in ("Int128", "Struct(", "List("))
 
 
 def _is_on_device(value: Any) -> bool:

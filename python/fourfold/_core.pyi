@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,7 @@ _CellArrays: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray
 _Integers: TypeAlias = NDArray[np.int64]
 # Pairs whose positive row scores higher, the same and lower; with weights, their shares.
 _Pairs: TypeAlias = tuple[float, float, float]
+_Thresholds = TypeVar("_Thresholds", float, NDArray[np.float64])
 
 class Fault(Exception): ...
 
@@ -89,7 +90,7 @@ class Tally:
     def _set_clock(self, seconds: float) -> None: ...
 
 def read_arrow(exported: object) -> Arrow | None: ...
-def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any: ...
+def rounded(thresholds: _Thresholds, scores: np.dtype[Any]) -> _Thresholds: ...
 def count_plain(
     truth: object, prediction: object, threshold: float | None = None, /
 ) -> _Cells | None: ...

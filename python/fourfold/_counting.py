@@ -167,9 +167,7 @@ def four_cells(request: Request, threshold: float | None) -> tuple[FourCells, Ha
 def _rounded(threshold: float | None, request: Request) -> float | None:
     if threshold is None:
         return None
-    return float(
-        _thresholds.rounded(_thresholds.number(threshold, "threshold"), request.score_type)
-    )
+    return _core.rounded(_thresholds.number(threshold, "threshold"), request.score_type)
 
 
 def confusion(

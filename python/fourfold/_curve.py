@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fourfold import _core
+from fourfold import _core, _floats
 from fourfold._result import check_total, frozen
-from fourfold._types import Array, FourArrays, FourCells
+from fourfold._types import Array, DType, FourArrays, FourCells
 
 # Small enough for a formula's temporary arrays to stay in cache.
 _BLOCK = 1 << 14
@@ -25,7 +25,7 @@ class Curve:
     def __init__(
         self,
         totals: tuple[float, float],
-        dtype: np.dtype[Any],
+        dtype: DType,
         ranking: _core.Ranking | None = None,
     ) -> None:
         self.negatives, self.positives = totals
@@ -37,10 +37,14 @@ class Curve:
 
     @classmethod
     def stored(
-        cls, thresholds: Array, cells: dict[int, Array], totals: tuple[float, float]
+        cls,
+        thresholds: Array,
+        cells: dict[int, Array],
+        totals: tuple[float, float],
+        dtype: DType | None = None,
     ) -> Curve:
         """`cells` has FP and TP, and with weights all four: a float difference would be inexact."""
-        curve = cls(totals, thresholds.dtype)
+        curve = cls(totals, thresholds.dtype if dtype is None else dtype)
         curve._thresholds = frozen(thresholds)
         curve._cells = {cell: frozen(values) for cell, values in cells.items()}
         return curve
@@ -106,8 +110,9 @@ class Curve:
             cells = {cell: self.cell(cell) + other.cell(cell) for cell in wanted}
             return Curve.stored(self.thresholds, cells, totals)
         # An empty batch says nothing about the scores' type.
-        parts = [curve.thresholds for curve in (self, other) if len(curve)] or [self.thresholds]
-        both = np.concatenate(parts)
+        parts = [curve for curve in (self, other) if len(curve)] or [self]
+        both = np.concatenate([curve.thresholds for curve in parts])
+        dtype = _floats.common(curve.dtype for curve in parts)
         # A stable sort merges the two runs in one pass.
         order = np.argsort(-both.astype(np.float64), kind="stable")
         merged = both[order]
@@ -115,12 +120,15 @@ class Curve:
         own = np.cumsum(order < len(self))[is_last]
         others = np.flatnonzero(is_last) + 1 - own
         cells = {cell: self._padded(cell)[own] + other._padded(cell)[others] for cell in wanted}
-        return Curve.stored(merged[is_last], cells, totals)
+        return Curve.stored(merged[is_last], cells, totals, dtype)
 
     def is_sound(self, *, exact: bool) -> bool:
         """Whether some rows could have given this curve."""
         thresholds = self.thresholds
         if not np.all(thresholds[:-1] > thresholds[1:]) or np.isnan(thresholds[:1]).any():
+            return False
+        wide = thresholds.astype(np.float64)
+        if not np.array_equal(_core.rounded(wide, self.dtype), wide):
             return False
         if np.isposinf(thresholds[:1]).any() if exact else not len(thresholds):
             return False
@@ -139,9 +147,9 @@ class Curve:
         return np.append(self.at(-1)[cell], self.cell(cell))
 
 
-def _as_type(thresholds: Array, dtype: np.dtype[Any]) -> Array:
+def _as_type(thresholds: Array, dtype: DType) -> Array:
     if dtype.kind not in "iu" or not len(thresholds) or thresholds[0] < float(np.iinfo(dtype).max):
-        return thresholds.astype(dtype, copy=False)
+        return thresholds.astype(_floats.holder(dtype), copy=False)
     # The largest 64-bit integers round up, out of their own type.
     lower = thresholds[1:].astype(dtype)
     return np.append(dtype.type(np.iinfo(dtype).max), lower)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fourfold import _labels
-from fourfold._faults import not_a_number
+from fourfold import _floats, _labels
+from fourfold._faults import not_a_number, uncountable
 from fourfold._types import Array
 
 if TYPE_CHECKING:
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
 NUMBERS = "biuf"
 # From here on, float64 does not hold every integer.
 LARGE_INTEGER = 2**53
-# By their names in NumPy, Polars and Arrow.
-_NARROW_FLOATS: dict[str, type[np.floating[Any]]] = {
-    **dict.fromkeys(("float16", "Float16", "halffloat"), np.float16),
-    **dict.fromkeys(("float32", "Float32", "float"), np.float32),
-}
 
 
 class Dense(NamedTuple):
@@ -55,24 +51,26 @@ def listed(column: Any, argument: str) -> Array:
             f"{argument} is a {type(column).__name__} that cannot be read in place here; pass "
             "pyarrow.chunked_array() of it"
         )
-    array = np.array(to_list(), object)
-    if narrow := _narrow_float(_declared_type(column)):
+    rows, kind = to_list(), _floats.declared(column)
+    shape, narrow = [len(rows)], _floats.narrow(kind)
+    while (width := _width(rows, kind)) is not None:
+        # A null row is missing in each of its places.
+        rows = list(chain.from_iterable([None] * width if row is None else row for row in rows))
+        shape, kind = [*shape, width], _floats.inner(kind)
+    array = np.fromiter(rows, object, len(rows)).reshape(shape)
+    if narrow is not None:
         # Rows of different lengths stay objects, which are refused with their row.
         with suppress(ValueError):
             return array.astype(narrow)
     return array
 
 
-def _declared_type(value: object) -> Any:
-    """The type that a column or a scalar has in its own library, if any."""
-    return value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
-
-
-def _narrow_float(kind: Any) -> type[np.floating[Any]] | None:
-    """float16 or float32, if that is what a declared type holds."""
-    while (inner := getattr(kind, "value_type", getattr(kind, "inner", None))) is not None:
-        kind = inner
-    return _NARROW_FLOATS.get(str(kind))
+def _width(rows: list[Any], kind: Any) -> int | None:
+    """The length of every row, if they are lists of one length."""
+    widths = {len(row) if type(row) is list else None for row in rows if row is not None}
+    if not widths:
+        return getattr(kind, "list_size", getattr(kind, "size", None))
+    return widths.pop() if len(widths) == 1 else None
 
 
 def stacked(
@@ -80,11 +78,12 @@ def stacked(
 ) -> Dense:
     """Labels of different types become objects: NumPy would round integers, and spell a NaN."""
     dtypes = {part.values.dtype for part in parts}
-    has_common_type = as_numbers or len(dtypes) == 1 or all(each.kind == "U" for each in dtypes)
-    values = np.empty(shape, np.result_type(*dtypes) if dtypes and has_common_type else object)
+    kinds = {_floats.holder(each).kind for each in dtypes}
+    has_common_type = as_numbers or len(dtypes) == 1 or kinds in ({"U"}, {"f"})
+    values = np.empty(shape, _floats.common(dtypes) if has_common_type else object)
     mask = None if all(part.mask is None for part in parts) else np.zeros(shape, bool)
     for position, part in enumerate(parts):
-        values.swapaxes(0, axis)[position] = part.values
+        values.swapaxes(0, axis)[position] = _floats.converted(part.values, values.dtype)
         if mask is not None and part.mask is not None:
             mask.swapaxes(0, axis)[position] = part.mask
     return Dense(values, mask)
@@ -103,7 +102,7 @@ def numbers(column: "Column", argument: str) -> Dense:
 
 def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, step: int) -> Dense:
     """The rows stand in the whole input at `first`, and then at every `step`."""
-    if rows.values.dtype.kind in NUMBERS:
+    if _floats.holder(rows.values.dtype).kind in NUMBERS:
         return rows
     values = rows.values.astype(object, copy=False)
     if rows.mask is not None:
@@ -120,11 +119,12 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
         except (OverflowError, TypeError):
             raise not_a_number(argument, first + position * step, shape, value) from None
         if number is not None:
-            declared.add(_declared_type(value))
-    # A threshold is rounded to the scores' own float type, so they must keep it.
-    dtypes = [_narrow_float(kind) or np.float64 for kind in declared]
-    dtype = np.result_type(*dtypes) if dtypes else np.float64
-    return Dense(floats.astype(dtype, copy=False).reshape(values.shape))
+            declared.add(_floats.declared(value))
+    for kind in filter(_floats.is_too_narrow, declared):
+        raise uncountable(argument, kind)
+    dtypes = [_floats.narrow(kind) for kind in declared]
+    dtype = _floats.common(floats.dtype if each is None else each for each in dtypes or [None])
+    return Dense(_floats.converted(floats, dtype).reshape(values.shape))
 
 
 def has_large_integers(column: "Column", argument: str) -> bool:

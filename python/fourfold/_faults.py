@@ -57,6 +57,13 @@ def not_a_number(argument: str, position: int, shape: tuple[int, ...], value: ob
     return Fault("not a number", argument, row_at(position, shape), value, advice).error()
 
 
+def uncountable(argument: str, dtype: object) -> TypeError:
+    return TypeError(
+        f"{argument} holds {dtype}, which cannot be counted; convert it to bool, integers, "
+        "float16, bfloat16, float32, float64 or text, for instance with astype()"
+    )
+
+
 def not_a_label(argument: str, row: Row, error: _labels.NotALabelError) -> Exception:
     advice = f", which cannot be a label; {error.advice}"
     return Fault("not a label", argument, row, error.value, advice).error()

@@ -95,7 +95,7 @@ class Request:
 
     @property
     def score_type(self) -> np.dtype[Any]:
-        return np.dtype(self._column(_PREDICTION).dtype.type)
+        return self._column(_PREDICTION).own_type.newbyteorder("=")
 
     @property
     def class_order(self) -> Sequence[Hashable] | None:

@@ -15,7 +15,8 @@ import numpy as np
 from fourfold import _labels
 from fourfold._types import Array
 
-FORMAT = 1
+# A result is written in the first format that can hold it.
+_FORMATS = (1, 2)
 
 _T = TypeVar("_T")
 _Class = TypeVar("_Class", bound=type)
@@ -58,7 +59,7 @@ def to_json(kind: str, fields: dict[str, Any]) -> str:
 def _document(
     kind: str, fields: dict[str, Any], portable: Callable[[object], object]
 ) -> dict[str, Any]:
-    return {"format": FORMAT, "type": kind} | {key: portable(each) for key, each in fields.items()}
+    return {"format": 1, "type": kind} | {key: portable(each) for key, each in fields.items()}
 
 
 def _label_to_json(label: Any) -> object:
@@ -130,10 +131,10 @@ class Reader:
     def __init__(self, state: object) -> None:
         if not isinstance(state, dict) or "format" not in state:
             raise damaged('it is not an object with a "format"')
-        if type(state["format"]) is not int or state["format"] != FORMAT:
+        if type(state["format"]) is not int or state["format"] not in _FORMATS:
             raise ValueError(
                 f"the result has format {reprlib.repr(state['format'])}, and this version of "
-                f"fourfold reads format {FORMAT}; upgrade fourfold to open it"
+                f"fourfold reads formats up to {_FORMATS[-1]}; upgrade fourfold to open it"
             )
         self._state: dict[str, Any] = state
 

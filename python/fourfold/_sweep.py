@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, final
 
 import numpy as np
 
-from fourfold import _thresholds
+from fourfold import _core, _floats, _thresholds
 from fourfold._counts import Counts
 from fourfold._curve import FN, FP, TN, TP, Curve
 from fourfold._display.words import bounds_text
@@ -36,6 +36,7 @@ _SCORE_TYPES = (
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *(f"float{bits}" for bits in (16, 32, 64)),
+    "bfloat16",
 )
 _STORED_CELLS = {"tp": TP, "fp": FP, "fn": FN, "tn": TN}
 
@@ -190,7 +191,7 @@ class Sweep(Metrics[Floats], Result):
         threshold = _thresholds.number(threshold, "threshold")
         curve = self._curve
         if self._exact:
-            index = curve.last_reaching(_thresholds.rounded(threshold, curve.dtype))
+            index = curve.last_reaching(_core.rounded(threshold, curve.dtype))
             return Counts._of(curve.at(index))
         above = curve.last_reaching(threshold)
         points = {
@@ -299,26 +300,28 @@ class Sweep(Metrics[Floats], Result):
         return describe.sweep(self, view, exact=self._exact)
 
     def _write(self) -> dict[str, Any]:
-        weighted = self._curve.weighted
+        weighted, is_bfloat16 = self._curve.weighted, self._curve.dtype == _floats.BFLOAT16
         return {
+            "format": 2 if is_bfloat16 else 1,
             "weighted": weighted,
             "exact": self._exact,
             "positives": self._positives,
             "negatives": self._negatives,
-            "dtype": self._curve.dtype.name,
+            "dtype": "bfloat16" if is_bfloat16 else self._curve.dtype.name,
             "thresholds": self.thresholds,
         } | {name: getattr(self, name) for name in _stored_names(weighted)}
 
     def _read(self, state: Reader) -> None:
         exact = state.flag("exact")
-        dtype = np.dtype(state.choice("dtype", _SCORE_TYPES if exact else ("float64",)))
-        thresholds = state.array("thresholds", dtype)
+        name = state.choice("dtype", _SCORE_TYPES if exact else ("float64",))
+        dtype = _floats.BFLOAT16 if name == "bfloat16" else np.dtype(name)
+        thresholds = state.array("thresholds", _floats.holder(dtype))
         cells = {
             _STORED_CELLS[name]: state.counts(name, len(thresholds))
             for name in _stored_names(state.flag("weighted"))
         }
         curve = Curve.stored(
-            thresholds, cells, (state.count("negatives"), state.count("positives"))
+            thresholds, cells, (state.count("negatives"), state.count("positives")), dtype
         )
         state.require(
             curve.is_sound(exact=exact), "its counts and thresholds contradict each other"

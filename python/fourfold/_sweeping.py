@@ -73,9 +73,7 @@ def warn_if_rounded(argument: str, request: Request, extremes: Iterable[float]) 
 
 def grid_cells(request: Request, grid: Floats) -> tuple[FourArrays, Hashable]:
     """The cells at each point of the grid, and last with every row flagged."""
-    return request.run_two_classes(
-        _core.count_on_grid, _thresholds.rounded(grid, request.score_type)
-    )
+    return request.run_two_classes(_core.count_on_grid, _core.rounded(grid, request.score_type))
 
 
 def on_grid(grid: Floats, cells: FourArrays) -> Sweep:

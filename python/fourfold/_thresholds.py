@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -23,14 +23,6 @@ def number(value: object, argument: str) -> float:
     if math.isnan(value):
         raise ValueError(f"{argument} is nan, which nothing compares with; pass a number")
     return value
-
-
-def rounded(thresholds: Any, scores: np.dtype[Any]) -> Any:
-    """A float or an array, as NumPy rounds a threshold before comparing such scores with it."""
-    if scores.kind != "f" or scores.itemsize == 8:
-        return thresholds
-    with np.errstate(all="ignore"):
-        return np.asarray(thresholds).astype(scores).astype(np.float64)[()]
 
 
 def grid(thresholds: object) -> Floats:

@@ -21,7 +21,8 @@ class _Streamable(Protocol):
 Rows: TypeAlias = Sized | _Viewable | _Exportable | _Streamable
 Missing: TypeAlias = Literal["raise", "drop"]
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+DType: TypeAlias = np.dtype[Any]
+Array: TypeAlias = np.ndarray[Any, DType]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 # int64, or float64 when weighted.

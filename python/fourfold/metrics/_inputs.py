@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold import _floats, _labels
 from fourfold._columns import Column, labels_column, numbers_column
 from fourfold._faults import Fault, row_at
 from fourfold._types import Array
@@ -100,6 +100,8 @@ def as_numbers(column: Column, name: str) -> Array:
             values = np.asarray(values)
         column = reworded(numbers_column, values, name)
     array: Array = column.data if isinstance(column.data, np.ndarray) else np.asarray(values)
+    if array.dtype == _floats.BFLOAT16:
+        array = _floats.converted(array, column.dtype)
     return array if column.mask is None else np.where(column.mask, np.nan, array)
 
 
