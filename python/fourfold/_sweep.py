@@ -60,7 +60,8 @@ class Sweep(Metrics[Floats], Result):
     (0.75, 0.5)
     """
 
-    __slots__ = ("_curve", "_exact", "_pairs")
+    __slots__ = ("_bounds", "_curve", "_exact", "_pairs")
+    _bounds: dict[str, tuple[float, float]]
     _curve: Curve
     _exact: bool
     _pairs: tuple[float, float, float] | None
@@ -71,7 +72,7 @@ class Sweep(Metrics[Floats], Result):
     @classmethod
     def _of(cls, curve: Curve, *, exact: bool) -> Sweep:
         sweep = object.__new__(cls)
-        sweep._curve, sweep._exact, sweep._pairs = curve, exact, None
+        sweep._curve, sweep._exact, sweep._pairs, sweep._bounds = curve, exact, None, {}
         return sweep
 
     def _evaluate(self, metric: Metric, out: Floats | None = None) -> Floats:
@@ -167,9 +168,11 @@ class Sweep(Metrics[Floats], Result):
         if self._exact:
             value = getattr(self, summary)
             return value, value
-        fp, tp = np.append(self.fp, self._negatives), np.append(self.tp, self._positives)
-        low, high = getattr(bounds, summary)(fp, tp)
-        return float(low), float(high)
+        if summary not in self._bounds:
+            fp, tp = np.append(self.fp, self._negatives), np.append(self.tp, self._positives)
+            low, high = getattr(bounds, summary)(fp, tp)
+            self._bounds[summary] = float(low), float(high)
+        return self._bounds[summary]
 
     def _warn_if_coarse(self, summary: str) -> None:
         if self._exact:
@@ -326,7 +329,7 @@ class Sweep(Metrics[Floats], Result):
         state.require(
             curve.is_sound(exact=exact), "its counts and thresholds contradict each other"
         )
-        self._curve, self._exact, self._pairs = curve, exact, None
+        self._curve, self._exact, self._pairs, self._bounds = curve, exact, None, {}
 
 
 def _stored_names(weighted: bool) -> tuple[str, ...]:

@@ -33,9 +33,11 @@ def _as_whole_numbers(cells: FourCells) -> FourCells:
 
 
 def of_arrays(metric: Metric, cells: FourArrays) -> Floats:
+    if metric.kind == "count":
+        return np.asarray(metric.formula(*cells)[0], _FLOAT)
     tn, fp, fn, tp = cells
     # Whole cells become floats, where no sum or product of theirs overflows.
-    if tp.size <= _FEW and tp.dtype.kind == "i" and metric.kind == "ratio":
+    if tp.size <= _FEW and tp.dtype.kind == "i":
         numerator, denominator = metric.formula(
             tn.astype(_FLOAT), fp.astype(_FLOAT), fn.astype(_FLOAT), tp.astype(_FLOAT)
         )

@@ -6,6 +6,7 @@ With whole cells the one division is then the only rounding, and equal fractions
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
@@ -21,7 +22,6 @@ def _needs_scores(*_: Any) -> tuple[Any, Any]:
 class Metric(NamedTuple):
     name: str
     title: str
-    meaning: str
     #: Of (tn, fp, fn, tp).
     formula: Formula = _needs_scores
     #: What makes it 0/0.
@@ -73,221 +73,112 @@ def _pooled(formula: Formula) -> Formula:
     return pooled
 
 
-def amount(name: str, title: str, meaning: str, formula: Formula, *, bad: bool = False) -> Metric:
+def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
     """A sum of cells. Its formula's denominator is 1."""
-    return Metric(name, title, meaning, formula, "", "count", None, UNBOUNDED, bad)
+    return Metric(name, title, formula, kind="count", interval=None, limits=UNBOUNDED, **facts)
 
 
-_NO_POSITIVES, _NO_NEGATIVES = "no positive rows", "no negative rows"
-_NEVER, _ALWAYS = "never predicted", "always predicted"
-_ABSENT, _ONE_CLASS = "never true and never predicted", "only one true class"
+# One count out of another, a fraction of products of cells, and a summary of a curve.
+_share = partial(Metric, interval="wilson")
+_product = partial(Metric, multiplies=True)
+_curve = partial(Metric, kind="curve", interval=None)
 
-# In the order of `to_dict()`. A new ratio also needs its line in the class `Metrics`.
+_NO_POSITIVES, _NO_NEGATIVES, _NO_ROWS = "no positive rows", "no negative rows", "no rows"
+_NEVER, _ALWAYS, _ABSENT = "never predicted", "always predicted", "never true and never predicted"
+_ONE_TRUE, _ONE_PREDICTED = "only one true class", "only one predicted class"
+_EITHER = "only one true or predicted class"
+
+# In the order of `to_dict()`. A new ratio also needs its attribute in the class `Metrics`.
 _ALL = (
-    amount("tp", "TP", "True positives.", lambda tn, fp, fn, tp: (tp, 1)),
-    amount("fp", "FP", "False alarms.", lambda tn, fp, fn, tp: (fp, 1), bad=True),
-    amount("fn", "FN", "Misses.", lambda tn, fp, fn, tp: (fn, 1), bad=True),
-    amount("tn", "TN", "True negatives.", lambda tn, fp, fn, tp: (tn, 1)),
-    Metric(
-        "precision",
-        "precision",
-        "TP / (TP + FP): the share of the rows predicted positive that are.",
-        lambda tn, fp, fn, tp: (tp, tp + fp),
-        _NEVER,
-        interval="wilson",
-    ),
-    Metric(
-        "recall",
-        "recall",
-        "TP / (TP + FN): the share of the positives that are found.",
-        _recall,
-        _NO_POSITIVES,
-        interval="wilson",
-    ),
-    Metric(
-        "f1",
-        "F1",
-        "2TP / (2TP + FP + FN): the harmonic mean of precision and recall.",
-        _f1,
-        _ABSENT,
-    ),
-    Metric(
-        "specificity",
-        "specificity",
-        "TN / (TN + FP): the share of the negatives that are cleared.",
-        lambda tn, fp, fn, tp: (tn, tn + fp),
-        _NO_NEGATIVES,
-        interval="wilson",
-    ),
-    Metric(
-        "npv",
-        "NPV",
-        "TN / (TN + FN): the share of the rows predicted negative that are.",
-        lambda tn, fp, fn, tp: (tn, tn + fn),
-        _ALWAYS,
-        interval="wilson",
-    ),
-    Metric(
-        "fpr",
-        "FPR",
-        "FP / (TN + FP): the false positive rate, 1 - specificity.",
-        lambda tn, fp, fn, tp: (fp, tn + fp),
-        _NO_NEGATIVES,
-        interval="wilson",
-        lower_is_better=True,
-    ),
-    Metric(
-        "fnr",
-        "FNR",
-        "FN / (TP + FN): the false negative rate, 1 - recall.",
-        lambda tn, fp, fn, tp: (fn, tp + fn),
-        _NO_POSITIVES,
-        interval="wilson",
-        lower_is_better=True,
-    ),
-    Metric(
-        "fdr",
-        "FDR",
-        "FP / (TP + FP): the false discovery rate, 1 - precision.",
-        lambda tn, fp, fn, tp: (fp, tp + fp),
-        _NEVER,
-        interval="wilson",
-        lower_is_better=True,
-    ),
-    Metric(
+    amount("tp", "TP", lambda tn, fp, fn, tp: (tp, 1)),
+    amount("fp", "FP", lambda tn, fp, fn, tp: (fp, 1), lower_is_better=True),
+    amount("fn", "FN", lambda tn, fp, fn, tp: (fn, 1), lower_is_better=True),
+    amount("tn", "TN", lambda tn, fp, fn, tp: (tn, 1)),
+    _share("precision", "precision", lambda tn, fp, fn, tp: (tp, tp + fp), _NEVER),
+    _share("recall", "recall", _recall, _NO_POSITIVES),
+    Metric("f1", "F1", _f1, _ABSENT),
+    _share("specificity", "specificity", lambda tn, fp, fn, tp: (tn, tn + fp), _NO_NEGATIVES),
+    _share("npv", "NPV", lambda tn, fp, fn, tp: (tn, tn + fn), _ALWAYS),
+    _share("fpr", "FPR", lambda tn, fp, fn, tp: (fp, tn + fp), _NO_NEGATIVES, lower_is_better=True),
+    _share("fnr", "FNR", lambda tn, fp, fn, tp: (fn, tp + fn), _NO_POSITIVES, lower_is_better=True),
+    _share("fdr", "FDR", lambda tn, fp, fn, tp: (fp, tp + fp), _NEVER, lower_is_better=True),
+    _share(
         "false_omission_rate",
         "false omission rate",
-        "FN / (TN + FN): the share of the rows predicted negative that are positive.",
         lambda tn, fp, fn, tp: (fn, tn + fn),
         _ALWAYS,
-        interval="wilson",
         lower_is_better=True,
     ),
-    Metric(
+    _share(
         "prevalence",
         "prevalence",
-        "The share of all rows that are positive.",
         lambda tn, fp, fn, tp: (tp + fn, (tp + fn) + (tn + fp)),
-        "no rows",
-        interval="wilson",
+        _NO_ROWS,
     ),
-    Metric(
+    # Every row is a true row of one class, so a matrix's accuracy is the pooled recall.
+    _share(
         "accuracy",
         "accuracy",
-        "The share of all rows that are predicted rightly.",
         lambda tn, fp, fn, tp: (tp + tn, (tp + tn) + (fp + fn)),
-        "no rows",
-        interval="wilson",
-        # Every row is a true row of one class.
+        _NO_ROWS,
         of_classes=_pooled(_recall),
     ),
-    Metric(
-        "jaccard",
-        "Jaccard index",
-        "TP / (TP + FP + FN): the intersection over the union.",
-        lambda tn, fp, fn, tp: (tp, tp + fp + fn),
-        _ABSENT,
-        interval="wilson",
-    ),
-    Metric(
+    _share("jaccard", "Jaccard index", lambda tn, fp, fn, tp: (tp, tp + fp + fn), _ABSENT),
+    _product(
         "balanced_accuracy",
         "balanced accuracy",
-        "The mean of recall and specificity.",
         lambda tn, fp, fn, tp: (tp * (tn + fp) + tn * (tp + fn), 2 * (tp + fn) * (tn + fp)),
-        _ONE_CLASS,
-        multiplies=True,
+        _ONE_TRUE,
     ),
-    Metric(
+    _product(
         "mcc",
         "MCC",
-        "The Matthews correlation of truth and prediction, from -1 to 1.",
         _squared_mcc,
-        "only one true or predicted class",
+        _EITHER,
         limits=SIGNED,
-        multiplies=True,
         is_squared=True,
-        of_classes=lambda tn, fp, fn, tp: _squared_mcc(tn, fp, fn, tp, _over_classes),
+        of_classes=partial(_squared_mcc, pool=_over_classes),
     ),
-    Metric(
-        "kappa",
-        "kappa",
-        "Cohen's kappa: the agreement beyond chance, at most 1.",
-        _kappa,
-        "only one class",
-        limits=SIGNED,
-        multiplies=True,
-        of_classes=_pooled(_kappa),
-    ),
-    Metric(
+    _product("kappa", "kappa", _kappa, "only one class", limits=SIGNED, of_classes=_pooled(_kappa)),
+    _product(
         "informedness",
         "informedness",
-        "Recall + specificity - 1: Youden's J.",
         lambda tn, fp, fn, tp: (_covariance(tn, fp, fn, tp), (tp + fn) * (tn + fp)),
-        _ONE_CLASS,
+        _ONE_TRUE,
         limits=SIGNED,
-        multiplies=True,
     ),
-    Metric(
+    _product(
         "markedness",
         "markedness",
-        "Precision + NPV - 1.",
         lambda tn, fp, fn, tp: (_covariance(tn, fp, fn, tp), (tp + fp) * (tn + fn)),
-        "only one predicted class",
+        _ONE_PREDICTED,
         limits=SIGNED,
-        multiplies=True,
     ),
-    Metric(
+    _product(
         "lr_plus",
         "LR+",
-        "Recall / FPR: what a positive prediction multiplies the odds by.",
         lambda tn, fp, fn, tp: (tp * (tn + fp), fp * (tp + fn)),
-        f"{_ONE_CLASS}, or {_NEVER}",
+        f"{_ONE_TRUE}, or {_NEVER}",
         limits=UNBOUNDED,
-        multiplies=True,
     ),
-    Metric(
+    _product(
         "lr_minus",
         "LR-",
-        "FNR / specificity: what a negative prediction multiplies the odds by.",
         lambda tn, fp, fn, tp: (fn * (tn + fp), tn * (tp + fn)),
-        f"{_ONE_CLASS}, or {_ALWAYS}",
+        f"{_ONE_TRUE}, or {_ALWAYS}",
         limits=UNBOUNDED,
         lower_is_better=True,
-        multiplies=True,
     ),
-    Metric(
+    _product(
         "odds_ratio",
         "odds ratio",
-        "(TP * TN) / (FP * FN): the diagnostic odds ratio.",
         lambda tn, fp, fn, tp: (tp * tn, fp * fn),
-        "only one true or predicted class",
+        _EITHER,
         limits=UNBOUNDED,
-        multiplies=True,
     ),
-    Metric(
-        "roc_auc",
-        "ROC AUC",
-        "The chance that a positive row scores above a negative one.",
-        undefined=_ONE_CLASS,
-        kind="curve",
-        interval="delong",
-    ),
-    Metric(
-        "average_precision",
-        "average precision",
-        "The mean precision at which the positive rows are found.",
-        undefined=_NO_POSITIVES,
-        kind="curve",
-        interval=None,
-    ),
-    Metric(
-        "ks",
-        "KS",
-        "The Kolmogorov-Smirnov distance between the scores of the two classes.",
-        undefined=_ONE_CLASS,
-        kind="curve",
-        interval=None,
-    ),
+    _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="delong"),
+    _curve("average_precision", "average precision", undefined=_NO_POSITIVES),
+    _curve("ks", "KS", undefined=_ONE_TRUE),
 )
 
 METRICS = {metric.name: metric for metric in _ALL}
@@ -318,4 +209,4 @@ def fbeta(beta: float) -> Metric:
         hits = (miss + false_alarm) * tp
         return hits, hits + miss * fn + false_alarm * fp
 
-    return Metric("fbeta", "F-beta", "F1 with recall counting beta times.", formula, _ABSENT)
+    return Metric("fbeta", "F-beta", formula, _ABSENT)

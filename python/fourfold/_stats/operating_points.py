@@ -26,8 +26,7 @@ def cost(false_alarm: float, miss: float) -> Metric:
     # Only the ratio matters, and an exact scaling keeps the products from overflowing.
     power = -math.frexp(max(false_alarm, miss))[1]
     a, b = math.ldexp(false_alarm, power), math.ldexp(miss, power)
-    meaning = "What the mistakes cost, in proportion."
-    return amount("cost", "cost", meaning, lambda tn, fp, fn, tp: (a * fp + b * fn, 1), bad=True)
+    return amount("cost", "cost", lambda tn, fp, fn, tp: (a * fp + b * fn, 1), lower_is_better=True)
 
 
 def best(
