@@ -3,7 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src python -name '*.rs' -o -name '*.py' -o -name '*.pyi')
 
-.PHONY: report test lint bench
+WHEEL := .venv/wheel/*.whl
+FLOOR_TESTS := $(wildcard $(foreach name,arrow cli* containers conversion float_types label_identity layouts pandas polars times,tests/test_$(name).py))
+
+.PHONY: report test test-torch test-floors lint bench
 
 report: .venv/.package
 	$(BIN)/fourfold report examples/breast_cancer.csv --true truth --score score --threshold 0.5 --pos-label malignant
@@ -11,6 +14,12 @@ report: .venv/.package
 test: .venv/.package .venv/.test
 	cargo test --locked
 	$(BIN)/pytest
+
+test-torch: .venv/torch/.package
+	.venv/torch/bin/python -m pytest --no-skips tests/test_torch.py
+
+test-floors: .venv/floors/.package
+	.venv/floors/bin/python -m pytest $(FLOOR_TESTS)
 
 lint: .venv/.package .venv/.test .venv/.lint
 	$(BIN)/ruff check
@@ -28,10 +37,35 @@ bench: .venv/.package .venv/.test .venv/.peers
 	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
 	touch $@
 
-# A real wheel, so that the tests see what users get.
-.venv/.package: .venv/.made $(SOURCES)
-	$(BIN)/pip install --quiet '.[cli]'
+# PyPI's PyTorch for Linux brings several GB of CUDA.
+.venv/torch/.made: .venv/.made
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --override-channels --channel conda-forge 'python=3.11' pytorch-cpu numpy pip pytest
 	touch $@
+
+.venv/floors/.made: .venv/.made pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet --only-binary :all: --group floors
+	touch $@
+
+# One real wheel for every environment, so that the tests see what users get.
+.venv/.wheel: .venv/.made $(SOURCES)
+	rm -f $(WHEEL)
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir .venv/wheel .
+	touch $@
+
+.venv/.package: .venv/.wheel
+	$(BIN)/pip install --quiet --force-reinstall --no-deps $(WHEEL)
+	$(BIN)/pip install --quiet "$$(echo $(WHEEL))[cli]"
+	touch $@
+
+# With no index, pip fails if the wheel asks for more than the environment has.
+.venv/torch/.package .venv/floors/.package: %/.package: %/.made .venv/.wheel
+	$*/bin/python -m pip install --quiet --force-reinstall --no-deps $(WHEEL)
+	$*/bin/python -m pip install --quiet --no-index "$$(echo $(WHEEL))$(EXTRAS)"
+	touch $@
+
+.venv/floors/.package: EXTRAS := [cli]
 
 .venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.made pyproject.toml
 	$(BIN)/pip install --quiet --group $*

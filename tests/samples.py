@@ -84,6 +84,9 @@ LAYOUTS = {
     "all at once": all_at_once,
 }
 
+# NumPy 1 has no StringDType. There, its tests repeat those of objects.
+STRINGS = getattr(np.dtypes, "StringDType", lambda na_object=None: object)
+
 TEXTS = {
     "U": lambda words: np.array(words, dtype="U"),
     "wide U": lambda words: np.array(words, dtype="U70"),
@@ -91,7 +94,7 @@ TEXTS = {
     "unaligned U": lambda words: unaligned(np.array(words, dtype="U")),
     "strided U": lambda words: strided(np.array(words, dtype="U")),
     "S": lambda words: np.array([word.encode() for word in words], dtype="S"),
-    "StringDType": lambda words: np.array(words, dtype=np.dtypes.StringDType()),
+    "StringDType": lambda words: np.array(words, dtype=STRINGS()),
     "object": lambda words: np.array(words, dtype=object),
     # Equal strings that are distinct objects, as a parser makes them.
     "fresh objects": lambda words: np.array([w.encode().decode() for w in words], dtype=object),

@@ -9,7 +9,7 @@ import fourfold as ff
 import numpy as np
 import pytest
 from checks import cells, refused
-from samples import EDGE_ROWS, FLOATS, INTEGERS, LAYOUTS, TEXTS, with_value
+from samples import EDGE_ROWS, FLOATS, INTEGERS, LAYOUTS, STRINGS, TEXTS, with_value
 
 on_grid = functools.partial(ff.sweep, thresholds=[0.5])
 
@@ -50,7 +50,7 @@ class TestEveryKernel:
             good = np.ones(200, dtype)
             for bit in range(8 * size):
                 bad = good.copy()
-                bad.view(f"u{size}")[77] ^= 1 << bit
+                bad.view(f"u{size}")[77:78] ^= 1 << bit
                 if bad[77] != 0:
                     with refused(ValueError, row=77):
                         ff.count(good, bad)
@@ -203,7 +203,7 @@ def test_missing_values(function, second, hole, make):
 @pytest.mark.parametrize("hole", [None, np.nan])
 def test_missing_text(hole):
     words = ["a", hole, "b"]
-    strings = np.array(words, np.dtypes.StringDType(na_object=hole))
+    strings = np.array(words, STRINGS(na_object=hole))
     for holed in (words, tuple(words), np.array(words, object), strings):
         with refused(ValueError, "y_pred", row=1):
             ff.count(["a", "a", "a"], holed, pos_label="a")

@@ -80,7 +80,9 @@ def test_coverage_of_the_difference_in_accuracy(rows):
 
 
 def test_delongs_published_p_value(shared_data):
-    rows = np.genfromtxt(shared_data / "asah.csv", delimiter=",", names=True, dtype=None)
+    rows = np.genfromtxt(
+        shared_data / "asah.csv", delimiter=",", names=True, dtype=None, encoding="utf-8"
+    )
     result = ff.compare_auc(rows["outcome"], rows["wfns"], rows["s100b"], pos_label="Poor")
     assert result.p_value == pytest.approx(0.0271757822291882, rel=1e-12)
     assert result.difference > 0

@@ -234,7 +234,7 @@ def test_the_threshold_is_rounded_to_the_type_of_the_scores(dtype, instruction_s
             truth.tolist(), scores.tolist(), threshold=threshold, bits=ends.bits
         )
         with np.errstate(over="ignore"):
-            assert expected.tp + expected.fp == np.count_nonzero(scores >= float(threshold))
+            assert expected.tp + expected.fp == np.sum(scores >= scores.dtype.type(threshold))
         for given in (threshold, np.float64(threshold)):
             assert cells(ff.count(truth, scores, threshold=given)) == expected, threshold
 
@@ -244,7 +244,7 @@ def test_every_float16_is_read_right(instruction_set):
     scores = scores[scores < np.inf]
     for threshold in (-1000.3, -6e-8, 0, 6e-8, 6.1e-5, 0.7, 65504):
         found = ff.count(np.ones(len(scores), bool), scores, threshold=threshold)
-        assert found.tp == np.count_nonzero(scores >= float(threshold))
+        assert found.tp == np.sum(scores >= scores.dtype.type(threshold))
 
 
 @pytest.mark.parametrize("dtype", ["?", *INTEGERS])

@@ -294,7 +294,9 @@ def test_bad_methods_and_metrics():
 
 
 def test_delongs_published_interval(shared_data):
-    rows = np.genfromtxt(shared_data / "asah.csv", delimiter=",", names=True, dtype=None)
+    rows = np.genfromtxt(
+        shared_data / "asah.csv", delimiter=",", names=True, dtype=None, encoding="utf-8"
+    )
     s = ff.sweep(rows["outcome"], rows["s100b"], pos_label="Poor")
     assert s.interval("roc_auc") == pytest.approx((0.6301, 0.8326), abs=5e-5)
 

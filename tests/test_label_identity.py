@@ -91,7 +91,7 @@ def test_integers_past_128_bits_are_refused(large):
 
 
 def test_the_wide_integers_of_polars_are_exact():
-    pl = pytest.importorskip("polars")
+    pl = pytest.importorskip("polars", "1.18")
     wide = pl.Series([2**70, 2**70 + 1], dtype=pl.Int128)
     assert ff.confusion(wide, wide.reverse()).matrix.tolist() == [[0, 1], [1, 0]]
 

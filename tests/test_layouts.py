@@ -70,7 +70,7 @@ def test_axes_in_any_order():
         assert cells(ff.count(stored_as(truth, first), stored_as(predicted, second))) == expected
 
 
-@pytest.mark.parametrize("dtype", ["U", "S", object, np.dtypes.StringDType()], ids=str)
+@pytest.mark.parametrize("dtype", ["U", "S", object, samples.STRINGS()], ids=str)
 def test_text_in_two_dimensions(dtype):
     truth, predicted = (np.array(["a", "bb", "c"])[side] for side in samples.labels((9, 9), 3))
     m = ff.confusion(np.asfortranarray(truth.astype(dtype)), samples.strided(predicted))
@@ -90,7 +90,8 @@ def test_views_that_repeat_their_items(threads):
 
 def test_ranks_from_zero_to_the_most_numpy_allows():
     assert cells(ff.count(np.array(1), np.array(0))) == (0, 0, 1, 0)
-    deep = np.array([1, 0, 1, 1]).reshape((2,) + (1,) * 62 + (2,))
+    most = getattr(np, "MAXDIMS", 64)  # NumPy 1 allows fewer.
+    deep = np.array([1, 0, 1, 1]).reshape((2,) + (1,) * (most - 2) + (2,))
     assert cells(ff.count(deep, deep.T)) == (2, 1, 1, 0)
 
 

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import fourfold as ff
 import numpy as np
 import pytest
+from fourfold.metrics import auc
 
 matplotlib = pytest.importorskip("matplotlib")
 
@@ -173,7 +174,7 @@ def test_roc_points(ax):
 def test_the_area_under_the_drawn_steps_is_the_average_precision(ax):
     plot.precision_recall(ff.sweep(*SMALL), ax=ax)
     x, y = ax.lines[0].get_path().vertices.T
-    assert np.trapezoid(y, x) == pytest.approx((1 + 2 / 3 + 3 / 4) / 3)
+    assert auc(x, y) == pytest.approx((1 + 2 / 3 + 3 / 4) / 3)
 
 
 def test_each_chance_line_is_drawn_once():
@@ -298,7 +299,7 @@ def test_a_long_curve_keeps_its_shape_with_far_fewer_points(prevalence, weighted
         assert np.abs(shown - getattr(sweep, metric)).max() <= 1 / 2000
 
     x, y = plot.roc(sweep, ax=new_axes()).lines[0].get_data()
-    assert np.trapezoid(y, x) == pytest.approx(sweep.roc_auc, abs=1e-5)
+    assert auc(x, y) == pytest.approx(sweep.roc_auc, abs=1e-5)
 
 
 def test_pyplot_is_not_imported_when_axes_are_given():

@@ -30,7 +30,10 @@ def test_one_event_is_compared_in_its_own_type(score):
     single.add(True, score)
     batch.update([True], np.array([score]))
     assert single.snapshot() == batch.snapshot()
-    assert single.snapshot().tp.tolist() == [np.array(score) >= float(each) for each in grid]
+    assert (
+        single.snapshot().tp.tolist()
+        == (score >= np.array(grid, np.result_type(np.array([score]), 0.5))).tolist()
+    )
 
 
 def test_a_batch_of_scores_is_counted_as_count_does():
@@ -45,5 +48,5 @@ def test_a_batch_of_scores_is_counted_as_count_does():
 def test_long_and_short_string_dtype_text_keeps_apart():
     words = ["", "a", "fifteen bytes..", "sixteen bytes...", "sixteen bytes..!", "x" * 300]
     truth, predicted = (samples.named(side, words) for side in samples.labels(9_000, len(words)))
-    strings = (np.array(side, np.dtypes.StringDType()) for side in (truth, predicted))
+    strings = (np.array(side, samples.STRINGS()) for side in (truth, predicted))
     assert ff.confusion(*strings) == ff.confusion(truth, predicted)
