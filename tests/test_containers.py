@@ -11,7 +11,7 @@ import pytest
 import reference
 import samples
 from checks import cell_rows, cells, refused
-from columns import assert_column_works
+from columns import assert_column_works, needs
 from fourfold._columns import labels_column
 
 
@@ -157,3 +157,10 @@ def test_xarray_is_read_in_place_and_without_pyarrow(monkeypatch):
     wrapped = xarray.DataArray(predicted, dims=("row", "label"))
     assert ff.count(truth, wrapped, axis=0) == ff.count(truth, predicted, axis=0)
     assert np.shares_memory(labels_column(wrapped, "y_pred").data, predicted)
+
+
+def test_xarray_may_wrap_an_array_of_pandas():
+    xarray, pd = pytest.importorskip("xarray"), pytest.importorskip("pandas")
+    needs(xarray, (2025, 7), "lasting support for pandas' arrays")
+    heat = xarray.DataArray(pd.Categorical(["hot", None, "warm"], ["warm", "hot"], ordered=True))
+    assert ff.confusion(heat, heat, missing="drop").labels == ("warm", "hot")

@@ -117,11 +117,21 @@ def _from_container(value: Any, argument: str) -> Column:
     polars = sys.modules.get("polars")
     if polars is not None and isinstance(value, polars.Series):
         return _from_polars(value, argument, polars)
-    return _from_arrow(value) or _from_copy(value, argument)
+    # What wraps an array of pandas or NumPy, as xarray does, would copy it to export it as Arrow.
+    dtype = getattr(value, "dtype", None)
+    if (
+        pandas
+        and isinstance(dtype, pandas.api.extensions.ExtensionDtype)
+        and hasattr(value, "data")
+    ):
+        return labels_column(value.data, argument)
+    if isinstance(dtype, np.dtype) and hasattr(value, "__array__"):
+        return _from_other(value, argument)
+    return _from_arrow(value) or _from_other(value, argument)
 
 
-def _from_copy(value: Any, argument: str) -> Column:
-    """What has no Arrow type that the core reads. Only arrays and tensors escape the copy."""
+def _from_other(value: Any, argument: str) -> Column:
+    """What has no Arrow type that the core reads."""
     if times := _time_columns.of_library(value):
         column = _dictionary(*times, argument)
     else:
@@ -136,19 +146,19 @@ def _from_copy(value: Any, argument: str) -> Column:
 
 def _from_polars(series: Any, argument: str, polars: Any) -> Column:
     dtype = series.dtype
-    if dtype == polars.Object:
+    if isinstance(dtype, polars.Object):
         # Its Arrow export holds bare addresses, or aborts.
         return _from_array(np.fromiter(series.to_list(), object, len(series)), argument)
-    if dtype in (polars.Categorical, polars.Enum) and not hasattr(polars, "Categories"):
+    if isinstance(dtype, polars.Categorical | polars.Enum) and not hasattr(polars, "Categories"):
         # Before Polars 1.32, the Arrow export of these types fails.
         series = series.cast(polars.String)
     # Early versions have no default for the schema that is asked for.
     column = _from_arrow(series, None)
     if column is None and _is_beyond_numpy(series, polars):
         column = _from_array(_dense.listed(series, argument), argument)
-    column = column or _from_copy(series, argument)
+    column = column or _from_other(series, argument)
     # Some versions export an Enum as unordered.
-    column.order = dtype.categories.to_list() if dtype == polars.Enum else None
+    column.order = dtype.categories.to_list() if isinstance(dtype, polars.Enum) else None
     return column
 
 
@@ -241,9 +251,6 @@ def _dictionary(indices: Array, labels: Any, argument: str) -> Column:
 
 
 def _from_arrow(value: Any, *schema: None) -> Column | None:
-    if isinstance(getattr(value, "dtype", None), np.dtype) and hasattr(value, "__array__"):
-        # It wraps a NumPy array, as xarray's do, and would copy that to export it.
-        return None
     export = getattr(value, "__arrow_c_stream__", None) or getattr(value, "__arrow_c_array__", None)
     try:
         arrow = export and _core.read_arrow(export(*schema))

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use numpy::npyffi::NPY_ARRAY_OWNDATA;
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
@@ -50,13 +50,13 @@ impl Pins {
         pins.check(py).map(|()| pins)
     }
 
-    /// For work that runs no Python code, and so needs pins only if it lets other threads run, or
-    /// if an array may have lost its memory already.
+    /// For work on contiguous arrays that runs no Python code, and so needs pins only if it lets
+    /// other threads run, or if an array may have lost its memory already.
     pub fn if_long(sources: [&Object; 2]) -> PyResult<Self> {
         let arrays = sources.iter().filter_map(|source| source.cast::<PyUntypedArray>().ok());
-        let bytes = arrays.map(|array| match arrays::addresses(array) {
-            Ok(viewed) if !may_dangle(array, &viewed) => viewed.len(),
-            _ => usize::MAX,
+        let bytes = arrays.map(|array| match extent(array) {
+            viewed if may_dangle(array, &viewed) => usize::MAX,
+            viewed => viewed.len(),
         });
         match bytes.fold(0, usize::saturating_add) < super::DETACH_BYTES {
             true => Ok(Self::default()),
@@ -133,13 +133,16 @@ fn has_buffer(holder: &Object) -> bool {
     unsafe { pyo3::ffi::PyObject_CheckBuffer(holder.as_ptr()) != 0 }
 }
 
+/// The addresses of a contiguous array, as every owner of memory is. Faster than `addresses`.
+fn extent(array: &Array) -> Range<usize> {
+    let start = arrays::fields(array).data.addr();
+    start..start.saturating_add(array.len().saturating_mul(array.dtype().itemsize()))
+}
+
 /// Whether it views a buffer, which may be closed, or an array that no longer has those addresses.
 fn may_dangle(array: &Array, viewed: &Range<usize>) -> bool {
     arrays::base(array).is_some_and(|base| match base.cast::<PyUntypedArray>() {
-        Ok(base) => {
-            !arrays::addresses(base).is_ok_and(|all| holds(&all, viewed))
-                || may_dangle(base, viewed)
-        }
+        Ok(base) => !holds(&extent(base), viewed) || may_dangle(base, viewed),
         Err(_) => has_buffer(&base),
     })
 }
