@@ -3,15 +3,17 @@
 import argparse
 import io
 import math
+import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NoReturn
 
 import fourfold as ff
 from fourfold.cli._errors import BadInputError, quoted
 from fourfold.cli._requirements import Requirement
 from fourfold.cli._spelling import clean
+from fourfold.cli._terminal import write
 
 _EPILOG = """\
 examples:
@@ -19,12 +21,13 @@ examples:
   fourfold report loans.parquet --true repaid --score p --threshold 0.8 --by region
   fourfold report test.jsonl.gz --true y --pred y_hat --require 'recall>=0.9'
 
-exit status: 0, or 1 when a --require fails, or 2 for bad input"""
+exit status: 0, or 1 when a --require fails, or 2 when there is no whole report"""
 
 
 @dataclass(frozen=True)
 class Options:
-    file: Path
+    #: As typed: a `Path` could not tell "./-" from "-", the standard input.
+    file: str
     true: str
     pred: str | None
     score: str | None
@@ -38,6 +41,10 @@ class Options:
     require: list[Requirement]
 
     @property
+    def file_name(self) -> str:
+        return "standard input" if self.file == "-" else os.path.basename(self.file)
+
+    @property
     def columns(self) -> dict[str, str]:
         """The name of the column for each role that has one."""
         names = {role: getattr(self, role) for role in ("true", "pred", "score", "by", "weight")}
@@ -47,6 +54,9 @@ class Options:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInputError(f"{message}. See fourfold report --help")
+
+    def _print_message(self, message: str, file: object = None) -> None:
+        write(sys.stdout, message)
 
 
 def parse(arguments: Sequence[str]) -> Options:
@@ -85,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = report.add_argument
-    add("file", metavar="FILE", type=Path, help="CSV, TSV, JSON Lines or Parquet, plain or gzipped")
+    add("file", metavar="FILE", help="CSV, TSV, JSON or Parquet, plain or gzipped; - for a pipe")
     add("--true", metavar="COLUMN", required=True, help="the true labels")
     prediction = report.add_mutually_exclusive_group(required=True)
     prediction.add_argument("--pred", metavar="COLUMN", help="the predicted labels")

@@ -1,5 +1,6 @@
 """Judge what the file holds, and say which rows count, in which class and which group."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -10,15 +11,8 @@ from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
 from fourfold.cli._formats import folded
 from fourfold.cli._labels import Labels, find_labels, missing_cells
-from fourfold.cli._scan import Combinations, Form, Scan
-from fourfold.cli._spelling import (
-    clean,
-    identity,
-    is_fraction,
-    is_missing_marker,
-    look_alikes,
-    value_of,
-)
+from fourfold.cli._scan import Batch, Form, Scan
+from fourfold.cli._spelling import clean, identity, is_fraction, is_marker, look_alikes, value_of
 
 MOST_CLASSES = 100_000
 MOST_GROUPS = 10_000
@@ -28,63 +22,67 @@ _RANGES = {"score": "a score below infinity", "weight": "a finite weight of 0 or
 
 @dataclass(frozen=True)
 class Checked:
-    combinations: Combinations
-    kept: NDArray[np.bool_]
+    #: With a positive label, a label here is whether it is that one. A key is an index into
+    #: `groups`, or one past them for the rows without a key.
+    batches: Iterator[Batch]
     dropped_rows: int
-    classes: Labels
-    groups: Labels | None
+    classes: list[str]
+    groups: list[str]
     #: None for a report on many classes.
     positive: str | None
     warnings: list[str]
 
 
-def check(scan: Scan, options: Options) -> Checked:
-    return _Checker(scan, options).run()
-
-
-class _Checker:
+class Checker:
     def __init__(self, scan: Scan, options: Options) -> None:
         self._scan = scan
         self._options = options
-        self._found = scan.combinations()
-        self._class_roles = [role for role in ("true", "pred") if role in self._found.texts]
+        self._class_roles = [role for role in ("true", "pred") if role in scan.texts]
         self._warnings: list[str] = []
 
     def run(self) -> Checked:
-        texts = self._found.texts
+        scan = self._scan
+        columns = [scan.texts[role] for role in self._class_roles]
         self._refuse_too_many()
-        labels = {clean(cell) for role in self._class_roles for cell in texts[role].cells}
-        self._scan.source.refuse_hidden_rows(labels - {""})
+        scan.source.verify({clean(cell) for column in columns for cell in column.cells} - {""})
         self._refuse_repeated_header()
-        for role in self._found.forms:
+        for role in scan.forms:
             self._check_numbers(role)
-        kept, dropped_rows = self._keep_complete_rows()
-        classes = find_labels([texts[role] for role in self._class_roles], kept)
-        self._refuse_scores(classes)
-        self._check_spellings(classes)
+        missing = {role: forms == Form.MISSING for role, forms in scan.forms.items()}
+        cells = missing_cells(columns, self._options.pos_label)
+        for role, column in scan.texts.items():
+            missing[role] = column.has(missing_cells([column]) if role == "by" else cells)
+        kept, dropped = self._keep_complete_rows(missing)
+        classes = find_labels(columns, kept)
+        self._check_classes(classes)
         positive = self._positive(classes)
         self._warn_of_markers(classes, "class")
-        groups = find_labels([texts["by"]], kept) if "by" in texts else None
-        if groups is not None:
-            self._warn_of_markers(groups, "group")
-            for alike in look_alikes(groups.names):
-                self._warnings.append(f"{listed(alike)} look alike but count as different groups")
-        return Checked(self._found, kept, dropped_rows, classes, groups, positive, self._warnings)
+        names = np.array(classes.names, dtype=object)
+        values = names if positive is None else names == positive
+        labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
+        groups = Labels([], [])
+        if "by" in missing:
+            groups = find_labels([scan.texts["by"]], kept & ~missing["by"])
+            labels["by"] = (groups.indexes[0] % (len(groups.names) + 1)).astype(np.int16)
+        self._warn_of_markers(groups, "group")
+        for alike in look_alikes(groups.names):
+            self._warnings.append(f"{listed(alike)} look alike but count as different groups")
+        batches = scan.batches(kept, labels)
+        return Checked(batches, dropped, classes.names, groups.names, positive, self._warnings)
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.source.names[role])}"
 
     def _place(self, among: NDArray[np.bool_]) -> str:
-        return self._scan.first_row(among).place
+        return self._scan.first_row(among)[0]
 
     def _refuse(self, among: NDArray[np.bool_], role: str, problem: str) -> NoReturn:
-        row = self._scan.first_row(among)
-        raise BadInputError(
-            f"{row.place}: {self._column(role)} holds {quoted(clean(row.cells[role]))}, {problem}"
-        )
+        place, cells, _ = self._scan.first_row(among)
+        cell = quoted(clean(cells[role]))
+        raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
     def _refuse_too_many(self) -> None:
-        for role, column in self._found.texts.items():
+        for role, column in self._scan.texts.items():
             limit = MOST_GROUPS if role == "by" else MOST_CLASSES
             if len(column.cells) > limit:
                 advice = " Scores go in --score." if role == "pred" else ""
@@ -97,11 +95,11 @@ class _Checker:
         source = self._scan.source
         if source.separator is None:
             return
-        repeated = np.ones(len(self._found.rows), dtype=np.bool_)
-        for role, column in self._found.texts.items():
+        repeated = np.ones(len(self._scan.rows), dtype=np.bool_)
+        for role, column in self._scan.texts.items():
             name = folded(source.names[role])
             repeated &= column.has({c for c in column.cells if folded(c.strip('\ufeff"')) == name})
-        for forms in self._found.forms.values():
+        for forms in self._scan.forms.values():
             repeated &= forms == Form.NOT_A_NUMBER
         if repeated.any():
             raise BadInputError(
@@ -109,75 +107,61 @@ class _Checker:
             )
 
     def _check_numbers(self, role: str) -> None:
-        forms = self._found.forms[role]
-        if (wrong := forms == Form.NOT_A_NUMBER).any():
+        has = {form: self._scan.forms[role] == form for form in Form}
+        if (wrong := has[Form.NOT_A_NUMBER]).any():
             advice = ". Predicted labels go in --pred" if role == "score" and wrong.all() else ""
             self._refuse(wrong, role, f"which is not a number{advice}")
-        if (wrong := forms == Form.OUT_OF_RANGE).any():
+        if (wrong := has[Form.OUT_OF_RANGE]).any():
             self._refuse(wrong, role, f"and --{role} needs {_RANGES[role]}")
-        commas, unclear = forms == Form.DECIMAL_COMMA, forms == Form.COMMA_OR_THOUSANDS
-        if (commas | unclear).any() and (points := forms == Form.DECIMAL_POINT).any():
-            self._refuse(
-                commas | unclear,
-                role,
-                f"with a comma, but {self._place(points)} has a point there. "
-                "Use one decimal mark, and no thousands separator",
-            )
-        if unclear.any() and not commas.any() and self._scan.source.separator != ";":
-            self._refuse(
-                unclear,
-                role,
-                "where the comma may mark decimals or thousands. "
-                "Use a decimal point, and no thousands separator",
-            )
+        points, commas = has[Form.DECIMAL_POINT], has[Form.DECIMAL_COMMA]
+        if points.any() and commas.any():
+            other = f"{self._place(points)} is written for decimal points. Use one decimal mark"
+            self._refuse(commas, role, f"written for decimal commas, but {other}")
+        # The other numbers tell the decimal mark. Failing that, semicolons go with commas.
+        by_comma = commas.any() or (self._scan.source.separator == ";" and not points.any())
+        thousands = Form.POINT_OR_THOUSANDS if by_comma else Form.COMMA_OR_THOUSANDS
+        if has[thousands].any():
+            if not (points | commas).any():
+                advice = "Save the column without thousands marks, and not with three decimals"
+                self._refuse(
+                    has[thousands], role, f"which may mark decimals or thousands. {advice}"
+                )
+            self._scan.take_for_thousands(role, thousands)
 
-    def _keep_complete_rows(self) -> tuple[NDArray[np.bool_], int]:
-        found = self._found
-        missing = {role: forms == Form.MISSING for role, forms in found.forms.items()}
-        cells = missing_cells(
-            [found.texts[role] for role in self._class_roles], self._options.pos_label
-        )
-        for role, column in found.texts.items():
-            missing[role] = column.has(missing_cells([column]) if role == "by" else cells)
-        incomplete = np.any(list(missing.values()), axis=0)
-        dropped = int(found.rows[incomplete].sum())
-        if np.all(list(missing.values()), axis=0).any():
+    def _keep_complete_rows(
+        self, missing: dict[str, NDArray[np.bool_]]
+    ) -> tuple[NDArray[np.bool_], int]:
+        drops = self._options.missing == "drop"
+        # To leave out the rows without a key would change the figures for the whole file.
+        needed = [where for role, where in missing.items() if role != "by" or not drops]
+        incomplete = np.any(needed, axis=0)
+        dropped = int(self._scan.rows[incomplete].sum())
+        if np.all(needed, axis=0).any():
             dropped -= self._scan.blank_rows()
-        if dropped and self._options.missing == "raise":
-            self._refuse_missing(missing, dropped)
+        if dropped and not drops:
+            place, cells, combination = self._scan.first_row(incomplete)
+            role = next(role for role in cells if missing[role][combination])
+            shown = f" ({quoted(cell)})" if (cell := clean(cells[role])) else ""
+            raise BadInputError(
+                f"{place}: the value in {self._column(role)} is missing{shown}. Pass --missing "
+                f"drop to leave out the {counted(dropped, 'row')} with a missing value"
+                + ("; any that lack only a key make a group instead" if "by" in missing else "")
+            )
         if incomplete.all():
             raise BadInputError(
                 "every row has a missing value" if dropped else "the file has no rows of data"
             )
         return ~incomplete, dropped
 
-    def _refuse_missing(self, missing: dict[str, NDArray[np.bool_]], rows: int) -> NoReturn:
-        row = self._scan.first_row(np.any(list(missing.values()), axis=0))
-        role = next(role for role in row.cells if missing[role][row.combination])
-        shown = f" ({quoted(cell)})" if (cell := clean(row.cells[role])) else ""
-        raise BadInputError(
-            f"{row.place}: the value in {self._column(role)} is missing{shown}. "
-            f"Pass --missing drop to leave out the {counted(rows, 'row')} with a missing value"
-        )
-
-    def _refuse_scores(self, classes: Labels) -> None:
+    def _check_classes(self, classes: Labels) -> None:
         occurring = [classes.occurring(at) for at in range(len(self._class_roles))]
         shared = set.intersection(*occurring)
-        for role, labels, indexes in zip(
-            self._class_roles, occurring, classes.indexes, strict=True
-        ):
+        fractions = np.array([is_fraction(name) for name in classes.names])
+        for role, indexes in zip(self._class_roles, classes.indexes, strict=True):
+            scores = fractions[indexes] & (indexes >= 0)
             # Ratings such as 1.5 are labels. Fractions that only one side has are scores.
-            if any(map(is_fraction, labels)) and not any(map(is_fraction, shared)):
-                fractions = np.array([is_fraction(name) for name in classes.names])
-                self._refuse(
-                    fractions[indexes] & (indexes >= 0),
-                    role,
-                    "which looks like a score, not a label. Scores go in --score",
-                )
-
-    def _check_spellings(self, classes: Labels) -> None:
-        occurring = [classes.occurring(at) for at in range(len(self._class_roles))]
-        shared = set.intersection(*occurring)
+            if scores.any() and not any(map(is_fraction, shared)):
+                self._refuse(scores, role, "which looks like a score. Scores go in --score")
         for alike in look_alikes(classes.names):
             # Letters to recognise, or spellings that truth and prediction both use, may be meant.
             meant = all(len(name) == 1 for name in alike) or shared.issuperset(alike)
@@ -222,7 +206,7 @@ class _Checker:
 
     def _refuse_third_label(self, classes: Labels) -> NoReturn:
         rows = sum(
-            np.bincount(indexes + 1, self._found.rows, len(classes.names) + 1)[1:]
+            np.bincount(indexes + 1, self._scan.rows, len(classes.names) + 1)[1:]
             for indexes in classes.indexes
         )
         rarest = classes.names[int(np.argmin(rows))]
@@ -236,7 +220,7 @@ class _Checker:
         )
 
     def _warn_of_markers(self, labels: Labels, noun: str) -> None:
-        for name in filter(is_missing_marker, labels.names):
+        for name in filter(is_marker, labels.names):
             if name != self._options.pos_label:
                 self._warnings.append(
                     f"{quoted(name)} counts as a {noun}. If it means a missing value, "

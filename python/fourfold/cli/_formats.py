@@ -4,13 +4,13 @@ import csv
 import glob
 import gzip
 import json
+import os
 import shutil
 import unicodedata
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 
@@ -19,15 +19,19 @@ from fourfold.cli._errors import BadInputError, listed, quoted
 from fourfold.cli._lines import survey
 from fourfold.cli._spelling import clean
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t| "
 _HEADER_WITHIN_LINES = 100
-_KEYS_WITHIN_LINES = 10_000
+_KEYS_WITHIN_RECORDS = 10_000
+_JSON_LAYOUTS = (
+    "Save one object for each row, each on a line or all in one array in a .json file, as pandas' "
+    'to_json(orient="records") does; its default layout is one object of columns'
+)
 # In bytes. DuckDB may drop a last row that outgrows its buffer, and say nothing.
 _LONGEST_ROW = 2_000_000
 _BUFFER_BYTES = 1 << 22
 
 
-class Source(ABC):
+class Source:
     """The columns of one file that a report needs.
 
     A column goes by its role, which is the option that chose it: "true", "pred", "score", "by"
@@ -42,47 +46,48 @@ class Source(ABC):
     separator: str | None = None
 
     def __init__(self, path: Path, header: Sequence[str], wanted: Mapping[str, str]) -> None:
-        self.path = path
         self.positions = {role: _position(header, role, name) for role, name in wanted.items()}
         self.names = {role: header[at].strip() for role, at in self.positions.items()}
-        self.variables: dict[str, object] = {"path": literal_pattern(path)}
-        #: The roles that the file holds as floats. The others are text.
-        self.floats: set[str] = set()
+        self.variables: dict[str, object] = {"path": _literal_pattern(path)}
+        #: The roles whose cells are numbers, and NumPy's type for those that DuckDB widens.
+        self.numbers: dict[str, str | None] = {}
 
-    @abstractmethod
     def place(self, row: int) -> str:
         """Where the user finds a row, counted from 0 among those that are not blank."""
+        return f"row {row} (counting from 0)"
 
-    def name_the_fault(self) -> None:  # noqa: B027
-        """After DuckDB refused the file: raise a clearer error than its own, if there is one."""
-
-    def refuse_hidden_rows(self, labels: set[str]) -> None:  # noqa: B027
-        """Raise if rows with these labels were read as the text of a cell."""
+    def verify(self, labels: set[str] | None) -> None:
+        """Raise for a fault that DuckDB overlooks or, if it read no labels, words poorly."""
 
 
 def open_source(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
     """The file's name tells its format."""
-    # No absolute path can be taken for a URL.
-    path = options.file.absolute()
-    name = path.name.lower()
-    if name.endswith(".gz") or not path.is_file() or not _duckdb_can_name(path):
-        # Python unzips because it reads the header too, and some DuckDBs miss a cut-off archive.
-        opener = gzip.open if name.endswith(".gz") else open
-        with opener(path, "rb") as stream, (path := scratch / "plain").open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
+    name, is_input = options.file_name.lower(), options.file == "-"
+    # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
+    path = Path(os.path.realpath(options.file))
+    # It also wants names in UTF-8, and its patterns take a backslash for a separator.
+    can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
+    if is_input or name.endswith(".gz") or not (can_name and path.samefile(options.file)):
+        with open(0 if is_input else options.file, "rb", closefd=not is_input) as file:
+            # Python unzips because it reads the header too, and DuckDB may miss a cut-off archive.
+            plain = gzip.GzipFile(fileobj=file) if name.endswith(".gz") else file
+            with (path := scratch / "plain").open("wb") as copy:
+                shutil.copyfileobj(plain, copy)
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix in (".parquet", ".pq"):
         return Parquet(path, options.columns, database)
-    if options.encoding is not None:
-        decoded = scratch / "decoded"
+    is_json = suffix in (".jsonl", ".ndjson", ".json")
+    with path.open("rb") as file:
+        # DuckDB 1.4 refuses a byte-order mark before JSON Lines.
+        is_marked = is_json and file.read(3) == "\ufeff".encode()
+    if options.encoding is not None or is_marked:
         with (
-            path.open(encoding=options.encoding) as text,
-            decoded.open("w", encoding="utf-8") as to,
+            path.open(encoding="utf-8-sig" if is_marked else options.encoding) as text,
+            (path := scratch / "decoded").open("w", encoding="utf-8") as to,
         ):
             shutil.copyfileobj(text, to)
-        path = decoded
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return JsonLines(path, options.columns)
+    if is_json:
+        return Json(path, options.columns, database, suffix == ".json" and _is_array(path))
     return Delimited(path, options.columns, scratch)
 
 
@@ -93,80 +98,46 @@ class Delimited(Source):
 
     def __init__(self, path: Path, wanted: Mapping[str, str], scratch: Path) -> None:
         csv.field_size_limit(_LONGEST_ROW)
-        lines = survey(path, _LONGEST_ROW)
-        if lines.may_be_too_long:
-            _refuse_long_lines(path)
-        self._rows_may_span_lines = lines.have_unpaired_quotes
-        with path.open(encoding="utf-8-sig") as file:
-            head = list(islice(file, _HEADER_WITHIN_LINES))
-        header = _find_header(head, {folded(name) for name in wanted.values()})
-        super().__init__(path, header.cells, wanted)
-        self.separator, self._skipped = header.separator, header.last_line
-        self.variables |= {"separator": self.separator, "skip": self._skipped}
-        self._width = len(header.cells)
+        self._path = path
+        head = list(islice(self._lines(0), _HEADER_WITHIN_LINES))
+        header, self.separator, self._skipped = _find_header(head, wanted)
+        untidy, intricate, backslashes = survey(path, _LONGEST_ROW)
+        # Spark and R put a backslash before a quote in a cell, where the standard doubles it.
+        self._escape = "\\" if backslashes and not self._is_standard(len(header)) else None
+        self._is_intricate = intricate or self._escape is not None
+        if self._has_row_names(len(header), head):
+            header.insert(0, "")
+        super().__init__(path, header, wanted)
+        self._width = len(header)
+        self.variables |= {"separator": self.separator, "escape": self._escape or '"'}
+        # Where lines hold quotes, DuckDB counts those to skip by rules of its own. Its strict mode
+        # refuses untidy lines, and its lax mode cuts long rows short in silence.
+        if copied := untidy or '"' in "".join(head[: self._skipped - 1]):
+            with (scratch / "tidy").open("w", encoding="utf-8") as to:
+                to.write("\n" * self._skipped)
+                to.writelines("\n" if x.isspace() else x for x in self._lines(self._skipped))
+            self.variables["path"] = _literal_pattern(scratch / "tidy")
         columns = [f"c{at}" for at in range(self._width)]
         types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
         self.table = (
-            f"read_csv(getvariable('path'), columns = {{{types}}}, skip = getvariable('skip'), "
-            "delim = getvariable('separator'), quote = '\"', escape = '\"', header = false, "
-            "auto_detect = false, strict_mode = true, compression = 'none', "
-            f"hive_partitioning = false, buffer_size = {_BUFFER_BYTES}, "
+            f"read_csv(getvariable('path'), columns = {{{types}}}, header = false, "
+            "delim = getvariable('separator'), quote = '\"', escape = getvariable('escape'), "
+            f"skip = {0 if copied else self._skipped}, auto_detect = false, strict_mode = true, "
+            f"compression = 'none', hive_partitioning = false, buffer_size = {_BUFFER_BYTES}, "
             # Each thread guesses where a row starts, and may take a line inside a cell for one.
-            f"parallel = {not self._rows_may_span_lines})"
+            f"parallel = {not self._is_intricate})"
         )
         self.cells = {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
-        # Where lines hold quotes, DuckDB counts those to skip by rules of its own.
-        if '"' in "".join(head[: self._skipped - 1]) or lines.are_untidy:
-            self._tidy(scratch / "tidy")
-
-    def _tidy(self, copy: Path) -> None:
-        """Empty the title and the lines of spaces, and even out the line ends, in a copy.
-
-        DuckDB's strict mode refuses the last two, and its lax mode cuts long rows short in silence.
-        """
-        with self.path.open(encoding="utf-8") as file, copy.open("w", encoding="utf-8") as to:
-            to.write("\n" * self._skipped)
-            lines = islice(file, self._skipped, None)
-            to.writelines("\n" if line.isspace() else line for line in lines)
-        self.variables |= {"path": literal_pattern(copy), "skip": 0}
 
     def place(self, row: int) -> str:
         lines = (first for first, _, cells in self._records() if "".join(cells).strip())
         return f"line {next(islice(lines, row, None))}"
 
-    def _records(self) -> Iterator[tuple[int, int, list[str]]]:
-        """The first line, the last line and the cells of each row."""
-        with self.path.open(encoding="utf-8", errors="replace") as file:
-            # The added line is a row of no cells, unless a quote is still open.
-            body = chain(islice(file, self._skipped, None), ["\n"])
-            reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
-            last = self._skipped
-            try:
-                for cells in reader:
-                    first, last = last + 1, self._skipped + reader.line_num
-                    if first < last and len("".join(cells).encode()) > _LONGEST_ROW:
-                        raise _too_long(first)
-                    yield first, last, cells
-            except csv.Error:
-                raise _too_long(last + 1) from None
-        if cells:
-            raise BadInputError(
-                f'a cell of the row on line {first} starts with a " that is never closed. Remove '
-                "the stray quote, or double it and put its cell in quotes"
-            )
-
-    def name_the_fault(self) -> None:
-        if self._rows_may_span_lines:
-            for _ in self._records():
-                pass
-
-    def refuse_hidden_rows(self, labels: set[str]) -> None:
+    def verify(self, labels: set[str] | None) -> None:
         """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
-        if not self._rows_may_span_lines:
-            return
-        for first, last, cells in self._records():
-            if first == last:
+        for first, last, cells in self._records() if self._is_intricate else ():
+            if first == last or not labels:
                 continue
             rows = [line.split(self.separator) for line in self.separator.join(cells).split("\n")]
             truths = [row[self.positions["true"]] for row in rows if len(row) == self._width]
@@ -177,13 +148,55 @@ class Delimited(Source):
                     "double each and put its cell in quotes"
                 )
 
+    def _is_standard(self, width: int) -> bool:
+        lines = self._lines(self._skipped)
+        with suppress(csv.Error):
+            rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+            return all(len(row) <= width for row in rows)
+        return False
 
-def _refuse_long_lines(path: Path) -> None:
-    # Latin-1 has one character for each byte.
-    with path.open(encoding="latin-1") as file:
-        for number, line in enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1):
-            if len(line) > _LONGEST_ROW:
-                raise _too_long(number)
+    def _has_row_names(self, width: int, head: list[str]) -> bool:
+        """R's `write.table` starts each row with a quoted name of its own, and no header for it."""
+        rows = [cells for *_, cells in islice(self._records(), 10) if "".join(cells).strip()]
+        if {len(row) for row in rows} != {width + 1}:
+            return False
+        are_quoted = "".join(head[self._skipped :]).lstrip().startswith('"')
+        if are_quoted and len({row[0] for row in rows}) == len(rows) and any(r[-1] for r in rows):
+            return True
+        raise BadInputError(
+            f"the header on line {self._skipped} has {width} names, but the rows have one cell "
+            "more. Add a name for it: first for row names, as R writes them, or last for a "
+            "separator that ends each row. A decimal comma between commas needs quotes"
+        )
+
+    def _lines(self, skipped: int) -> Iterator[str]:
+        with self._path.open(encoding="utf-8-sig") as file:
+            lines = enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1)
+            for number, line in islice(lines, skipped, None):
+                if len(line.encode()) > _LONGEST_ROW:
+                    raise _too_long(number)
+                yield line
+
+    def _records(self) -> Iterator[tuple[int, int, list[str]]]:
+        """The first line, the last line and the cells of each row."""
+        # The added line is a row of no cells, unless a quote is still open.
+        body, last = chain(self._lines(self._skipped), ["\n"]), self._skipped
+        rows = csv.reader(
+            body, delimiter=self.separator, escapechar=self._escape, skipinitialspace=True
+        )
+        try:
+            for cells in rows:
+                first, last = last + 1, self._skipped + rows.line_num
+                if first < last and len("".join(cells).encode()) > _LONGEST_ROW:
+                    raise _too_long(first)
+                yield first, last, cells
+        except csv.Error:
+            raise _too_long(last + 1) from None
+        if cells:
+            raise BadInputError(
+                f'a cell of the row on line {first} starts with a " that is never closed. Remove '
+                "the stray quote, or double it and put its cell in quotes"
+            )
 
 
 def _too_long(line: int) -> BadInputError:
@@ -193,121 +206,132 @@ def _too_long(line: int) -> BadInputError:
     )
 
 
-class _Header(NamedTuple):
-    cells: list[str]
-    separator: str
-    last_line: int
-
-
-def _find_header(head: list[str], wanted: set[str]) -> _Header:
-    """The first line that holds the most wanted names, under any separator."""
+def _find_header(head: list[str], wanted: Mapping[str, str]) -> tuple[list[str], str, int]:
+    """The cells, the separator and the last line of the first row with the most wanted names."""
     if "\0" in "".join(head[:1]):
         raise UnicodeError
-    headers = []
+    headers: dict[tuple[int, ...], tuple[list[str], str, int]] = {}
     for separator in _SEPARATORS:
         for start in range(len(head)):
-            reader = csv.reader(head[start:], delimiter=separator, skipinitialspace=True)
-            if "".join(cells := next(reader)).strip():
-                headers.append(_Header(cells, separator, start + reader.line_num))
+            rows = csv.reader(head[start:], delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):
+                if names := set(map(folded, cells := next(rows))) - {""}:
+                    found, last = names & set(map(folded, wanted.values())), start + rows.line_num
+                    # A title has one cell, or words between spaces. Pass over it even with no
+                    # name found, so that the error lists the real columns.
+                    rank = len(found), len(names) > 1, separator != " ", -last, len(names)
+                    headers.setdefault(rank, (cells, separator, last))
     if not headers:
         raise BadInputError("the file is empty")
-
-    def likelihood(header: _Header) -> tuple[int, bool, int, int]:
-        names = set(map(folded, header.cells)) - {""}
-        # With no name found, pass over a title, so that the error lists the real columns.
-        return len(wanted & names), len(names) > 1, -header.last_line, len(names)
-
-    return max(headers, key=likelihood)
+    return headers[max(headers)]
 
 
-class JsonLines(Source):
-    """Values are read as text, so that labels stay as typed."""
+class Json(Source):
+    """JSON Lines, or one array of objects. Values are read as text, so labels stay as typed."""
 
-    def __init__(self, path: Path, wanted: Mapping[str, str]) -> None:
-        first = islice(_objects(path), _KEYS_WITHIN_LINES)
-        keys = list({key: None for _, record in first for key in record})
+    def __init__(
+        self,
+        path: Path,
+        wanted: Mapping[str, str],
+        database: duckdb.DuckDBPyConnection,
+        is_array: bool,
+    ) -> None:
+        self._path, self._is_array = path, is_array
+        read = (
+            f"read_json_objects({{}}, format = '{'array' if is_array else 'nd'}', "
+            "compression = 'uncompressed', hive_partitioning = false)"
+        )
+        if is_array:
+            query = f"FROM {read.format('?')} LIMIT {_KEYS_WITHIN_RECORDS}"
+            texts = database.execute(query, [_literal_pattern(path)]).fetchall()
+            head = [_object(self.place(row), text or "") for row, (text,) in enumerate(texts)]
+        else:
+            head = [_object(*line) for line in islice(self._lines(), _KEYS_WITHIN_RECORDS)]
+        keys = list({key: None for record in head for key in record})
         if not keys:
             raise BadInputError("the file is empty")
+        flat = [folded(key) for key, value in head[0].items() if not isinstance(value, list | dict)]
+        if len(head) == 1 and len(flat) < len(keys) and folded(wanted["true"]) not in flat:
+            raise BadInputError(f"the file is one object with {listed(keys)}. {_JSON_LAYOUTS}")
         super().__init__(path, keys, wanted)
         self.variables["pointers"] = [
             "/" + keys[at].replace("~", "~0").replace("/", "~1") for at in self.positions.values()
         ]
-        self.table = (
-            "(SELECT json_extract_string(json, getvariable('pointers')) AS cells "
-            "FROM read_ndjson_objects(getvariable('path'), compression = 'uncompressed', "
-            "hive_partitioning = false))"
-        )
+        cells = "json_extract_string(json, getvariable('pointers')) AS cells"
+        self.table = f"(SELECT {cells} FROM " + read.format("getvariable('path')") + ")"
         self.cells = {role: f"cells[{at}]" for at, role in enumerate(wanted, start=1)}
 
     def place(self, row: int) -> str:
-        return f"line {next(islice(_objects(self.path), row, None))[0]}"
+        return super().place(row) if self._is_array else next(islice(self._lines(), row, None))[0]
 
-    def name_the_fault(self) -> None:
+    def verify(self, labels: set[str] | None) -> None:
         """DuckDB miscounts the lines."""
-        for _ in _objects(self.path):
-            pass
+        for line in self._lines() if labels is None and not self._is_array else ():
+            _object(*line)
+
+    def _lines(self) -> Iterator[tuple[str, str]]:
+        with self._path.open(encoding="utf-8-sig", newline="\n") as file:
+            for number, line in enumerate(file, start=1):
+                if not line.isspace():
+                    yield f"line {number}", line
 
 
-def _objects(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
-    with path.open(encoding="utf-8-sig", newline="\n") as file:
-        for number, line in enumerate(file, start=1):
-            if line.isspace():
-                continue
-            try:
-                record = json.loads(line)
-            except json.JSONDecodeError:
-                record = None
-            if not isinstance(record, dict):
-                raise BadInputError(
-                    f"line {number} is not one whole JSON object, as each line of JSON Lines "
-                    f"must be: {quoted(line.strip())}"
-                )
-            yield number, record
+def _is_array(path: Path) -> bool:
+    with path.open("rb") as file:
+        if not file.read(_BUFFER_BYTES).decode("utf-8-sig", "ignore").lstrip().startswith("["):
+            return False
+        file.seek(max(path.stat().st_size - _BUFFER_BYTES, 0))
+        # DuckDB takes an array that is cut off after a comma for a whole one.
+        if not file.read().rstrip().endswith(b"]"):
+            raise BadInputError("the JSON array does not end with ], so the file may be cut short")
+    return True
+
+
+def _object(place: str, text: str) -> dict[str, object]:
+    with suppress(json.JSONDecodeError):
+        if isinstance(record := json.loads(text), dict):
+            return record
+    raise BadInputError(
+        f"{place} is not one whole JSON object: {quoted(text.strip())}. {_JSON_LAYOUTS}"
+    )
 
 
 class Parquet(Source):
     def __init__(
         self, path: Path, wanted: Mapping[str, str], database: duckdb.DuckDBPyConnection
     ) -> None:
-        pattern = [literal_pattern(path)]
+        pattern = [_literal_pattern(path)]
         # The names come from the schema, because DuckDB renames those that differ only in case.
-        schema = database.execute("SELECT name, num_children FROM parquet_schema(?)", pattern)
-        header, nested = [], 0
-        for name, children in schema.fetchall()[1:]:
+        schema = "SELECT name, num_children, logical_type FROM parquet_schema(?)"
+        header, is_half, nested = [], [], 0
+        for name, children, logical_type in database.execute(schema, pattern).fetchall()[1:]:
             if not nested:
                 header.append(name)
+                is_half.append(logical_type == "Float16Type()")
             nested = max(nested - 1, 0) + (children or 0)
         super().__init__(path, header, wanted)
         read = "read_parquet({}, binary_as_string = true, hive_partitioning = false)"
         columns = ", ".join(f"c{at}" for at in range(len(header)))
         self.table = read.format("getvariable('path')") + f" AS file({columns})"
         types = database.execute(f"FROM {read.format('?')} LIMIT 0", pattern).description
+        self.cells = {}
         for role, at in self.positions.items():
-            if types[at][1].id in ("list", "array", "struct", "map"):
+            kind = types[at][1].id
+            if kind in ("list", "array", "struct", "map"):
                 raise BadInputError(
-                    f"column {quoted(header[at])} holds a {types[at][1].id} in each row, "
+                    f"column {quoted(header[at])} holds a {kind} in each row, "
                     f"and --{role} needs single values"
                 )
-        self.floats = {
-            role for role, at in self.positions.items() if types[at][1].id in ("float", "double")
-        }
-        self.cells = {
-            role: f"c{at}" if role in self.floats else f"c{at}::VARCHAR"
-            for role, at in self.positions.items()
-        }
-
-    def place(self, row: int) -> str:
-        return f"row {row} (counting from 0)"
+            # Other types go through text, from which a double is the nearest one.
+            if kind in ("float", "double") or (role == "score" and kind in ("bigint", "ubigint")):
+                self.numbers[role] = "float16" if role == "score" and is_half[at] else None
+            is_flag = kind == "boolean" and role in ("score", "weight")
+            self.cells[role] = f"c{at}::INTEGER" if is_flag else f"c{at}"
 
 
-def literal_pattern(path: Path) -> str:
+def _literal_pattern(path: Path) -> str:
     """DuckDB takes every file name for a pattern. This one matches `path` alone."""
     return glob.escape(str(path))
-
-
-def _duckdb_can_name(path: Path) -> bool:
-    """DuckDB wants names in UTF-8, and its patterns take a backslash for a separator."""
-    return path.as_posix().isprintable() and "\\" not in path.as_posix()
 
 
 def folded(name: str) -> str:
@@ -319,10 +343,9 @@ def _position(header: Sequence[str], role: str, name: str) -> int:
     matches = matches or [at for at, column in enumerate(header) if folded(column) == folded(name)]
     if len(matches) == 1:
         return matches[0]
-    columns = listed([column.strip() for column in header], limit=100)
+    columns = f"The columns are {listed([column.strip() for column in header], limit=100)}"
     if matches:
         raise BadInputError(
-            f"--{role} {quoted(name)} matches {len(matches)} columns; rename one of them. "
-            f"The columns are {columns}"
+            f"--{role} {quoted(name)} matches {len(matches)} columns; rename one of them. {columns}"
         )
-    raise BadInputError(f"there is no column {quoted(name)} (--{role}). The columns are {columns}")
+    raise BadInputError(f"there is no column {quoted(name)} (--{role}). {columns}")

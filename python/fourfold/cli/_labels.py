@@ -7,8 +7,19 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.cli._scan import TextColumn
-from fourfold.cli._spelling import clean, identity, is_missing_marker, value_of
+from fourfold.cli._spelling import clean, identity, is_marker, value_of
+
+
+class TextColumn:
+    """The distinct cells of a column, and which of them each combination has."""
+
+    def __init__(self, cells: list[str]) -> None:
+        code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        self.cells = list(code_of)
+        self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+
+    def has(self, cells: set[str]) -> NDArray[np.bool_]:
+        return np.array([cell in cells for cell in self.cells], dtype=np.bool_)[self.codes]
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ def missing_cells(columns: Sequence[TextColumn], positive: str | None = None) ->
     cannot be a label: among numbers, or beside a positive and a negative label.
     """
     label_of = {cell: clean(cell) for column in columns for cell in column.cells}
-    markers = {label for label in label_of.values() if is_missing_marker(label)} - {positive}
+    markers = {label for label in label_of.values() if is_marker(label)} - {positive}
     others = set(label_of.values()) - markers - {""}
     among_numbers = bool(others) and all(value_of(label) is not None for label in others)
     third_label = positive is not None and len(others) == 2

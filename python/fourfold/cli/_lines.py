@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,27 +10,21 @@ _LINE_OF_SPACES = re.compile(rb"^[ \t]+\r?$", re.MULTILINE)
 _NEITHER_QUOTE_NOR_LINE_END = bytes(set(range(256)) - set(b'"\r\n'))
 
 
-class Lines(NamedTuple):
-    #: A line holds only spaces, or the line ends are neither all LF nor all CRLF.
-    are_untidy: bool
-    #: A line has an odd number of quotes, as one on which a cell does not end has.
-    have_unpaired_quotes: bool
-    may_be_too_long: bool
-
-
-def survey(path: Path, longest: int) -> Lines:
-    untidy = unpaired = long = False
+def survey(path: Path, longest: int) -> tuple[bool, bool, bool]:
+    """Whether the lines are untidy, a row may be long or span lines, and a quote may be escaped."""
+    untidy = intricate = backslashes = False
     have_returns = set()
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES) + file.readline(longest):
             have_returns.add(b"\r" in block)
             untidy = untidy or _is_untidy(block)
-            unpaired = unpaired or _has_unpaired_quotes(block)
-            long = long or len(block) > longest
-    return Lines(untidy or len(have_returns) > 1, unpaired, long)
+            intricate = intricate or len(block) > longest or _has_unpaired_quotes(block)
+            backslashes = backslashes or (b"\\" in block and b'\\"' in block)
+    return untidy or len(have_returns) > 1, intricate, backslashes
 
 
 def _is_untidy(block: bytes) -> bool:
+    """A line holds only spaces, or the line ends are neither all LF nor all CRLF."""
     codes = np.frombuffer(block, np.uint8)
     ends = codes == ord("\n")
     if b"\r" in block and np.count_nonzero(codes == ord("\r")) != np.count_nonzero(ends):

@@ -1,15 +1,16 @@
-"""Hand the checked rows to the library, and get its results for the file and for each group."""
+"""Hand the checked entries to the library, and get its results for the file and for each group."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import fourfold as ff
+from fourfold._curve import FP, TP, Curve
 from fourfold.cli._checks import Checked
-from fourfold.cli._scan import Scan
+from fourfold.cli._scan import Batch
 
 
 @dataclass(frozen=True)
@@ -22,88 +23,53 @@ class Results:
     sweep: ff.Sweep | None = None
 
 
-def measure(
-    scan: Scan, checked: Checked, threshold: float | None
-) -> tuple[Results, dict[str, Results]]:
-    """The results for all rows, and for each group by its name."""
-    names = checked.groups.names if checked.groups else []
-    parts = dict(_parts(checked, np.arange(len(checked.kept))))
-    if "score" in checked.combinations.forms:
-        results = {
-            group: Results(
-                rows=int(checked.combinations.rows[parts[group]].sum()),
-                counts=None if threshold is None else sweep.at(threshold),
-                sweep=sweep,
-            )
-            for group, sweep in _sweeps(scan, checked).items()
-        }
+_WHOLE_FILE = -1
+
+
+def measure(checked: Checked, threshold: float | None) -> tuple[Results, dict[str | None, Results]]:
+    """The results for all rows, and for each group by its name. None is for rows without a key."""
+    rows: Counter[int] = Counter()
+    parts = defaultdict(list)
+    for batch in checked.batches:
+        for group, part in _groups(batch):
+            rows[group] += int(part["frequency"].sum())
+            parts[group].append(_result(part, checked.classes if group == _WHOLE_FILE else None))
+    whole, *groups = (
+        _results(rows[group], sum(parts[group][1:], parts[group][0]), threshold)
+        for group in sorted(parts)
+    )
+    return whole, dict(zip([*checked.groups, None], groups, strict=False))
+
+
+def _groups(batch: Batch) -> Iterator[tuple[int, Batch]]:
+    yield _WHOLE_FILE, batch
+    if (keys := batch.get("by")) is not None:
+        order = np.argsort(keys, kind="stable")
+        for members in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+            yield int(keys[members[0]]), {role: column[members] for role, column in batch.items()}
+
+
+def _result(batch: Batch, labels: list[str] | None) -> Any:
+    truth, weights = batch["true"], batch.get("weight", batch["frequency"])
+    result: ff.Counts | ff.Confusion
+    if "score" in batch:
+        sweep = ff.sweep(truth, batch["score"], sample_weight=weights)
+        return sweep if "weight" in batch else _as_observations(sweep)
+    if truth.dtype == np.bool_:
+        result = ff.count(truth, batch["pred"], sample_weight=weights)
     else:
-        results = {group: _count(checked, members) for group, members in parts.items()}
-    return results[None], {name: results[group] for group, name in enumerate(names)}
+        result = ff.confusion(truth, batch["pred"], labels=labels, sample_weight=weights)
+    return result if "weight" in batch else result._as_observations()
 
 
-def _parts(
-    checked: Checked, combinations: NDArray[np.integer[Any]]
-) -> Iterator[tuple[int | None, NDArray[np.intp]]]:
-    """The places in `combinations` of all that are kept (None), then those of each group."""
-    kept = np.flatnonzero(checked.kept[combinations])
-    yield None, kept
-    if checked.groups is not None and len(kept):
-        groups = checked.groups.indexes[0][combinations[kept]]
-        order = np.argsort(groups, kind="stable")
-        starts = np.flatnonzero(np.diff(groups[order])) + 1
-        for members in np.split(order, starts):
-            yield int(groups[members[0]]), kept[members]
+def _as_observations(sweep: ff.Sweep) -> ff.Sweep:
+    """For weights that were themselves counts of rows."""
+    cells = {TP: sweep.tp.astype(np.int64), FP: sweep.fp.astype(np.int64)}
+    totals = int(sweep._negatives), int(sweep._positives)
+    return ff.Sweep._of(Curve.stored(sweep.thresholds, cells, totals), exact=True)
 
 
-def _is_positive(checked: Checked) -> NDArray[np.bool_]:
-    return np.array([name == checked.positive for name in checked.classes.names])
-
-
-def _count(checked: Checked, members: NDArray[np.intp]) -> Results:
-    found = checked.combinations
-    rows = found.rows[members]
-    weights = rows if found.weights is None else found.weights[members]
-    truth, predicted = (indexes[members] for indexes in checked.classes.indexes)
-    if checked.positive is not None:
-        positive = _is_positive(checked)
-        counts = ff.count(positive[truth], positive[predicted], sample_weight=weights)
-        counts = counts._as_observations() if found.weights is None else counts
-        return Results(int(rows.sum()), counts=counts)
-    names = np.array(checked.classes.names, dtype=object)
-    labels = names[np.union1d(truth, predicted)].tolist()
-    confusion = ff.confusion(names[truth], names[predicted], labels=labels, sample_weight=weights)
-    confusion = confusion._as_observations() if found.weights is None else confusion
-    return Results(int(rows.sum()), confusion=confusion)
-
-
-def _sweeps(scan: Scan, checked: Checked) -> dict[int | None, ff.Sweep]:
-    positive = _is_positive(checked)[checked.classes.indexes[0]]
-    sums: dict[int | None, _SweepSum] = {}
-    for batch in scan.score_batches(int(checked.combinations.rows.sum())):
-        for group, members in _parts(checked, batch.combinations):
-            sweep = ff.sweep(
-                positive[batch.combinations[members]],
-                batch.scores[members],
-                sample_weight=None if batch.weights is None else batch.weights[members],
-            )
-            sums.setdefault(group, _SweepSum()).add(sweep)
-    return {group: running.total() for group, running in sums.items()}
-
-
-class _SweepSum:
-    """Adds sweeps of like size, as a merge sort does: adding each to one total is quadratic."""
-
-    def __init__(self) -> None:
-        self._by_level: dict[int, ff.Sweep] = {}
-
-    def add(self, sweep: ff.Sweep) -> None:
-        level = 0
-        while level in self._by_level:
-            sweep = self._by_level.pop(level) + sweep
-            level += 1
-        self._by_level[level] = sweep
-
-    def total(self) -> ff.Sweep:
-        first, *others = (self._by_level[level] for level in sorted(self._by_level))
-        return sum(others, first)
+def _results(rows: int, result: Any, threshold: float | None) -> Results:
+    if isinstance(result, ff.Sweep):
+        return Results(rows, None if threshold is None else result.at(threshold), sweep=result)
+    return Results(rows, result) if isinstance(result, ff.Counts) else Results(rows, None, result)

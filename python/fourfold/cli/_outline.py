@@ -21,6 +21,7 @@ _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
 _MOST_MISTAKES = 5
 _LONGEST_LABEL = 60
+_NO_KEY = "(missing)"
 
 
 def as_text(report: Report) -> str:
@@ -31,7 +32,7 @@ def outline(report: Report) -> Iterator[Section]:
     """The first section's title is the report's."""
     figures, results = report.figures, report.results
     rows = counted(figures["rows"], "row")
-    yield Section(f"{report.options.file.name}: {rows}", list(_introduction(report)))
+    yield Section(f"{report.options.file_name}: {rows}", list(_introduction(report)))
     if results.counts is not None:
         yield Section(MATRIX_TITLE, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])
@@ -152,7 +153,8 @@ def _groups(groups: list[Figures]) -> Table:
         wanted = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE
         metrics = [metric for metric in wanted if metric in groups[0]]
     rows = [
-        [_label(each["label"]), count_text(each["rows"]), *_row(each, metrics)] for each in groups
+        [_label(each["label"] or _NO_KEY), count_text(each["rows"]), *_row(each, metrics)]
+        for each in groups
     ]
     return Table(["group", "rows", *map(title, metrics)], rows)
 

@@ -1,7 +1,7 @@
 """From the options to a finished report: read, check, measure, judge."""
 
-import csv
 import tempfile
+import warnings
 import zlib
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from fourfold.cli._arguments import Options
-from fourfold.cli._checks import check
+from fourfold.cli._checks import Checker
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._figures import Figures, figures
 from fourfold.cli._formats import open_source
@@ -34,7 +34,7 @@ def build(options: Options) -> Report:
     with (
         tempfile.TemporaryDirectory(prefix="fourfold-") as scratch,
         connect(Path(scratch)) as database,
-        progress(options.file.name, database.query_progress),
+        progress(options.file_name, database.query_progress),
     ):
         try:
             return _build(options, database, Path(scratch))
@@ -44,7 +44,6 @@ def build(options: Options) -> Report:
             OSError,
             EOFError,
             zlib.error,
-            csv.Error,
             duckdb.Error,
         ) as error:
             raise BadInputError(f"{options.file}: {_cause(error, options)}") from error
@@ -54,13 +53,14 @@ def build(options: Options) -> Report:
 
 
 def _build(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Report:
-    scan = Scan(database, open_source(options, database, scratch), scratch)
-    checked = check(scan, options)
-    results, groups = measure(scan, checked, options.threshold)
+    scan = Scan(database, open_source(options, database, scratch))
+    checked = Checker(scan, options).run()
+    with warnings.catch_warnings(record=True, action="always", category=RuntimeWarning) as doubts:
+        results, groups = measure(checked, options.threshold)
     intervals = options.weight is None
     found: Figures = {"format": _JSON_FORMAT}
     if checked.positive is not None:
-        negatives = [name for name in checked.classes.names if name != checked.positive]
+        negatives = [name for name in checked.classes if name != checked.positive]
         found |= {"pos_label": checked.positive, "neg_label": negatives[0] if negatives else None}
     if options.threshold is not None:
         found["threshold"] = options.threshold
@@ -72,7 +72,7 @@ def _build(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path)
             for name, group in groups.items()
         ]
     found["requirements"] = [requirement.judge(found) for requirement in options.require]
-    found["warnings"] = checked.warnings
+    found["warnings"] = [*checked.warnings, *dict.fromkeys(str(each.message) for each in doubts)]
     return Report(options, scan.source.names, results, found)
 
 

@@ -25,7 +25,7 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def is_missing_marker(label: str) -> bool:
+def is_marker(label: str) -> bool:
     return label.lower() in MISSING_MARKERS
 
 
