@@ -46,9 +46,10 @@ def test_it_needs_no_other_library_for_text():
 
 @posix_only
 @pytest.mark.usefixtures("duckdb")
-def test_a_pipe_as_the_file_and_an_ascii_terminal(tmp_path):
+@pytest.mark.parametrize("name", ["/dev/stdin", "-"])
+def test_a_pipe_as_the_file_and_an_ascii_terminal(tmp_path, name):
     done = subprocess.run(
-        [*COMMAND, "/dev/stdin", "--true=y", "--pred=p"],
+        [*COMMAND, name, "--true=y", "--pred=p"],
         input="y,p\né,a\nb,b\n".encode(),
         capture_output=True,
         env=os.environ | {"PYTHONIOENCODING": "ascii", "TMPDIR": str(tmp_path)},
@@ -74,13 +75,15 @@ def test_a_closed_pipe_keeps_the_exit_status():
 
 @posix_only
 @pytest.mark.usefixtures("duckdb")
-def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_stop_during_a_query_leaves_nothing_behind(tmp_path, name, status):
     file, scratch = tmp_path / "long.csv", tmp_path / "scratch"
     file.write_text("y,s\n" + "1,0.5\n0,0.25\n" * 5_000_000)
     scratch.mkdir()
     program = (
         "import sys; from fourfold.cli import _scan, main;"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL);"
         "rows = _scan.Scan._rows; _scan.Scan._rows = lambda self: print(flush=True) or rows(self);"
         "sys.exit(main())"
     )
@@ -93,12 +96,57 @@ def test_ctrl_c_during_a_query_leaves_nothing_behind(tmp_path):
         try:
             process.stdout.readline()
             time.sleep(0.05)
-            process.send_signal(signal.SIGINT)
+            process.send_signal(getattr(signal, name))
             assert process.communicate(timeout=30) == (b"", b"")
         finally:
             process.kill()
-    assert process.returncode == 130
+    assert process.returncode == status
     assert not list(scratch.iterdir())
+
+
+@posix_only
+@pytest.mark.usefixtures("duckdb")
+@pytest.mark.parametrize(("script", "status"), [("", 143), ("trap '' TERM;", 0)])
+def test_a_stop_while_a_pipe_is_copied_unless_it_is_ignored(tmp_path, script, status):
+    with subprocess.Popen(
+        ["sh", "-c", f'{script} exec "$@"', "sh", *COMMAND, "-", *OPTIONS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+    ) as process:
+        while process.poll() is None and not list(tmp_path.glob("*/plain")):
+            time.sleep(0.01)
+        process.terminate()
+        process.communicate(EXAMPLE.read_bytes(), timeout=30)
+    assert process.returncode == status
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.usefixtures("duckdb")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    ("script", "status", "has_report"),
+    [
+        ('"$@" --require "recall>0" 2>&-', 0, True),
+        ('"$@" --require "recall>1" 2>/dev/full', 1, True),
+        ('"$@" --by absent 2>/dev/full', 2, False),
+        ('"$@" --by absent 2>&-', 2, False),
+        ('"$@" --require "recall>1" >/dev/full', 2, False),
+        ('"$@" --help >/dev/full', 2, False),
+        ('"$@" >&-', 2, False),
+        ('ulimit -f 1; "$@" --format json --by truth >cut.json', 2, False),
+    ],
+)
+def test_each_status_has_one_meaning(tmp_path, unbuffered, script, status, has_report):
+    done = subprocess.run(
+        ["sh", "-c", script, "sh", *COMMAND, EXAMPLE, *OPTIONS],
+        capture_output=True,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+    )
+    assert (done.returncode, b"Confusion matrix" in done.stdout) == (status, has_report)
+    assert b"Traceback" not in done.stderr
 
 
 @pytest.mark.usefixtures("duckdb")

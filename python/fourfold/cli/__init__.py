@@ -1,33 +1,58 @@
 """The `fourfold` command."""
 
+import contextlib
 import importlib.util
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fourfold.cli._arguments import parse
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._terminal import tell, write
 
 _REQUIREMENT_FAILED = 1
-_BAD_INPUT = 2
-_INTERRUPTED = 130
+_NO_REPORT = 2
+_STOPPED = 128
+_STOP_SIGNALS = [
+    each for each in signal.Signals if each.name[3:] in ("INT", "TERM", "HUP", "QUIT", "XCPU")
+]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command on `arguments`, by default the program's own, and return its exit status."""
-    try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
-    except BadInputError as error:
-        tell("error", str(error))
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except Exception as error:
-        # DuckDB turns Ctrl-C into an error of its own.
-        if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
-            return _INTERRUPTED
-        # Left to Python, this would be status 1, which means that a requirement failed.
-        tell("error", f"the report could not be finished ({type(error).__name__}: {error})")
-    return _BAD_INPUT
+    with _stops_as_exceptions() as stops:
+        try:
+            return _run(sys.argv[1:] if arguments is None else arguments)
+        except SystemExit:
+            raise
+        # Left to Python, any error would be status 1, which means that a requirement failed.
+        except BaseException as error:
+            # The signal tells a stop, as DuckDB turns one into an error of its own.
+            if not stops:
+                unforeseen = f"the report could not be finished ({type(error).__name__}: {error})"
+                tell("error", str(error) if isinstance(error, BadInputError) else unforeseen)
+    return _STOPPED + stops[0] if stops else _NO_REPORT
+
+
+@contextlib.contextmanager
+def _stops_as_exceptions() -> Iterator[list[int]]:
+    """Let each signal to stop unwind as Ctrl-C does, so that the temporary files are removed."""
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        # A second signal must not cut the removal short.
+        if len(stops) == 1:
+            raise KeyboardInterrupt
+
+    with contextlib.ExitStack() as handlers:
+        for number in _STOP_SIGNALS:
+            before = signal.getsignal(number)
+            # A signal that is ignored, as under nohup, stays so. Only the main thread has signals.
+            with contextlib.suppress(ValueError):
+                if before in (signal.SIG_DFL, signal.default_int_handler):
+                    handlers.callback(signal.signal, number, signal.signal(number, stop))
+        yield stops
 
 
 def _run(arguments: Sequence[str]) -> int:

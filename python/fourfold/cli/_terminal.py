@@ -1,7 +1,6 @@
 """Writing to the terminal: safe text, messages and progress."""
 
 import contextlib
-import os
 import sys
 import threading
 import time
@@ -14,27 +13,39 @@ _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2
 
 
-def write(stream: TextIO, text: str) -> None:
-    """Write what the stream's encoding can hold. A reader may leave early, as `head` does."""
-    encoding = stream.encoding or "utf-8"
-    try:
-        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+def write(stream: TextIO | None, text: str) -> None:
+    """Write all of the text, or raise. A reader may leave early, as `head` does."""
+    if stream is None:
+        raise OSError("the output is closed")
+    if all(stream is not own for own in (sys.__stdout__, sys.__stderr__)):
+        stream.write(text)
+        return
+    # Python's own stream loses the rest of a short write when it is unbuffered. When it is
+    # buffered, it tries a failed write again at exit, and changes the exit status.
+    with (
+        contextlib.suppress(BrokenPipeError),
+        open(
+            stream.fileno(), "w", encoding=stream.encoding, errors="backslashreplace", closefd=False
+        ) as own,
+    ):
         stream.flush()
-    except OSError as error:
-        # Python flushes the stream again at exit, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise
+        own.write(text)
 
 
 def tell(kind: str, message: str) -> None:
-    write(sys.stderr, f"fourfold: {kind}: {printable(message)}\n")
+    _aside(f"fourfold: {kind}: {printable(message)}\n")
+
+
+def _aside(text: str) -> None:
+    """Whether anybody hears a message has no bearing on the exit status."""
+    with contextlib.suppress(OSError):
+        write(sys.stderr, text)
 
 
 @contextlib.contextmanager
 def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
     """Show a line on the terminal while long work goes on. Its percentage never falls back."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
     done = threading.Event()
@@ -47,9 +58,9 @@ def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
             state = f"{percent:.0f}%, " if 0 < percent < 100 else ""
             line = f"{printable(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
             width = max(width, len(line))
-            write(sys.stderr, f"\r{' ' * width}\r{line}")
+            _aside(f"\r{' ' * width}\r{line}")
         if width:
-            write(sys.stderr, f"\r{' ' * width}\r")
+            _aside(f"\r{' ' * width}\r")
 
     thread = threading.Thread(target=show)
     thread.start()
