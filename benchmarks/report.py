@@ -5,6 +5,7 @@ import json
 import runpy
 import statistics
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from functools import cache, partial
 from importlib import import_module
@@ -91,8 +92,8 @@ def command(rows: int = 10**7) -> Race:
     )
 
 
-def run_command(path: Path) -> tuple[str, int]:
-    sys.argv = ["fourfold", *report_arguments(path)]
+def run_command(arguments: list[str]) -> tuple[str, int]:
+    sys.argv = ["fourfold", *arguments]
     with redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
         runpy.run_module("fourfold", run_name="__main__")
     return output.getvalue(), resident.peak()
@@ -100,18 +101,31 @@ def run_command(path: Path) -> tuple[str, int]:
 
 def command_peak(rows: int) -> int:
     path, expected = predictions_file(rows)
-    output, peak = resident.in_new_process(run_command, path)
+    output, peak = resident.in_new_process(run_command, report_arguments(path))
     path.unlink()
     require_agreement("NumPy", expected, reported_cells(output))
     return peak
 
 
-def command_memory(rows: int = 10**7) -> list[Reading]:
+def scores_peak(rows: int) -> int:
+    path = Path(scratch().name, f"{rows}.parquet")
+    with import_module("duckdb").connect() as database:
+        database.execute("SET enable_progress_bar = false")
+        query = f"SELECT i % 2 AS y, i % 100 / 100 AS s FROM range({rows}) AS rows(i)"
+        database.sql(query).write_parquet(str(path))
+    options = ["--true=y", "--score=s", "--threshold=0.5", "--format=json"]
+    output, peak = resident.in_new_process(run_command, ["report", str(path), *options])
+    path.unlink()
+    require_agreement("a quarter in each cell", [rows // 4] * 4, reported_cells(output))
+    return peak
+
+
+def command_memory(rows: int = 10**7, peak: Callable[[int], int] = command_peak) -> list[Reading]:
     import_module("duckdb")
-    small = command_peak(rows)
+    small = peak(rows)
     return [
         Reading("peak memory", small, megabytes),
-        Reading("at ten times the rows", command_peak(10 * rows), megabytes, 1.25 * small),
+        Reading("at ten times the rows", peak(10 * rows), megabytes, 1.25 * small),
     ]
 
 
@@ -141,6 +155,10 @@ TABLES = [
     ),
     speed_table("`fourfold report --pred`, from the start of Python", {"1e7-row CSV": command}),
     limit_table("Memory of `fourfold report --pred`", {"1e7-row CSV": command_memory}),
+    limit_table(
+        "Memory of `fourfold report --score`, for 100 distinct scores",
+        {"2e6-row Parquet": partial(command_memory, 2 * 10**6, scores_peak)},
+    ),
     limit_table(
         "Drawing a curve of 1e7 points",
         {
