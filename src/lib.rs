@@ -1,27 +1,21 @@
-//! The counting kernels of fourfold. Only the `python` module knows about Python.
+//! The counting engine of fourfold, in layers. Each uses only those before it.
 //!
-//! A [`column::Column`] describes a caller's buffer, a [`scan`] checks it block by block, and
-//! [`binary`], [`confusion`] and [`sweep`] count the blocks. [`plain`] and [`plain_scores`] are
-//! short cuts for the commonest arrays.
+//! 0. [`base`] has labels, numbers, memory and threads. A [`column`] describes a caller's buffer.
+//! 1. A [`scan`] checks the columns a block at a time. An [`axis`] gives each row a code, and an
+//!    [`accumulator`] is what a cell holds.
+//! 2. A [`table`] is axes times an accumulator. A [`ranking`] keeps every score instead, and
+//!    [`fast`] has short cuts for the commonest arrays.
+//! 3. A [`tally`] is a ring of tables.
+//! 4. `python` is the binding, and the only code that knows Python.
 
-pub mod allocator;
-pub mod binary;
-pub mod cell_sums;
+pub mod accumulator;
+pub mod axis;
+pub mod base;
 pub mod column;
-pub mod confusion;
-pub mod cpu;
-pub mod error;
-pub mod label;
-pub mod mass;
-pub mod memory;
-pub mod number;
-mod pairs;
-pub mod plain;
-pub mod plain_scores;
+pub mod fast;
 #[cfg(feature = "python")]
 mod python;
+pub mod ranking;
 pub mod scan;
-pub mod sweep;
+pub mod table;
 pub mod tally;
-pub mod threads;
-mod words;

@@ -1,89 +1,90 @@
-//! Running counts of numbered cells, over all time or over a recent window.
+//! Running counts over all time or over a recent window: a ring of tables.
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
-
-use crate::error::Result;
+use crate::accumulator::Accumulator;
+use crate::base::error::Result;
+use crate::table::{Addend, Index, Occupied, Shape, Table};
 
 /// A window moves in this many steps, and never holds an event older than itself.
 pub const SLICES: u64 = 60;
 
-/// The count of each cell that has events.
-pub type Cells = HashMap<u64, u64>;
-
 /// Every method either succeeds or leaves the counts as they were.
-#[derive(Default)]
-pub struct Tally {
+pub struct Tally<A> {
+    shape: Shape,
     /// The events of the window's slices, oldest first. Without a window, time stays at slice 0.
-    recent: VecDeque<(u64, Cells)>,
+    recent: VecDeque<(u64, Table<A>)>,
     /// The events that aged out or were reset, which monotonic counters still need.
-    retired: Cells,
+    retired: Table<A>,
 }
 
-impl Tally {
-    /// Adds a count to each cell, in the slice `now`.
+impl<A: Accumulator> Tally<A> {
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, recent: VecDeque::new(), retired: Table::new(0) }
+    }
+
+    /// The table of the slice `now`.
     #[inline]
-    pub fn add(
-        &mut self,
-        now: u64,
-        counts: impl ExactSizeIterator<Item = (u64, u64)>,
-    ) -> Result<()> {
+    fn current(&mut self, now: u64) -> Result<&mut Table<A>> {
         if self.recent.back().is_none_or(|&(newest, _)| newest < now) {
             self.expire(now)?;
             self.recent.try_reserve(1)?;
-            self.recent.push_back((now, Cells::new()));
+            self.recent.push_back((now, Table::new(0)));
         }
-        self.recent.back_mut().map_or(Ok(()), |(_, cells)| add_to(cells, counts))
+        let newest = self.recent.len() - 1;
+        Ok(&mut self.recent[newest].1)
+    }
+
+    #[inline]
+    pub fn add(&mut self, now: u64, index: Index, amount: A::Amount) -> Result<()> {
+        let shape = self.shape;
+        let table = self.current(now)?;
+        table.reserve(shape, 1)?;
+        table.cell(index).add_row(amount);
+        Ok(())
+    }
+
+    pub fn merge(&mut self, now: u64, cells: &impl Addend<A>) -> Result<()> {
+        let shape = self.shape;
+        self.current(now)?.merge(shape, cells, [None; 3])
     }
 
     /// The events in the window that ends with the slice `now`.
-    pub fn snapshot(&mut self, now: u64) -> Result<Cells> {
+    pub fn snapshot(&mut self, now: u64) -> Result<Occupied<A>> {
         self.expire(now)?;
-        sum(self.recent.iter().map(|(_, cells)| cells))
+        Occupied::of_table(self.shape, &self.sum(None)?)
     }
 
     /// Takes the snapshot, and starts again.
-    pub fn reset(&mut self, now: u64) -> Result<Cells> {
-        let held = self.snapshot(now)?;
-        add_to(&mut self.retired, counts(&held))?;
+    pub fn reset(&mut self, now: u64) -> Result<Occupied<A>> {
+        self.expire(now)?;
+        let held = self.sum(None)?;
+        let snapshot = Occupied::of_table(self.shape, &held)?;
+        self.retired.merge(self.shape, &held, [None; 3])?;
         self.recent.clear();
-        Ok(held)
+        Ok(snapshot)
     }
 
     /// Every event ever added.
-    pub fn lifetime(&self) -> Result<Cells> {
-        sum(self.recent.iter().map(|(_, cells)| cells).chain([&self.retired]))
+    pub fn lifetime(&self) -> Result<Occupied<A>> {
+        Occupied::of_table(self.shape, &self.sum(Some(&self.retired))?)
     }
 
     fn expire(&mut self, now: u64) -> Result<()> {
-        while let Some((slice, cells)) = self.recent.front()
+        while let Some((slice, table)) = self.recent.front()
             && now.saturating_sub(*slice) >= SLICES
         {
-            add_to(&mut self.retired, counts(cells))?;
+            self.retired.merge(self.shape, table, [None; 3])?;
             self.recent.pop_front();
         }
         Ok(())
     }
-}
 
-fn counts(cells: &Cells) -> impl ExactSizeIterator<Item = (u64, u64)> {
-    cells.iter().map(|(&cell, &count)| (cell, count))
-}
-
-#[inline]
-fn add_to(cells: &mut Cells, counts: impl ExactSizeIterator<Item = (u64, u64)>) -> Result<()> {
-    cells.try_reserve(counts.len())?;
-    for (cell, count) in counts {
-        *cells.entry(cell).or_default() += count;
+    fn sum(&self, also: Option<&Table<A>>) -> Result<Table<A>> {
+        let mut total = Table::new(0);
+        for table in self.recent.iter().map(|(_, table)| table).chain(also) {
+            total.merge(self.shape, table, [None; 3])?;
+        }
+        Ok(total)
     }
-    Ok(())
-}
-
-fn sum<'a>(parts: impl Iterator<Item = &'a Cells>) -> Result<Cells> {
-    let mut total = Cells::new();
-    for part in parts {
-        add_to(&mut total, counts(part))?;
-    }
-    Ok(total)
 }

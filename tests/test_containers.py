@@ -12,7 +12,7 @@ import reference
 import samples
 from checks import cell_rows, cells, refused
 from columns import assert_column_works, needs
-from fourfold._columns import labels_column
+from fourfold._inputs.containers import labels_column
 
 
 class WithArray:

@@ -11,7 +11,7 @@ import samples
 from checks import cells, refused
 from columns import assert_column_works, assert_threshold_is_rounded
 from fourfold import metrics
-from fourfold._columns import numbers_column
+from fourfold._inputs.containers import numbers_column
 
 ml_dtypes = pytest.importorskip("ml_dtypes")
 bfloat16 = ml_dtypes.bfloat16

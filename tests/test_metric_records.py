@@ -6,7 +6,7 @@ import math
 import fourfold as ff
 import numpy as np
 import pytest
-from fourfold._formulas import Metrics
+from fourfold._results.attributes import Metrics
 from fourfold._stats.averages import AVERAGES, averaged, of_matrix
 from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import ALIASES, MATRIX, METRICS, RATIOS

@@ -1,11 +1,11 @@
 //! Reads a column as the kernels do, and compares it with the rows that a target expects.
 
 use arbitrary::Arbitrary;
+use fourfold::base::cpu::InstructionSet;
+use fourfold::base::error::Error;
+use fourfold::base::label::Label;
+use fourfold::base::number::Kind::{self, *};
 use fourfold::column::{Column, Reader};
-use fourfold::cpu::InstructionSet;
-use fourfold::error::Error;
-use fourfold::label::Label;
-use fourfold::number::Kind::{self, *};
 
 pub const INTEGERS: [Kind; 8] = [I8, I16, I32, I64, U8, U16, U32, U64];
 
@@ -77,7 +77,7 @@ impl Reading {
         assert_eq!(column.rows(), expected.len());
         let (mut reader, mut start) = (Reader::new(column), 0);
         while start < expected.len() {
-            let end = reader.chunk_end(start).min(start + 1 + usize::from(self.block));
+            let end = column.chunk_end(start).min(start + 1 + usize::from(self.block));
             let rows = &expected[start..end];
             if let Err(error) = reader.load_codes(start..end) {
                 assert!(matches!(error, Error::Malformed(_)), "{error:?}");

@@ -5,8 +5,8 @@
 mod reading;
 
 use arbitrary::Arbitrary;
+use fourfold::base::label::Label;
 use fourfold::column::{Bits, Column, Source, Strided, Text, Validity};
-use fourfold::label::Label;
 use reading::*;
 
 /// Mostly small, so that most offsets and views are sound.

@@ -5,9 +5,9 @@
 mod reading;
 
 use arbitrary::Arbitrary;
+use fourfold::base::label::Label;
+use fourfold::base::number::Kind;
 use fourfold::column::{Column, Source, Strided, Text, Validity};
-use fourfold::label::Label;
-use fourfold::number::Kind;
 use reading::*;
 
 const MOST_ROWS: usize = 600;

@@ -10,30 +10,34 @@ import importlib as _importlib
 import typing as _typing
 
 from fourfold import _core
-from fourfold._averages import Average
-from fourfold._confusion import Confusion
-from fourfold._counting import confusion, count
-from fourfold._counts import Counts
-from fourfold._settings import build_info, set_threads
-from fourfold._table import CountsTable
+from fourfold import _released_names as _released_names
+from fourfold._api.settings import build_info, set_threads
+from fourfold._api.verbs import confusion, count, sweep
+from fourfold._results.average import Average
+from fourfold._results.confusion import Confusion
+from fourfold._results.counts import Counts
+from fourfold._results.counts_table import CountsTable
+from fourfold._results.table import Gap
 
 if _typing.TYPE_CHECKING:
-    from fourfold._compare import Comparison, compare_accuracy, compare_auc
-    from fourfold._stored import from_json
-    from fourfold._sweep import OperatingPoint, Sweep
-    from fourfold._sweeping import sweep
-    from fourfold._tally import Tally
+    from fourfold._api.compare import Comparison, compare_accuracy, compare_auc
+    from fourfold._api.stored import from_json
+    from fourfold._api.tally import Tally
+    from fourfold._results.confusion_table import ConfusionTable
+    from fourfold._results.sweep import OperatingPoint, Sweep
+    from fourfold._results.sweep_table import SweepTable
 else:
     # Counting needs none of these, and they would slow every import.
     _LOADED_ON_FIRST_USE = {
-        "Comparison": "_compare",
-        "compare_accuracy": "_compare",
-        "compare_auc": "_compare",
-        "OperatingPoint": "_sweep",
-        "from_json": "_stored",
-        "Sweep": "_sweep",
-        "sweep": "_sweeping",
-        "Tally": "_tally",
+        "Comparison": "_api.compare",
+        "compare_accuracy": "_api.compare",
+        "compare_auc": "_api.compare",
+        "from_json": "_api.stored",
+        "Tally": "_api.tally",
+        "ConfusionTable": "_results.confusion_table",
+        "OperatingPoint": "_results.sweep",
+        "Sweep": "_results.sweep",
+        "SweepTable": "_results.sweep_table",
     }
 
     def __getattr__(name: str) -> object:
@@ -52,10 +56,13 @@ __all__ = [
     "Average",
     "Comparison",
     "Confusion",
+    "ConfusionTable",
     "Counts",
     "CountsTable",
+    "Gap",
     "OperatingPoint",
     "Sweep",
+    "SweepTable",
     "Tally",
     "build_info",
     "compare_accuracy",

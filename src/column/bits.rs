@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::cpu::vectorised;
+use crate::base::cpu::vectorised;
 
 pub struct Bits<'a> {
     pub bytes: &'a [u8],

@@ -1,32 +1,31 @@
 //! Gives values their codes, building a label only when it is first met.
 
 use super::keys::{Key, Keys, SHORT_TEXT, short_key};
-use crate::cpu::vectorised;
-use crate::error::Result;
-use crate::label::{Label, Labels};
-use crate::number::{Kind, Number};
+use crate::base::cpu::vectorised;
+use crate::base::error::Result;
+use crate::base::label::{Label, Labels, Run};
+use crate::base::number::{Kind, Number};
 
-/// Small whole numbers need no hash: while they are the only labels, `lowest` has code 1, the
-/// next number code 2, and so on.
-#[derive(Clone, Copy, Default)]
-struct Window {
-    lowest: i32,
-    len: u32,
-}
-
+/// Whole numbers that lie close together need no hash: their labels are a [`Run`].
 #[derive(Default)]
 pub struct Encoder {
     pub labels: Labels,
     keys: Keys,
-    window: Window,
-    widest_window: u32,
+    /// A run may have this length whatever its gaps, and the next if it has few.
+    short_run: u32,
+    longest_run: u32,
 }
 
 impl Encoder {
     pub fn new(rows: usize) -> Self {
         // A table with this many rows and columns costs no more than reading the input.
-        let widest_window = rows.isqrt().clamp(32, 2047) as u32;
-        Self { widest_window, ..Self::default() }
+        let short_run = rows.isqrt().clamp(32, 2047) as u32;
+        Self { short_run, longest_run: short_run, ..Self::default() }
+    }
+
+    /// For codes that are one axis of a table, and not two.
+    pub fn allow_long_runs(&mut self, rows: usize) {
+        self.longest_run = self.short_run.max(rows.min(Run::LIMIT as usize) as u32);
     }
 
     /// Labels keep their codes.
@@ -98,12 +97,10 @@ impl Encoder {
         values: &[T],
         codes: &mut [u32],
     ) -> Result<()> {
-        if self.labels.end() == self.window.len as usize + 1
-            && self.windowed(kind, values, codes)?
-        {
+        if self.longest_run > 0 && self.in_run(kind, values, codes)? {
             return Ok(());
         }
-        self.widest_window = 0;
+        self.longest_run = 0;
         // No text has this length in its key.
         let tag = u64::MAX << 8 | kind as u64;
         for (code, &value) in codes.iter_mut().zip(values) {
@@ -112,35 +109,44 @@ impl Encoder {
         Ok(())
     }
 
-    /// False if a value is outside the widest window.
-    fn windowed<T: Number>(&mut self, kind: Kind, values: &[T], codes: &mut [u32]) -> Result<bool> {
-        if self.widest_window == 0 {
-            return Ok(false);
-        }
-        if self.window.len == 0 {
-            let lowest = vectorised!(lowest(values));
-            // Far from the ends of the range, where `to_small` puts all other values.
-            if lowest.unsigned_abs() > 1 << 30 {
+    /// False if the labels' run cannot grow to hold these values.
+    fn in_run<T: Number>(&mut self, kind: Kind, values: &[T], codes: &mut [u32]) -> Result<bool> {
+        let Some(Run { mut lowest, len }) = self.labels.as_run() else { return Ok(false) };
+        if len == 0 {
+            let (low, high) = vectorised!(range(values));
+            // Near the ends, `to_small` puts all other values.
+            if low.unsigned_abs().max(high.unsigned_abs()) > Run::LIMIT / 2 {
                 return Ok(false);
             }
-            // Class numbers mostly start near zero, whatever the first rows hold.
-            let near_zero = (0..self.widest_window as i32 / 2).contains(&lowest);
-            self.window.lowest = if near_zero { 0 } else { lowest };
+            // Later rows may be a little lower, and numbering mostly starts near zero.
+            let margin = (high - low) / 64;
+            let is_near_zero = (0..self.short_run as i32 / 2 + margin).contains(&low);
+            lowest = if is_near_zero { 0 } else { low - margin };
         }
-        let lowest = self.window.lowest;
-        let furthest = vectorised!(offsets_from(lowest, values, codes));
-        if furthest >= self.widest_window {
+        let furthest = vectorised!(offsets_from(lowest, 1, values, codes));
+        let more = furthest.saturating_add(1).saturating_sub(len) as usize;
+        if furthest >= self.longest_run
+            || lowest.saturating_add_unsigned(furthest) > Run::LIMIT as i32
+            || (more > self.short_run as usize && more > 4 * likely_distinct(codes))
+        {
             return Ok(false);
         }
-        while self.window.len <= furthest {
-            let value = i128::from(lowest) + i128::from(self.window.len);
+        self.labels.reserve(more)?;
+        for value in (len..=furthest).map(|offset| i128::from(lowest) + i128::from(offset)) {
             let label =
                 if kind.is_float() { Label::Float(value as f64) } else { Label::Int(value) };
             self.labels.intern(typed(kind, label))?;
-            self.window.len += 1;
         }
         Ok(true)
     }
+}
+
+/// Among how many values these were drawn, going by their repeats.
+pub fn likely_distinct(codes: &[u32]) -> usize {
+    let mut sorted = codes.to_vec();
+    sorted.sort_unstable();
+    let pairs: usize = sorted.chunk_by(u32::eq).map(|run| run.len() * (run.len() - 1)).sum();
+    codes.len() * codes.len() / (pairs + 1)
 }
 
 /// Bools are read as bytes, but stay bools as labels.
@@ -152,18 +158,19 @@ fn typed(kind: Kind, label: Label) -> Label {
 }
 
 #[inline(always)]
-fn lowest<T: Number>(values: &[T]) -> i32 {
-    values.iter().fold(i32::MAX, |lowest, value| lowest.min(value.to_small()))
+fn range<T: Number>(values: &[T]) -> (i32, i32) {
+    let smalls = values.iter().map(|value| value.to_small());
+    smalls.fold((i32::MAX, i32::MIN), |(low, high), value| (low.min(value), high.max(value)))
 }
 
-/// Writes each value's code in the window, and returns the largest distance from `lowest`.
+/// Writes each value's code, `first` for `lowest`, and returns the largest distance from that.
 #[inline(always)]
-fn offsets_from<T: Number>(lowest: i32, values: &[T], codes: &mut [u32]) -> u32 {
+pub fn offsets_from<T: Number>(lowest: i32, first: u32, values: &[T], codes: &mut [u32]) -> u32 {
     let mut furthest = 0;
     for (code, value) in codes.iter_mut().zip(values) {
         let offset = value.to_small().wrapping_sub(lowest) as u32;
         furthest = furthest.max(offset);
-        *code = offset.wrapping_add(1);
+        *code = offset.wrapping_add(first);
     }
     furthest
 }

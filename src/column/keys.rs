@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 use hashbrown::DefaultHashBuilder;
 
-use crate::error::{self, Error};
-use crate::memory;
+use crate::base::error::{self, Error};
+use crate::base::memory;
 
 /// A number with its type, or a short text with its length.
 pub type Key = [u64; 2];

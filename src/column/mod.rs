@@ -13,14 +13,15 @@ mod text;
 mod two_texts;
 
 pub use bits::Bits;
+pub(crate) use encoder::{likely_distinct, offsets_from};
 pub use reader::{Reader, Values};
 pub use strided::Strided;
 pub use text::Text;
 
-use crate::error::{Error, Result};
-use crate::label::{Label, Labels};
-use crate::memory;
-use crate::number::Kind;
+use crate::base::error::{Error, Result};
+use crate::base::label::{Label, Labels};
+use crate::base::memory;
+use crate::base::number::Kind;
 
 /// Rows that only their owner can read, such as Python objects.
 pub trait Foreign: Sync {
@@ -131,6 +132,19 @@ impl<'a> Column<'a> {
             Source::Text(_) => 48,
             Source::Foreign(_) => 96,
         })
+    }
+
+    /// The end of the chunk that holds `row`. A block must not reach past it.
+    pub fn chunk_end(&self, row: usize) -> usize {
+        self.chunks.get(self.chunk_index(row)).map_or(row, |chunk| chunk.end)
+    }
+
+    /// Where the rows come from, if they are one chunk with no missing value.
+    pub fn whole(&self) -> Option<&Source<'a>> {
+        match &self.chunks[..] {
+            [Chunk { source, validity: Validity::All, .. }] => Some(source),
+            _ => None,
+        }
     }
 
     pub fn label(&self, row: usize) -> Result<Label> {

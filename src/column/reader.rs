@@ -6,11 +6,11 @@ use half::slice::HalfFloatSliceExt;
 
 use super::encoder::Encoder;
 use super::{Column, Source, Strided, Validity};
-use crate::cpu::vectorised;
-use crate::error::{Error, Result};
-use crate::label::{Label, Labels, NO_LABEL};
-use crate::memory;
-use crate::number::{Kind, Number, with_numbers};
+use crate::base::cpu::vectorised;
+use crate::base::error::{Error, Result};
+use crate::base::label::{Label, Labels, NO_LABEL};
+use crate::base::memory;
+use crate::base::number::{Kind, Number, with_numbers};
 
 pub enum Values<'b> {
     /// Aligned, native bytes, for `with_numbers!`.
@@ -101,9 +101,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The end of the chunk that holds `row`. A block must not reach past it.
-    pub fn chunk_end(&self, row: usize) -> usize {
-        self.column.chunks.get(self.column.chunk_index(row)).map_or(row, |chunk| chunk.end)
+    /// For the keys of groups, of which there may be nearly as many as rows.
+    pub fn of_keys(column: &'a Column<'a>) -> Self {
+        let mut reader = Self::new(column);
+        reader.encoder.allow_long_runs(column.rows());
+        reader
+    }
+
+    pub fn column(&self) -> &'a Column<'a> {
+        self.column
     }
 
     /// Loads numbers as numbers, and everything else as codes.
@@ -158,10 +164,15 @@ impl<'a> Reader<'a> {
 
     /// Loads any rows as codes.
     pub fn load_codes(&mut self, rows: Range<usize>) -> Result<()> {
-        self.load(rows.clone())?;
+        self.load(rows)?;
+        self.encode()
+    }
+
+    /// Turns the block into codes, if it is numbers.
+    pub fn encode(&mut self) -> Result<()> {
         if let Some(kind) = self.kind {
-            self.codes.resize(rows.len(), NO_LABEL);
             with_numbers!(kind, self.numbers.bytes(), |values| {
+                self.codes.resize(values.len(), NO_LABEL);
                 self.encoder.numbers(kind, values, &mut self.codes)?;
             });
             self.finish_codes();
@@ -241,10 +252,6 @@ impl<'a> Reader<'a> {
     /// The codes after [`Self::load_codes`].
     pub fn codes(&self) -> &[u32] {
         &self.codes
-    }
-
-    pub fn codes_mut(&mut self) -> &mut [u32] {
-        &mut self.codes
     }
 
     pub fn labels(&self) -> &Labels {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::cpu::vectorised;
-use crate::error::{Error, Result};
+use crate::base::cpu::vectorised;
+use crate::base::error::{Error, Result};
 
 #[derive(Clone, Copy)]
 struct Axis {
@@ -81,7 +81,7 @@ impl<'a> Strided<'a> {
     }
 
     /// The rows in place, if they are adjacent.
-    pub(super) fn in_place(&self, rows: Range<usize>) -> Option<&'a [u8]> {
+    pub fn in_place(&self, rows: Range<usize>) -> Option<&'a [u8]> {
         self.is_contiguous().then(|| &self.bytes[rows.start * self.width..rows.end * self.width])
     }
 

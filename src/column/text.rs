@@ -3,10 +3,10 @@
 use super::encoder::Encoder;
 use super::keys::{MOST_INLINE, SHORT_TEXT, inline_key};
 use super::{Strided, two_texts};
-use crate::cpu::vectorised;
-use crate::error::{Error, Result};
-use crate::label::Label;
-use crate::memory;
+use crate::base::cpu::vectorised;
+use crate::base::error::{Error, Result};
+use crate::base::label::Label;
+use crate::base::memory;
 
 pub enum Text<'a> {
     /// NumPy's `S`: bytes, padded with zeros.

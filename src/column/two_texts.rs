@@ -6,7 +6,7 @@ use std::hint::select_unpredictable;
 
 use super::Strided;
 use super::keys::{Key, Keys, MOST_INLINE, SHORT_TEXT, difference, inline_key, short_key};
-use crate::cpu::vectorised;
+use crate::base::cpu::vectorised;
 
 type Two = [(Key, u32); 2];
 

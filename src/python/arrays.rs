@@ -4,18 +4,18 @@ use std::ops::Range;
 
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PyArrayObject_fields};
 use numpy::{
-    Element, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1,
+    Element, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArray1,
     PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyFloat;
+use pyo3::types::{PyFloat, PyTuple};
 
+use crate::base::error::{Error, Result};
+use crate::base::memory;
+use crate::base::number::Kind;
 use crate::column::{Source, Strided, Text};
-use crate::error::{Error, Result};
-use crate::memory;
-use crate::number::Kind;
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -118,27 +118,28 @@ pub fn rounded<'py>(
         return Ok(PyFloat::new(py, kind.round(threshold.value())).into_any());
     }
     let grid = memory::copied(thresholds.extract::<PyReadonlyArray1<f64>>()?.as_slice()?)?;
-    collected(py, grid.len(), grid.iter().map(|&threshold| kind.round(threshold)))
+    collected(py, &[grid.len()], grid.iter().map(|&threshold| kind.round(threshold)))
 }
 
-/// A new array, written by `fill`. NumPy allocates it, so failure is a `MemoryError`.
+/// A new array of zeros, written by `fill`. NumPy allocates it, so failure is a `MemoryError`.
 pub fn filled<'py, T: Element>(
     py: Python<'py>,
-    len: usize,
+    shape: &[usize],
     fill: impl FnOnce(&mut [T]) -> Result<()>,
 ) -> PyResult<Bound<'py, PyAny>> {
     static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let array = ZEROS.import(py, "numpy", "zeros")?.call1((len, T::get_dtype(py)))?;
-    fill(array.cast::<PyArray1<T>>()?.try_readwrite()?.as_slice_mut()?)?;
+    let arguments = (PyTuple::new(py, shape)?, T::get_dtype(py));
+    let array = ZEROS.import(py, "numpy", "zeros")?.call1(arguments)?;
+    fill(array.cast::<PyArrayDyn<T>>()?.try_readwrite()?.as_slice_mut()?)?;
     Ok(array)
 }
 
 pub fn collected<'py, T: Element>(
     py: Python<'py>,
-    len: usize,
-    values: impl Iterator<Item = T>,
+    shape: &[usize],
+    values: impl IntoIterator<Item = T>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    filled(py, len, |out| {
+    filled(py, shape, |out| {
         out.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
         Ok(())
     })

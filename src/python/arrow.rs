@@ -8,14 +8,14 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyList};
+use pyo3::types::{PyCapsule, PyTuple};
 
-use super::objects::Objects;
+use super::objects::{Kept, Objects};
+use crate::base::error::{Error, Result};
+use crate::base::label::Labels;
+use crate::base::memory;
+use crate::base::number::Kind;
 use crate::column::{Bits, Column, Reader, Source, Strided, Text, Validity};
-use crate::error::{Error, Result};
-use crate::label::Labels;
-use crate::memory;
-use crate::number::Kind;
 
 #[pyclass(frozen, module = "fourfold._core")]
 pub struct Arrow {
@@ -35,7 +35,7 @@ impl Arrow {
     }
 
     /// The entries of an ordered dictionary, in their order; otherwise `None`.
-    fn declared_order<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+    fn declared_order<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
         if !self.ordered {
             return Ok(None);
         }
@@ -49,11 +49,16 @@ impl Arrow {
             }
         }
         let labels = (1..labels.end() as u32).map(|code| labels.get(code));
-        Objects::new(py.None().into_bound(py)).list(py, labels).map(Some)
+        Objects::new(&py.None(), &Kept::default()).tuple(py, labels).map(Some)
     }
 }
 
 impl Arrow {
+    /// Its rows, unless it has a declared order, or lacks the numbers that are needed.
+    pub fn flat_rows(&self, needs_numbers: bool) -> Option<usize> {
+        (!self.ordered && (!needs_numbers || self.dtype != "O")).then(|| self.__len__())
+    }
+
     pub fn append_to<'a>(&'a self, column: &mut Column<'a>) -> Result<()> {
         for run in self.chunks.chunk_by(share_dictionary) {
             self.append(&run[0], column)?;

@@ -2,26 +2,22 @@
 
 mod arrays;
 mod arrow;
-mod counting;
 mod distributions;
 mod errors;
-mod inputs;
+mod fast;
 mod objects;
 mod pins;
+mod rankings;
 mod rows;
 mod sequences;
 mod settings;
-mod short_cuts;
-mod sweeping;
+mod sources;
+mod spec;
+mod tables;
 mod tally;
 
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
-
-use crate::allocator::Allocator;
-
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator(std::alloc::System);
 
 /// Less work than reading this much memory is over before another thread could use the GIL, and
 /// getting it back can take a whole switch interval.
@@ -41,28 +37,31 @@ mod _core {
     #[pymodule_init]
     fn look_up_early(module: &Bound<PyModule>) -> PyResult<()> {
         module.py().get_type::<pyo3::panic::PanicException>();
-        super::arrays::collected(module.py(), 1, [0i64].into_iter()).map(drop)
+        super::arrays::collected(module.py(), &[1], [0i64]).map(drop)
     }
 
     #[pymodule_export]
     use super::{
         arrays::rounded,
         arrow::{Arrow, read_arrow},
-        counting::{confusion, count, count_groups, per_class},
         distributions::beta_tails,
-        errors::Fault,
+        errors::{Fault, check_total},
+        fast::{count_columns_fast, count_fast},
+        rankings::{Ranking, summarise},
         rows::{class_rows, scored_rows},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,
         },
-        short_cuts::{count_plain, count_plain_columns},
-        sweeping::{Ranking, count_on_grid, pairs_by_order, rank},
+        spec::Spec,
+        tables::Table,
         tally::Tally,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MOST_WEIGHT: f64 = crate::accumulator::MOST_WEIGHT;
     #[pymodule_export]
     const WINDOW_SLICES: u64 = crate::tally::SLICES;
 }

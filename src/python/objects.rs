@@ -1,22 +1,40 @@
 //! Converts between Python objects and labels.
 
+use std::sync::OnceLock;
+
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::label::Label;
-use crate::memory;
+use crate::base::error::Error;
+use crate::base::label::Label;
+use crate::base::memory;
 
-/// Converts between objects and labels for the length of one call.
-pub struct Objects {
-    /// Gives the plain Python value of a NumPy scalar, `pd.NA` and the like.
-    plain: Py<PyAny>,
-    /// The objects that a `Label` cannot spell out, such as enum members, and their positions.
-    kept: Py<PyList>,
-    positions: Py<PyDict>,
+/// The objects that a `Label` cannot spell out, such as enum members: a list, and their positions.
+#[derive(Default)]
+pub struct Kept(OnceLock<(Py<PyList>, Py<PyDict>)>);
+
+impl Kept {
+    fn len(&self, py: Python) -> usize {
+        self.0.get().map_or(0, |(list, _)| list.bind(py).len())
+    }
+
+    fn position(&self, value: &Bound<PyAny>) -> PyResult<Option<usize>> {
+        let Some((_, positions)) = self.0.get() else { return Ok(None) };
+        positions.bind(value.py()).get_item(value)?.map(|position| position.extract()).transpose()
+    }
 }
 
-fn is_builtin(value: &Bound<PyAny>) -> bool {
+/// Converts between objects and labels for the length of one call.
+pub struct Objects<'a> {
+    /// Gives the plain Python value of a NumPy scalar, `pd.NA` and the like.
+    plain: &'a Py<PyAny>,
+    /// Those of the call's options, which are numbered first, and those of its rows.
+    earlier: &'a Kept,
+    pub own: Kept,
+}
+
+pub fn is_builtin(value: &Bound<PyAny>) -> bool {
     value.is_exact_instance_of::<PyString>()
         || value.is_exact_instance_of::<PyInt>()
         || value.is_exact_instance_of::<PyBool>()
@@ -25,23 +43,14 @@ fn is_builtin(value: &Bound<PyAny>) -> bool {
         || value.is_none()
 }
 
-impl Objects {
-    pub fn new(plain: Bound<PyAny>) -> Self {
-        let py = plain.py();
-        Self {
-            plain: plain.unbind(),
-            kept: PyList::empty(py).unbind(),
-            positions: PyDict::new(py).unbind(),
-        }
+impl<'a> Objects<'a> {
+    pub fn new(plain: &'a Py<PyAny>, earlier: &'a Kept) -> Self {
+        Self { plain, earlier, own: Kept::default() }
     }
 
-    pub fn clone_ref(&self, py: Python) -> Self {
-        let Self { plain, kept, positions } = self;
-        Self {
-            plain: plain.clone_ref(py),
-            kept: kept.clone_ref(py),
-            positions: positions.clone_ref(py),
-        }
+    /// Whether every label is a builtin value.
+    pub fn are_builtin(&self) -> bool {
+        self.earlier.0.get().or(self.own.0.get()).is_none()
     }
 
     pub fn plain<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -52,14 +61,29 @@ impl Objects {
         }
     }
 
+    fn position(&self, value: &Bound<PyAny>) -> PyResult<Option<usize>> {
+        let own = || Ok(self.own.position(value)?.map(|at| self.earlier.len(value.py()) + at));
+        self.earlier.position(value)?.map_or_else(own, |position| Ok(Some(position)))
+    }
+
+    fn kept<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyAny>> {
+        let later = position.checked_sub(self.earlier.len(py));
+        let kept = if later.is_some() { &self.own } else { self.earlier };
+        let (list, _) = kept.0.get().ok_or(Error::Malformed("a label is unknown"))?;
+        list.bind(py).get_item(later.unwrap_or(position))
+    }
+
     fn keep(&self, value: &Bound<PyAny>) -> PyResult<usize> {
-        let (kept, positions) = (self.kept.bind(value.py()), self.positions.bind(value.py()));
-        if let Some(position) = positions.get_item(value)? {
-            return position.extract();
+        if let Some(position) = self.position(value)? {
+            return Ok(position);
         }
-        positions.set_item(value, kept.len())?;
-        kept.append(value)?;
-        Ok(kept.len() - 1)
+        let py = value.py();
+        let (list, positions) =
+            self.own.0.get_or_init(|| (PyList::empty(py).unbind(), PyDict::new(py).unbind()));
+        let position = self.own.len(py);
+        positions.bind(py).set_item(value, position)?;
+        list.bind(py).append(value)?;
+        Ok(self.earlier.len(py) + position)
     }
 
     pub fn label(&self, value: &Bound<PyAny>) -> PyResult<Label> {
@@ -93,7 +117,6 @@ impl Objects {
     }
 
     pub fn object<'py>(&self, py: Python<'py>, label: &Label) -> PyResult<Bound<'py, PyAny>> {
-        let kept = self.kept.bind(py);
         // SAFETY: this gets only what the two constructors below return: a new reference, or null
         // with an error set.
         // PyO3's own conversions would panic instead when memory runs out.
@@ -115,13 +138,10 @@ impl Objects {
                 }
             },
             Label::Bytes(bytes) => new_bytes(py, bytes)?,
-            Label::Foreign(position) => return kept.get_item(*position),
+            Label::Foreign(position) => return self.kept(py, *position),
         };
         // A member of an `IntEnum` or a `StrEnum` counts as its value, and comes back as itself.
-        match self.positions.bind(py).get_item(&value)? {
-            Some(position) => kept.get_item(position.extract()?),
-            None => Ok(value),
-        }
+        self.position(&value)?.map_or(Ok(value), |position| self.kept(py, position))
     }
 
     pub fn optional<'py>(
@@ -132,16 +152,16 @@ impl Objects {
         self.object(py, label.as_ref().unwrap_or(&Label::Missing))
     }
 
-    pub fn list<'py, 'a>(
+    pub fn tuple<'py, 'l>(
         &self,
         py: Python<'py>,
-        labels: impl Iterator<Item = &'a Label>,
-    ) -> PyResult<Bound<'py, PyList>> {
+        labels: impl IntoIterator<Item = &'l Label>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
         let list = PyList::empty(py);
         for label in labels {
             list.append(self.object(py, label)?)?;
         }
-        Ok(list)
+        list.as_sequence().to_tuple()
     }
 }
 

@@ -50,18 +50,13 @@ impl Pins {
         pins.check(py).map(|()| pins)
     }
 
-    /// For work on contiguous arrays that runs no Python code, and so needs pins only if it lets
-    /// other threads run, or if an array may have lost its memory already.
-    pub fn if_long(sources: [&Object; 2]) -> PyResult<Self> {
-        let arrays = sources.iter().filter_map(|source| source.cast::<PyUntypedArray>().ok());
-        let bytes = arrays.map(|array| match extent(array) {
-            viewed if may_dangle(array, &viewed) => usize::MAX,
-            viewed => viewed.len(),
-        });
-        match bytes.fold(0, usize::saturating_add) < super::DETACH_BYTES {
-            true => Ok(Self::default()),
-            false => Self::of(sources[0].py(), sources),
-        }
+    /// Whether a source can do without, in work that runs no Python code and stays attached.
+    #[inline]
+    pub fn spares(source: &Object) -> bool {
+        source.cast::<PyUntypedArray>().is_ok_and(|array| {
+            arrays::fields(array).flags & NPY_ARRAY_OWNDATA != 0
+                || arrays::addresses(array).is_ok_and(|viewed| !may_dangle(array, &viewed))
+        })
     }
 
     /// Fails if any array has other memory than when it was pinned. Runs no Python code.

@@ -9,22 +9,22 @@ use pyo3::types::{PyDict, PyList};
 use super::arrays::{self, Array};
 use super::objects::Objects;
 use super::pins::Pins;
+use crate::base::error::{Error, Result};
+use crate::base::label::{Labels, NO_LABEL};
 use crate::column::Foreign;
-use crate::error::{Error, Result};
-use crate::label::{Labels, NO_LABEL};
 
 type Object<'py> = Bound<'py, PyAny>;
 
 pub struct Sequence<'a> {
     rows: Py<PyAny>,
-    objects: &'a Objects,
+    objects: &'a Objects<'a>,
     /// These rows alone, checked after each label; and every array of the call, after each block.
     own: Pins,
     all: &'a Pins,
 }
 
 impl<'a> Sequence<'a> {
-    pub fn new(rows: &Object, objects: &'a Objects, all: &'a Pins) -> PyResult<Self> {
+    pub fn new(rows: &Object, objects: &'a Objects<'a>, all: &'a Pins) -> PyResult<Self> {
         Ok(Self { rows: rows.clone().unbind(), objects, own: Pins::of(rows.py(), [rows])?, all })
     }
 

@@ -3,21 +3,21 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::cpu::InstructionSet;
+use crate::base::cpu::InstructionSet;
 
 #[pyfunction]
 pub fn threads() -> usize {
-    crate::threads::limit()
+    crate::base::threads::limit()
 }
 
 #[pyfunction]
 pub fn set_threads(limit: usize) {
-    crate::threads::set_limit(limit);
+    crate::base::threads::set_limit(limit);
 }
 
 #[pyfunction]
 pub fn set_parallel_bytes(bytes: usize) -> usize {
-    crate::threads::set_parallel_bytes(bytes)
+    crate::base::threads::set_parallel_bytes(bytes)
 }
 
 #[pyfunction]

@@ -7,33 +7,31 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use numpy::{PyArrayDescrMethods, PyReadonlyArray1, dtype};
+use numpy::{PyArrayDescrMethods, dtype};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
 
-use super::arrays::collected;
-use super::short_cuts::plain_cells;
-use crate::error::Result;
-use crate::memory;
-use crate::number::Kind;
-use crate::tally::Cells;
-use crate::threads::lock;
+use super::sources::Sources;
+use super::spec::Spec;
+use super::{fast, tables};
+use crate::axis::Predicts;
+use crate::base::error::{Error, Result};
+use crate::base::number::Kind;
+use crate::base::threads::lock;
+use crate::table::{Index, Occupied};
 
 type Object<'py> = Bound<'py, PyAny>;
 
 const REAL_CLOCK: u64 = u64::MAX;
 
-/// An event's cell is its truth's position times `width`, plus its prediction's position.
 #[pyclass(frozen, subclass, module = "fourfold._core")]
 pub struct Tally {
-    counts: Mutex<crate::tally::Tally>,
+    spec: Py<Spec>,
+    counts: Mutex<crate::tally::Tally<i64>>,
     /// The position of each label.
     labels: Py<PyDict>,
     /// The objects that most events hold, which are found by their address alone.
-    usual: Vec<(Py<PyAny>, u64)>,
-    /// Descending. With these a prediction is a score, and its position is the number it reaches.
-    thresholds: Option<Vec<f64>>,
-    width: u64,
+    usual: Vec<(Py<PyAny>, u32)>,
     /// Zero without a window.
     slice_nanoseconds: u64,
     started: Instant,
@@ -52,12 +50,15 @@ impl Tally {
         now / self.slice_nanoseconds
     }
 
-    fn record(&self, counts: impl ExactSizeIterator<Item = (u64, u64)>) -> Result<()> {
-        let now = self.slice();
-        lock(&self.counts).add(now, counts)
+    fn record(&self, cells: Occupied<i64>) -> Result<()> {
+        lock(&self.counts).merge(self.slice(), &cells)
     }
 
-    fn position(&self, label: &Object) -> Option<u64> {
+    fn read<'py>(&self, py: Python<'py>, cells: Result<Occupied<i64>>) -> PyResult<Object<'py>> {
+        tables::read(py, &self.spec.get().predicts, cells?, false)
+    }
+
+    fn position(&self, label: &Object) -> Option<u32> {
         match self.usual.iter().find(|(usual, _)| usual.is(label)) {
             Some(&(_, position)) => Some(position),
             None => position_in(self.labels.bind(label.py()), label),
@@ -65,16 +66,17 @@ impl Tally {
     }
 
     /// `None` for any event that needs the full rules.
-    fn cell(&self, truth: &Object, prediction: &Object) -> Option<u64> {
-        let column = match &self.thresholds {
-            None => self.position(prediction)?,
-            Some(thresholds) => {
-                let (score, kind) = score(prediction)?;
-                let above = thresholds.partition_point(|&threshold| kind.round(threshold) > score);
-                (score < f64::INFINITY).then_some((thresholds.len() - above) as u64)?
-            }
+    fn cell(&self, truth: &Object, prediction: &Object) -> Option<Index> {
+        let above = |thresholds: &[f64]| {
+            let (score, kind) = score(prediction).filter(|&(score, _)| score < f64::INFINITY)?;
+            Some(thresholds.partition_point(|&threshold| kind.round(threshold) > score) as u32)
         };
-        Some(self.position(truth)? * self.width + column)
+        let predicted = match &self.spec.get().predicts {
+            &Predicts::Threshold(threshold) => 1 - above(&[threshold])?,
+            Predicts::Grid(thresholds) => above(thresholds)?,
+            _ => self.position(prediction)?,
+        };
+        Some([0, self.position(truth)?, predicted])
     }
 }
 
@@ -89,43 +91,26 @@ fn score(value: &Object) -> Option<(f64, Kind)> {
     Some((is_common.then(|| value.extract().ok())??, kind))
 }
 
-fn position_in(labels: &Bound<PyDict>, label: &Object) -> Option<u64> {
+fn position_in(labels: &Bound<PyDict>, label: &Object) -> Option<u32> {
     labels.get_item(label).ok()??.extract().ok()
-}
-
-fn cells_and_counts<'py>(
-    py: Python<'py>,
-    held: Result<Cells>,
-) -> PyResult<(Object<'py>, Object<'py>)> {
-    let held = held?;
-    let cells = collected(py, held.len(), held.keys().map(|&cell| cell as i64))?;
-    Ok((cells, collected(py, held.len(), held.values().map(|&count| count as i64))?))
 }
 
 #[pymethods]
 impl Tally {
     #[new]
-    fn new(
-        labels: Bound<PyDict>,
-        thresholds: Option<PyReadonlyArray1<f64>>,
-        width: u64,
-        slice_nanoseconds: u64,
-    ) -> PyResult<Self> {
-        let thresholds = match thresholds {
-            Some(thresholds) => Some(memory::copied(thresholds.as_slice()?)?),
-            None => None,
-        };
+    fn new(spec: Py<Spec>, labels: Bound<PyDict>, slice_nanoseconds: u64) -> PyResult<Self> {
+        let lengths = spec.get().predicts.lengths();
+        let [truths, predictions] = lengths.ok_or(Error::Malformed("a tally needs its classes"))?;
         let bools =
             [false, true].map(|truth| PyBool::new(labels.py(), truth).to_owned().into_any());
         let usual = bools.into_iter().chain(labels.keys().iter().take(2));
         let usual =
             usual.filter_map(|label| Some((label.clone().unbind(), position_in(&labels, &label)?)));
         Ok(Self {
-            counts: Mutex::default(),
+            spec,
+            counts: Mutex::new(crate::tally::Tally::new([1, truths, predictions])),
             usual: usual.collect(),
             labels: labels.unbind(),
-            thresholds,
-            width,
             slice_nanoseconds,
             started: Instant::now(),
             frozen_clock: AtomicU64::new(REAL_CLOCK),
@@ -136,45 +121,41 @@ impl Tally {
     fn add(this: &Bound<Self>, truth: &Object, prediction: &Object) -> PyResult<()> {
         let tally = this.get();
         match tally.cell(truth, prediction) {
-            Some(cell) => Ok(tally.record([(cell, 1)].into_iter())?),
+            Some(cell) => Ok(lock(&tally.counts).add(tally.slice(), cell, ())?),
             None => this.call_method1("_add_unusual", (truth, prediction)).map(drop),
         }
     }
 
-    /// Counts plain arrays into cells 0 to 3. False for input that needs the full rules.
-    fn _add_plain(&self, truth: &Object, prediction: &Object) -> PyResult<bool> {
-        let threshold = self.thresholds.as_ref().and_then(|thresholds| thresholds.first().copied());
-        let Some(counts) = plain_cells(truth, prediction, threshold) else { return Ok(false) };
-        self._add_four(counts.map(|count| count as u64).into())?;
-        Ok(true)
+    /// False for input that needs the full rules.
+    fn _add_fast(&self, truth: &Object, prediction: &Object) -> PyResult<bool> {
+        let Spec { predicts, rules, .. } = self.spec.get();
+        let cells = match *predicts {
+            _ if !rules.are_zero_and_one() => None,
+            Predicts::TwoClasses => fast::cells(truth, prediction, None),
+            Predicts::Threshold(threshold) => fast::cells(truth, prediction, Some(threshold)),
+            _ => None,
+        };
+        Ok(cells.map(|cells| self.record(Occupied::of_four(cells))).transpose()?.is_some())
     }
 
-    fn _add_four(&self, counts: (u64, u64, u64, u64)) -> PyResult<()> {
-        Ok(self.record((0..4u32).map(u64::from).zip(<[u64; 4]>::from(counts)))?)
+    fn _add_rows(&self, sources: Sources) -> PyResult<()> {
+        let spec = self.spec.get();
+        Ok(self.record(spec.fill(&sources, &spec.objects())?.cells)?)
     }
 
-    fn _add_cells(
-        &self,
-        cells: PyReadonlyArray1<i64>,
-        counts: PyReadonlyArray1<i64>,
-    ) -> PyResult<()> {
-        let pairs = cells.as_slice()?.iter().zip(counts.as_slice()?);
-        Ok(self.record(pairs.map(|(&cell, &count)| (cell as u64, count as u64)))?)
-    }
-
-    fn _held_cells<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
+    fn _held<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let held = lock(&self.counts).snapshot(self.slice());
-        cells_and_counts(py, held)
+        self.read(py, held)
     }
 
-    fn _take_cells<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
+    fn _taken<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let held = lock(&self.counts).reset(self.slice());
-        cells_and_counts(py, held)
+        self.read(py, held)
     }
 
-    fn _lifetime_cells<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
+    fn _ever<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let held = lock(&self.counts).lifetime();
-        cells_and_counts(py, held)
+        self.read(py, held)
     }
 
     /// For tests: stops the clock at this many seconds after the tally was made.

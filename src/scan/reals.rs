@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::{INVALID, MISSING, Marks, Rules, Side};
+use super::marks::{INVALID, MISSING, Marks};
+use super::{Rules, Side};
+use crate::base::cpu::vectorised;
+use crate::base::error::{Error, Result};
+use crate::base::number::{Kind, Number, Real, with_numbers};
 use crate::column::{Column, Reader, Values};
-use crate::cpu::vectorised;
-use crate::error::{Error, Result};
-use crate::number::{Kind, Number, Real, with_numbers};
 
 pub struct Reals<'a, F> {
     reader: Reader<'a>,
@@ -36,6 +37,18 @@ impl<'a, F: Real> Reals<'a, F> {
     pub fn values(&self) -> &[F] {
         floats(&self.reader, &self.converted)
     }
+
+    /// The type that the block is stored in, to which thresholds are rounded.
+    pub fn kind(&self) -> Kind {
+        match self.reader.values() {
+            Values::Numbers(kind, _) => kind,
+            Values::Codes(_) => Kind::F64,
+        }
+    }
+
+    pub fn may_have_absent(&self) -> bool {
+        !self.reader.absent().is_empty()
+    }
 }
 
 fn is_read_as<F: Real>(kind: Kind) -> bool {
@@ -51,7 +64,7 @@ fn floats<'b, F: Real>(reader: &'b Reader, converted: &'b [F]) -> &'b [F] {
 
 impl<F: Real> Reals<'_, F> {
     /// Loads a block without checking it.
-    pub(super) fn read(&mut self, rows: Range<usize>) -> Result<()> {
+    pub fn read(&mut self, rows: Range<usize>) -> Result<()> {
         self.reader.load(rows.clone())?;
         let Values::Numbers(kind, bytes) = self.reader.values() else {
             return Err(Error::Malformed("scores and weights must be numbers"));
@@ -65,7 +78,7 @@ impl<F: Real> Reals<'_, F> {
         Ok(())
     }
 
-    pub(super) fn check(&mut self) {
+    pub fn check(&mut self) {
         let (values, absent) = (floats(&self.reader, &self.converted), self.reader.absent());
         let lowest = self.lowest_allowed;
         let is_valid = move |value: F| (value >= lowest) & (value < F::INFINITY);
@@ -87,8 +100,8 @@ impl<F: Real> Side for Reals<'_, F> {
         Ok(())
     }
 
-    fn reader(&self) -> &Reader<'_> {
-        &self.reader
+    fn column(&self) -> &Column<'_> {
+        self.reader.column()
     }
 
     fn marks(&self) -> &Marks {

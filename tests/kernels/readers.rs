@@ -1,9 +1,9 @@
 //! Numbers at any strides, bits, validity, dictionaries and chunks.
 
 use fastrand::Rng;
+use fourfold::base::label::Label;
+use fourfold::base::number::Kind::{self, *};
 use fourfold::column::{Bits, Column, Reader, Source, Strided, Validity};
-use fourfold::label::Label;
-use fourfold::number::Kind::{self, *};
 use fourfold::scan::BLOCK;
 
 use crate::settings::with_each_instruction_set;

@@ -2,8 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use fourfold::cpu::InstructionSet;
-use fourfold::threads;
+use fourfold::base::cpu::InstructionSet;
+use fourfold::base::threads;
 
 /// The most threads, and the bytes from which work is split: never, finely, and coarsely.
 const SPLITS: [(usize, usize); 3] = [(1, usize::MAX), (3, 256), (2, 64 << 10)];

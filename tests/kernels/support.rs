@@ -2,13 +2,15 @@
 
 use bytemuck::Pod;
 use fastrand::Rng;
-use fourfold::cell_sums::CellSums;
+use fourfold::accumulator::{Accumulator, Repeats, Sum, Value};
+use fourfold::axis::{GroupKeys, Predicts};
+use fourfold::base::error::{Error, Result};
+use fourfold::base::label::{Label, Labels};
+use fourfold::base::number::Kind::{self, *};
 use fourfold::column::{Column, Reader, Source, Strided, Validity};
-use fourfold::error::{Argument, Error, Result};
-use fourfold::label::Label;
-use fourfold::mass::Sum;
-use fourfold::number::Kind::{self, *};
-use fourfold::scan::{BLOCK, Inputs, Rules};
+use fourfold::ranking::Ranked;
+use fourfold::scan::{Amounts, BLOCK, Inputs, Rules};
+use fourfold::table::{Filled, Index, Occupied, fill};
 
 /// The bytes that are added up in single bytes before the sums are widened.
 pub const STRETCH_BYTES: usize = 224 * 8;
@@ -85,7 +87,7 @@ pub fn read(column: &Column, block: usize) -> Result<Vec<Label>> {
     let (mut reader, mut labels) = (Reader::new(column), Vec::new());
     while labels.len() < column.rows() {
         let start = labels.len();
-        reader.load_codes(start..reader.chunk_end(start).min(start + block))?;
+        reader.load_codes(start..column.chunk_end(start).min(start + block))?;
         labels.extend(reader.codes().iter().map(|&code| reader.labels().get(code).clone()));
     }
     Ok(labels)
@@ -110,44 +112,121 @@ pub fn assert_rows<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T]) 
     }
 }
 
-pub fn inputs<'a>(truth: &'a Column, prediction: &'a Column) -> Inputs<'a> {
-    Inputs { truth, prediction, weights: None, groups: None, rules: Rules::default() }
+/// Inputs that own their rules, and leave it to the accumulator what their amounts are.
+#[derive(Clone)]
+pub struct Case<'a> {
+    pub truth: &'a Column<'a>,
+    pub prediction: &'a Column<'a>,
+    pub amounts: Option<&'a Column<'a>>,
+    pub keys: &'a [Column<'a>],
+    pub rules: Rules,
+}
+
+pub fn inputs<'a>(truth: &'a Column, prediction: &'a Column) -> Case<'a> {
+    Case { truth, prediction, amounts: None, keys: &[], rules: Rules::default() }
+}
+
+impl Case<'_> {
+    pub fn of<M: Measured>(&self) -> Inputs<'_> {
+        let Self { truth, prediction, keys, rules, .. } = self;
+        let amounts = self.amounts.map_or(Amounts::Ones, M::amounts_in);
+        Inputs { truth, prediction, amounts, keys, rules }
+    }
+
+    pub fn fill<M: Measured>(&self, predicts: &Predicts) -> Result<Filled<M>> {
+        fill(predicts, &self.of::<M>())
+    }
+}
+
+pub fn int(value: i64) -> Label {
+    Label::Int(value.into())
+}
+
+pub fn listed(classes: &[i64]) -> Predicts {
+    let mut labels = Labels::default();
+    for &class in classes {
+        labels.intern(int(class)).unwrap();
+    }
+    Predicts::Classes(Some(labels))
+}
+
+pub fn occupied<M: Measured>(cells: &Occupied<M>) -> Vec<(Index, f64)> {
+    cells.cells().iter().map(|&(index, cell)| (index, cell.value().to_f64())).collect()
+}
+
+/// The four cells of each group.
+pub fn four_cells<M: Measured>(cells: &Occupied<M>) -> Vec<[f64; 4]> {
+    let mut dense = vec![[M::default(); 4]; cells.shape()[0]];
+    cells.write_dense(dense.as_flattened_mut());
+    dense.into_iter().map(M::floats).collect()
+}
+
+/// The labels of each group.
+pub fn names(groups: &GroupKeys) -> Vec<Vec<Label>> {
+    let name = |group: usize| {
+        groups.keys.iter().map(|(labels, each)| labels[each[group] as usize].clone()).collect()
+    };
+    (0..groups.groups()).map(name).collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Argument {
+    Truth,
+    Prediction,
+    Amounts,
+    Key(usize),
 }
 
 #[track_caller]
 pub fn fault<T>(outcome: Result<T>) -> (Argument, usize, Label) {
-    match outcome.err() {
-        Some(Error::Fault(fault)) => (fault.argument, fault.row, fault.value),
+    let fault = match outcome.err() {
+        Some(Error::Fault(fault)) => fault,
         other => panic!("expected a fault, not {other:?}"),
-    }
+    };
+    let argument = match fault.input {
+        0 => Argument::Truth,
+        1 => Argument::Prediction,
+        2 => Argument::Amounts,
+        input => Argument::Key(input - 3),
+    };
+    (argument, fault.row, fault.value)
 }
 
 pub fn is_malformed<T>(outcome: Result<T>) -> bool {
     matches!(outcome, Err(Error::Malformed(_)))
 }
 
-/// Lets one check serve counts and weighted sums.
-pub trait Measured: CellSums {
-    fn float(value: Self::Value) -> f64;
+/// Lets one check serve counts, frequencies and weighted sums.
+pub trait Measured: Accumulator<Value: Ranked> {
+    fn amounts_in<'a>(column: &'a Column<'a>) -> Amounts<'a>;
     fn weights(rng: &mut Rng, len: usize) -> Vec<f64>;
 
     fn floats<const N: usize>(cells: [Self; N]) -> [f64; N] {
-        cells.map(|cell| Self::float(cell.value()))
+        cells.map(|cell| cell.value().to_f64())
     }
 }
 
 impl Measured for i64 {
-    fn float(value: i64) -> f64 {
-        value as f64
+    fn amounts_in<'a>(_: &'a Column<'a>) -> Amounts<'a> {
+        Amounts::Ones
     }
     fn weights(_: &mut Rng, len: usize) -> Vec<f64> {
         vec![1.0; len]
     }
 }
 
+impl Measured for Repeats {
+    fn amounts_in<'a>(column: &'a Column<'a>) -> Amounts<'a> {
+        Amounts::Frequencies(column)
+    }
+    fn weights(rng: &mut Rng, len: usize) -> Vec<f64> {
+        draw(len, || rng.u8(1..9).into())
+    }
+}
+
 impl Measured for Sum {
-    fn float(value: f64) -> f64 {
-        value
+    fn amounts_in<'a>(column: &'a Column<'a>) -> Amounts<'a> {
+        Amounts::Weights(column)
     }
     fn weights(rng: &mut Rng, len: usize) -> Vec<f64> {
         eighths(rng, len)

@@ -1,8 +1,9 @@
 //! NumPy's and Arrow's text layouts.
 
 use fastrand::Rng;
+use fourfold::axis::Predicts;
+use fourfold::base::label::Label;
 use fourfold::column::{Bits, Column, Source, Strided, Text, Validity};
-use fourfold::label::Label;
 use fourfold::scan::BLOCK;
 
 use crate::settings::with_each_instruction_set;
@@ -93,8 +94,8 @@ fn a_text_has_one_code_in_narrow_and_wide_blocks() {
     let units = Vec::from_iter(rows.iter().flat_map(|row| row.chars().map(u32::from)));
     let items = Strided::contiguous(bytemuck::cast_slice(&units), 4);
     let column = text_column(rows.len(), Text::PaddedUnicode { items, swapped: false });
-    let table = fourfold::confusion::count::<i64>(&inputs(&column, &column)).unwrap();
-    assert_eq!(table.labels, labels(&rows[BLOCK..BLOCK + 2]));
+    let table = inputs(&column, &column).fill::<i64>(&Predicts::Classes(None)).unwrap();
+    assert_eq!(table.classes.unwrap(), labels(&rows[BLOCK..BLOCK + 2]));
 }
 
 #[test]
@@ -214,7 +215,7 @@ fn reads_a_dictionary_of_text_with_a_null_entry() {
     let entries = Text::Offsets32 { offsets: &[0, 3, 3, 6], data: b"catdog", binary: false };
     let validity = Validity::Present(Bits { bytes: &[0b101], offset: 0 });
     let values = Box::new(one_chunk(3, Source::Text(entries), validity));
-    let (kind, indices) = (fourfold::number::Kind::U8, Strided::contiguous(&[2, 1, 0, 2], 1));
+    let (kind, indices) = (fourfold::base::number::Kind::U8, Strided::contiguous(&[2, 1, 0, 2], 1));
     let column = one_chunk(4, Source::Dictionary { kind, indices, values }, Validity::All);
     let [cat, dog] = [b"cat", b"dog"].map(|text| Label::Text(text.into()));
     assert_reads(&column, &[dog.clone(), Label::Missing, cat, dog]);

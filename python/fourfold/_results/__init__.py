@@ -1,1 +1,1 @@
-"""What results do with their counts: check a request, and describe themselves."""
+"""The results. Each public class reads a body, which holds the counts of any number of groups."""

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from fourfold import _thresholds
-from fourfold._arguments import is_whole
-from fourfold._labels import shown
+from fourfold._base.arguments import is_whole
+from fourfold._base.labels import shown
+from fourfold._inputs import thresholds as _thresholds
 from fourfold._stats.level import tail
 from fourfold._stats.metrics import ALIASES, COUNTS, METRICS, RATIOS, Metric
 from fourfold._stats.operating_points import Constraint
@@ -14,14 +14,22 @@ from fourfold._stats.operating_points import Constraint
 _MOST_DRAWS = 10**7
 
 
-def metric(name: object, choices: tuple[str, ...] = RATIOS, argument: str = "metric") -> Metric:
-    """The metric that a name or an alias stands for."""
-    if not isinstance(name, str) or ALIASES.get(name, name) not in choices:
-        raise (ValueError if isinstance(name, str) else TypeError)(
-            f"{argument} names {shown(name)}, which is not a metric that it takes; choose from "
-            f"{', '.join(choices)}"
+def name(given: object, choices: tuple[str, ...], argument: str = "metric") -> str:
+    """The choice that a name or an alias stands for. It may be an average, such as "macro.f1"."""
+    average, dot, last = given.rpartition(".") if isinstance(given, str) else ("", "", "")
+    if (known := average + dot + ALIASES.get(last, last)) not in choices:
+        listed = dict.fromkeys(
+            each if "." not in each else '"macro.f1" and the like' for each in choices
         )
-    return METRICS[ALIASES.get(name, name)]
+        raise (ValueError if isinstance(given, str) else TypeError)(
+            f"{argument} names {shown(given)}, which is not a metric that it takes; choose from "
+            f"{', '.join(listed)}"
+        )
+    return known
+
+
+def metric(given: object, choices: tuple[str, ...] = RATIOS, argument: str = "metric") -> Metric:
+    return METRICS[name(given, choices, argument)]
 
 
 def level(value: object) -> float:

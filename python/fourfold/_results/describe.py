@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,11 +13,11 @@ import numpy as np
 from fourfold._display.parts import Block, Facts, Table
 from fourfold._display.words import bounds_text, count_text, label_text, rate_text, unit
 from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import CELLS, COUNTS, MAIN, MATRIX, METRICS, OVERALL, title
+from fourfold._stats.metrics import CELLS, COUNTS, CURVE, MAIN, MATRIX, METRICS, OVERALL, title
 
 if TYPE_CHECKING:
-    from fourfold import Confusion, Counts, CountsTable, Sweep
-    from fourfold._types import Array
+    from fourfold import Confusion, Counts, CountsTable, Sweep, SweepTable
+    from fourfold._base.types import Array
 
 _MOST_THRESHOLDS = 11
 _MOST_NAMED = 10
@@ -93,7 +94,13 @@ def table(
             "" if name in COUNTS else view.figure(name, getattr(average, name)) for name in metrics
         )
         rows.append([f"{kind} average", *[""] * (len(keys) - 1), *means])
-    return Table([*keys, *map(title, metrics), *sizes], rows, len(keys))
+    return Table([*map(view.label, keys), *map(title, metrics), *sizes], rows, len(keys))
+
+
+def sized_table(
+    result: Any, keys: Sequence[str], metrics: Sequence[str], view: View, totals: Array
+) -> Iterator[Block]:
+    yield table(result, keys, metrics, view, sizes={unit(totals): totals})
 
 
 def counts_table(result: CountsTable, keys: Sequence[str], view: View) -> Iterator[Block]:
@@ -163,6 +170,24 @@ def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
         ]
         headings = ["threshold", *map(title, view.columns)]
         yield Table(headings, rows, title=f"{len(rows)} of {count:,} thresholds")
+
+
+def sweep_table(
+    result: SweepTable, keys: Sequence[str], view: View, *, exact: bool
+) -> Iterator[Block]:
+    sizes = {"positives": result.positives, "negatives": result.negatives}
+    with warnings.catch_warnings(action="ignore"):
+        rows = table(result, keys, CURVE[:2], view, averaged=("macro", "weighted"), sizes=sizes)
+    yield rows
+    for name in CURVE[:2]:
+        low, high = getattr(result, f"{name}_bounds")
+        if undefined := np.isnan(low).sum():
+            yield (
+                f"The averages of {title(name)} leave out {undefined:,} of {len(result):,} rows "
+                f"({METRICS[name].undefined})."
+            )
+        if not exact and undefined < len(result):
+            yield f"On this grid, {title(name)} may be off by up to {np.nanmax(high - low):.2g}."
 
 
 def class_sizes(result: Sweep) -> tuple[float, float]:

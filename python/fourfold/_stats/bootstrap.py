@@ -12,11 +12,11 @@ from typing import TypeAlias
 import numpy as np
 
 from fourfold import _core
-from fourfold._stats.averages import Kind, averaged
+from fourfold._base.types import Array, Floats, FourArrays, FourCells, Integers
+from fourfold._stats.averages import Kind, averaged, of_matrix
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import tail
 from fourfold._stats.metrics import Metric
-from fourfold._types import Array, Floats, FourArrays, FourCells, Integers
 
 # The occupied cells of a matrix: the truth's position, the prediction's, and the count.
 Pairs: TypeAlias = tuple[Integers, Integers, Array]
@@ -55,13 +55,11 @@ def of_table(
 
     else:
         # A row that one class misses is another's false alarm, so the matrix is what is drawn.
-        truth, predicted, counts = _in_order(pairs)
-        shapes = np.append(counts, unseen)
+        shapes = np.append(pairs[2], unseen)
 
         def tables(drawn: Floats) -> Floats:
-            matrices, extra = np.hsplit(drawn, [len(counts)])
-            seen = [_core.per_class(len(table[0]), truth, predicted, each) for each in matrices]
-            return np.array(seen) + extra.reshape(-1, *cells.shape)
+            matrices, extra = np.hsplit(drawn, [len(pairs[2])])
+            return _per_class(matrices, pairs, cells.shape[1]) + extra.reshape(-1, *cells.shape)
 
     def average(drawn: Floats) -> Floats:
         return np.asarray(averaged(kind, metric, _four(tables(drawn))))
@@ -84,11 +82,32 @@ def _unseen_rows(cells: FourArrays, kind: Kind, metric: Metric) -> Floats:
     return unseen
 
 
-def _in_order(pairs: Pairs) -> Pairs:
-    """Equal matrices must give equal draws, in whatever order their cells were found."""
-    truth, predicted, counts = pairs
-    order = np.lexsort((predicted, truth))
-    return truth[order], predicted[order], counts[order]
+def of_matrices(
+    pairs: Pairs, classes: int, metric: Metric, level: float, draws: int, seed: int | None
+) -> tuple[float, float]:
+    """For MCC or kappa of a whole matrix."""
+    # The prior of two classes, shared among those that occur: right, and mistaken for the next.
+    seen = np.unique(pairs[:2])
+    truth, predicted = (
+        np.append(pairs[0], [seen, seen]),
+        np.append(pairs[1], [seen, np.roll(seen, 1)]),
+    )
+    cells, among = np.unique(truth * classes + predicted, return_inverse=True)
+    shapes = np.bincount(among, np.append(pairs[2], [2 * _UNSEEN_ROWS / len(seen)] * 2 * len(seen)))
+    drawn_pairs = *np.divmod(cells, classes), shapes
+
+    def value(drawn: Floats) -> Floats:
+        return np.asarray(of_matrix(metric, _four(_per_class(drawn, drawn_pairs, classes))))
+
+    return _middle(_drawn(shapes, value, draws, seed), level)
+
+
+def _per_class(matrices: Floats, pairs: Pairs, classes: int) -> Floats:
+    """The four cells of each class, for each row of counts at the positions of `pairs`."""
+    count, cells = matrices.shape
+    positions = np.arange(count).repeat(cells), np.tile(pairs[0], count), np.tile(pairs[1], count)
+    table = _core.Table((count, classes, classes), matrices.ravel(), positions)
+    return table.per_class().reshape(count, classes, 4).swapaxes(1, 2)
 
 
 def _four(tables: Array) -> FourArrays:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from fourfold._base.types import Array, Floats
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
-from fourfold._types import Array, Floats
 
 # Room for rounding, since some order of the rows may reach a bound.
 _MARGIN = 1e-13

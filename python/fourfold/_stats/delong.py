@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fourfold._base.types import Array, Floats
 from fourfold._stats.level import holding, normal_width, tail
-from fourfold._types import Array, Floats
 
 
 def placements(reaching: Array) -> Floats:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fourfold._stats.metrics import Metric
-from fourfold._types import Floats, FourArrays, FourCells
+from fourfold._base.types import Floats, FourArrays, FourCells
+from fourfold._stats.metrics import Metric, Pool
 
 _FLOAT = np.dtype(np.float64)
 # Up to this many, looking for a zero denominator is quicker than silencing NumPy.
-_FEW = 256
+_FEW = 1024
+_count_nonzero = np.count_nonzero
 
 
 def of_numbers(metric: Metric, cells: FourCells) -> float:
@@ -35,26 +36,24 @@ def _as_whole_numbers(cells: FourCells) -> FourCells:
 def of_arrays(metric: Metric, cells: FourArrays) -> Floats:
     if metric.kind == "count":
         return np.asarray(metric.formula(*cells)[0], _FLOAT)
-    tn, fp, fn, tp = cells
     # Whole cells become floats, where no sum or product of theirs overflows.
-    if tp.size <= _FEW and tp.dtype.kind == "i":
-        numerator, denominator = metric.formula(
-            tn.astype(_FLOAT), fp.astype(_FLOAT), fn.astype(_FLOAT), tp.astype(_FLOAT)
-        )
-        if np.count_nonzero(denominator) == tp.size:
+    if type(cells) is np.ndarray and cells.size <= _FEW and cells.dtype.kind == "i":
+        floats = cells.astype(_FLOAT)
+        numerator, denominator = metric.formula(floats[0], floats[1], floats[2], floats[3])
+        if 4 * _count_nonzero(denominator) == cells.size:
             return _divided(metric, numerator, denominator)
         with np.errstate(all="ignore"):
             return _divided(metric, numerator, denominator)
     with np.errstate(all="ignore"):
-        floats = _rescaled(cells) if metric.multiplies else _floats(cells)
-        return _divided(metric, *metric.formula(*floats))
+        scaled = _rescaled(cells) if metric.multiplies else _floats(cells)
+        return _divided(metric, *metric.formula(*scaled))
 
 
-def of_classes(metric: Metric, cells: FourArrays) -> Floats:
-    """For a whole matrix, from each class's cells along the last axis."""
+def of_classes(metric: Metric, cells: FourArrays, pool: Pool) -> Floats:
+    """For a whole matrix, from each class's cells."""
     assert metric.of_classes is not None
     with np.errstate(all="ignore"):
-        return _divided(metric, *metric.of_classes(*_rescaled(cells, together=True)))
+        return _divided(metric, *metric.of_classes(*_rescaled(cells, together=True), pool=pool))
 
 
 def _floats(cells: FourArrays) -> list[Floats]:

@@ -2,12 +2,12 @@
 
 import math
 
+from fourfold._base.types import FourArrays, FourCells
 from fourfold._stats import bootstrap, proportions
-from fourfold._stats.averages import Kind, averaged
+from fourfold._stats.averages import Kind, averaged, of_matrix
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.level import holding
 from fourfold._stats.metrics import METRICS, Metric
-from fourfold._types import FourArrays, FourCells
 
 UNDEFINED = math.nan, math.nan
 FOR_PROPORTIONS = {"wilson": proportions.wilson, "exact": proportions.clopper_pearson}
@@ -56,6 +56,26 @@ def of_average(
             for right in of_cells(METRICS["recall"], (tn, fp, fn, tp), level, None, draws, seed)
         )
     return holding(estimate, (low, high), metric.limits)
+
+
+def of_whole_matrix(
+    metric: Metric,
+    cells: FourArrays,
+    pairs: bootstrap.Pairs,
+    level: float,
+    method: str | None,
+    draws: int,
+    seed: int | None,
+) -> tuple[float, float]:
+    """Of accuracy, MCC or kappa, from each class's cells and their matrix."""
+    if metric.name == "accuracy":
+        right, wrong = int(cells[3].sum()), int(cells[2].sum())
+        return of_cells(METRICS["recall"], (0, 0, wrong, right), level, method, draws, seed)
+    estimate = float(of_matrix(metric, cells))
+    if math.isnan(estimate):
+        return UNDEFINED
+    ends = bootstrap.of_matrices(pairs, len(cells[0]), metric, level, draws, seed)
+    return holding(estimate, ends, metric.limits)
 
 
 def rests_on_few_rows(kind: Kind, cells: FourArrays) -> bool:

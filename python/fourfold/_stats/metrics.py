@@ -10,6 +10,8 @@ from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
+#: Sums a value of each class into one for each matrix.
+Pool: TypeAlias = Callable[[Any], Any]
 
 SIGNED = -1.0, 1.0
 UNBOUNDED = 0.0, math.inf
@@ -35,8 +37,8 @@ class Metric(NamedTuple):
     multiplies: bool = False
     #: The formula gives the metric's square, with its sign.
     is_squared: bool = False
-    #: For a whole matrix, from each class's cells along the last axis.
-    of_classes: Formula | None = None
+    #: For a whole matrix, from each class's cells and a `Pool`.
+    of_classes: Callable[..., tuple[Any, Any]] | None = None
 
 
 def _recall(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
@@ -61,14 +63,10 @@ def _kappa(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
     return 2 * _covariance(tn, fp, fn, tp), (tp + fp) * (tn + fp) + (tp + fn) * (tn + fn)
 
 
-def _over_classes(values: Any) -> Any:
-    return values.sum(axis=-1)
-
-
-def _pooled(formula: Formula) -> Formula:
-    def pooled(*cells: Any) -> tuple[Any, Any]:
+def _pooled(formula: Formula) -> Callable[..., tuple[Any, Any]]:
+    def pooled(*cells: Any, pool: Pool) -> tuple[Any, Any]:
         numerator, denominator = formula(*cells)
-        return _over_classes(numerator), _over_classes(denominator)
+        return pool(numerator), pool(denominator)
 
     return pooled
 
@@ -94,6 +92,7 @@ _ALL = (
     amount("fp", "FP", lambda tn, fp, fn, tp: (fp, 1), lower_is_better=True),
     amount("fn", "FN", lambda tn, fp, fn, tp: (fn, 1), lower_is_better=True),
     amount("tn", "TN", lambda tn, fp, fn, tp: (tn, 1)),
+    amount("flagged", "flagged", lambda tn, fp, fn, tp: (tp + fp, 1)),
     _share("precision", "precision", lambda tn, fp, fn, tp: (tp, tp + fp), _NEVER),
     _share("recall", "recall", _recall, _NO_POSITIVES),
     Metric("f1", "F1", _f1, _ABSENT),
@@ -137,7 +136,7 @@ _ALL = (
         _EITHER,
         limits=SIGNED,
         is_squared=True,
-        of_classes=partial(_squared_mcc, pool=_over_classes),
+        of_classes=_squared_mcc,
     ),
     _product("kappa", "kappa", _kappa, "only one class", limits=SIGNED, of_classes=_pooled(_kappa)),
     _product(
@@ -174,6 +173,19 @@ _ALL = (
         "odds ratio",
         lambda tn, fp, fn, tp: (tp * tn, fp * fn),
         _EITHER,
+        limits=UNBOUNDED,
+    ),
+    _share(
+        "selection_rate",
+        "selection rate",
+        lambda tn, fp, fn, tp: (tp + fp, (tp + fp) + (tn + fn)),
+        _NO_ROWS,
+    ),
+    _product(
+        "lift",
+        "lift",
+        lambda tn, fp, fn, tp: (tp * ((tp + fn) + (tn + fp)), (tp + fp) * (tp + fn)),
+        f"{_NO_POSITIVES}, or {_NEVER}",
         limits=UNBOUNDED,
     ),
     _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="delong"),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold._base.types import Array, Floats
 from fourfold._stats.metrics import SIGNED, UNBOUNDED, Metric, amount
-from fourfold._types import Array, Floats
 
 # Values that differ by rounding alone are equal: 3 misses at 0.1 cost what 1 does at 0.3. Whole
 # counts get the same room as sums of weights, so that both make the same choice.

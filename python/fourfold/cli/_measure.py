@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import fourfold as ff
-from fourfold._curve import FP, TP, Curve
+from fourfold._results.curves import FP, TP, Curve
 from fourfold.cli._checks import Checked
 from fourfold.cli._scan import Batch
 

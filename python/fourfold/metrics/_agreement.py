@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold._base import labels as _labels
+from fourfold._base.warnings import warn
 from fourfold._stats.formulas import of_arrays, of_classes, of_numbers
 from fourfold._stats.metrics import METRICS
-from fourfold._warnings import warn
 from fourfold.metrics._averages import four
 from fourfold.metrics._classes import Classes
 from fourfold.metrics._inputs import read_weights

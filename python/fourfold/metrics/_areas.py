@@ -8,11 +8,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from fourfold import _labels
-from fourfold._columns import numbers_column
-from fourfold._sweep import Sweep
-from fourfold._sweeping import sweep as count_at_thresholds
-from fourfold._types import Array, Floats
+from fourfold._api.counting import sweep as count_at_thresholds
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array, Floats
+from fourfold._inputs.containers import numbers_column
+from fourfold._results.sweep import Sweep
 from fourfold.metrics._curves import roc_points, warn_of_no_positives
 from fourfold.metrics._indicators import read_flags
 from fourfold.metrics._inputs import (

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array, Floats, FourArrays
+from fourfold._base.warnings import warn
 from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import METRICS, Metric, fbeta
-from fourfold._types import Array, Floats, FourArrays
-from fourfold._warnings import warn
 from fourfold.metrics._classes import Classes
 from fourfold.metrics._indicators import Indicators
 from fourfold.metrics._options import (

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold import _core, _labels, _rules
-from fourfold._columns import Column
-from fourfold._confusion import Confusion
-from fourfold._counting import matrix
-from fourfold._request import Request
-from fourfold._types import Array, FourCells, Integers
-from fourfold._warnings import warn
+from fourfold import _core
+from fourfold._api.verbs import matrix
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array, FourCells, Integers
+from fourfold._base.warnings import warn
+from fourfold._inputs import spec as _rules
+from fourfold._inputs.containers import Column
+from fourfold._inputs.request import Request
+from fourfold._results.confusion import Confusion
 from fourfold.metrics._inputs import Weights, reworded
 
 Names = tuple[str, str]

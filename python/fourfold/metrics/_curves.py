@@ -7,12 +7,12 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array, Floats
+from fourfold._base.warnings import warn
+from fourfold._results.sweep import Sweep
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
-from fourfold._sweep import Sweep
-from fourfold._types import Array, Floats
-from fourfold._warnings import warn
 from fourfold.metrics._options import check_flag, check_pos_label
 from fourfold.metrics._scores import Scored
 from fourfold.metrics._warnings import warn_undefined

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold import _labels
-from fourfold._counting import count
-from fourfold._types import Array
+from fourfold._api.verbs import count
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array
 from fourfold.metrics._inputs import Weights, is_sparse, refuse_first
 
 _TWO_VALUES = (

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from fourfold import _floats, _labels
-from fourfold._columns import Column, labels_column, numbers_column
-from fourfold._faults import Fault, row_at
-from fourfold._types import Array
+from fourfold._base import floats as _floats
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array
+from fourfold._inputs.containers import Column, labels_column, numbers_column
+from fourfold._inputs.faults import Fault, row_at
 from fourfold.metrics._options import InvalidParameterError, check_sequence
 
 _T = TypeVar("_T")

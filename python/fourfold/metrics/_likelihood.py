@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold._base import labels as _labels
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.metrics import METRICS
 from fourfold.metrics._matrices import read_square

@@ -5,10 +5,10 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from fourfold import _labels
-from fourfold._columns import numbers_column
-from fourfold._types import Array, CellArray, Floats, Integers
-from fourfold._warnings import warn
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array, CellArray, Floats, Integers
+from fourfold._base.warnings import warn
+from fourfold._inputs.containers import numbers_column
 from fourfold.metrics._averages import by_label, by_row
 from fourfold.metrics._classes import Classes, Names, labels_of
 from fourfold.metrics._inputs import as_numbers, read_column

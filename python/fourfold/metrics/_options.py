@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold import _labels
+from fourfold._base import labels as _labels
 
 
 class InvalidParameterError(ValueError, TypeError):

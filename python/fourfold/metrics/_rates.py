@@ -6,7 +6,7 @@ from typing import Any, Protocol, cast, overload
 
 import numpy as np
 
-from fourfold._types import CellArray, Floats
+from fourfold._base.types import CellArray, Floats
 from fourfold.metrics import _averages
 from fourfold.metrics._averages import ZeroDivision, rate, select
 from fourfold.metrics._options import InvalidParameterError

@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from fourfold._warnings import warn
+from fourfold._base.warnings import warn
 from fourfold.metrics import _averages
 from fourfold.metrics._averages import Selection, ZeroDivision, rate
 from fourfold.metrics._classes import Classes, labels_of

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fourfold import _labels
-from fourfold._columns import numbers_column
-from fourfold._curve import Curve
-from fourfold._sweep import Sweep
-from fourfold._sweeping import sweep
-from fourfold._types import Array
+from fourfold._api.counting import sweep
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array
+from fourfold._inputs.containers import numbers_column
+from fourfold._results.curves import Curve
+from fourfold._results.sweep import Sweep
 from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
     Weights,

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fourfold._columns import Column
+from fourfold._base.types import FourCells
 from fourfold._core import count_plain
-from fourfold._types import FourCells
+from fourfold._inputs.containers import Column
 from fourfold.metrics._classes import Classes, Names, count_classes
 from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
 from fourfold.metrics._inputs import (

@@ -2,7 +2,7 @@
 
 import sys
 
-from fourfold._warnings import warn
+from fourfold._base.warnings import warn
 
 
 class UndefinedMetricWarning(UserWarning):

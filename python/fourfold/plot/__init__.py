@@ -21,6 +21,7 @@ except ModuleNotFoundError as error:
 from fourfold import Confusion, Counts, Sweep
 from fourfold._display.words import bounds_text, label_text, rate_text
 from fourfold._results.describe import class_sizes, threshold_text
+from fourfold._results.sweep import is_exact
 from fourfold._stats.metrics import MAIN, title
 from fourfold.plot._matrix import MatrixPicture
 from fourfold.plot._points import visible_points
@@ -88,7 +89,7 @@ def precision_recall(sweep: Sweep, *, label: str | None = None, ax: Axes | None 
         recall = np.r_[0, recall[flagged], 1]
         precision = np.r_[precision[flagged], everything.precision]
         # A grid's steps only estimate the area.
-        area = f"AP {rate_text(sweep.average_precision, 3)}" if sweep._exact else None
+        area = f"AP {rate_text(sweep.average_precision, 3)}" if is_exact(sweep) else None
         entry = _legend_entry(label, area)
         ax.plot(recall, np.r_[precision[0], precision], drawstyle="steps-pre", label=entry)
         chance = everything.precision
@@ -110,7 +111,7 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
     thresholds, *curves = visible_points(sweep, *MAIN)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
-    drawstyle = "steps-post" if sweep._exact else "default"
+    drawstyle = "steps-post" if is_exact(sweep) else "default"
     marker = "." if finite.sum() <= _MOST_DOTS else None
     dots = []
     for metric, curve in zip(MAIN, curves, strict=True):
@@ -126,7 +127,7 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
         place = float(threshold)
         if math.isinf(place):
             place = ax.get_xlim()[place > 0]
-        entry = f"threshold {threshold_text(sweep, threshold, sweep._exact)}"
+        entry = f"threshold {threshold_text(sweep, threshold, is_exact(sweep))}"
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for value, colour in dots:
             ax.plot(place, value, "o", color=colour, markeredgecolor="white", clip_on=False)

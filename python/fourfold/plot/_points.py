@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fourfold._base.types import Floats
 from fourfold._results.describe import class_sizes
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
-from fourfold._types import Floats
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -1,0 +1,1 @@
+"""What users call: the verbs, `Tally` and the comparisons."""

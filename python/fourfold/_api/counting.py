@@ -1,0 +1,142 @@
+"""The one path from a Spec and columns to a result."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fourfold import _core
+from fourfold._base import labels as _labels
+from fourfold._inputs.dense import LARGE_INTEGER
+from fourfold._inputs.flat import score_type, unwrapped
+from fourfold._inputs.request import Request
+from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
+from fourfold._results.body import made
+from fourfold._results.cells import Cells
+from fourfold._results.confusion import Confusion
+from fourfold._results.counts import counts_of
+from fourfold._results.counts_table import CountsTable
+from fourfold._results.matrices import Matrices
+from fourfold._results.rows import Rows, of_keys
+from fourfold._results.table import Labelled
+
+
+def counted(
+    spec: Spec,
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    by: Any = None,
+) -> tuple[Any, Hashable]:
+    """The result, and the negative label that it met: batches of one input must agree on it."""
+    core, flat = spec.core, (y_true, y_pred, sample_weight, frequency, by)
+    if not spec.by_column and (
+        core.are_flat(*flat) or ((flat := unwrapped(*flat)) and core.are_flat(*flat))  # type: ignore[assignment]
+    ):
+        sources = *flat[:4], () if by is None else flat[4:]
+        is_exact = spec.verb == "sweep" and spec.grid is None
+        try:
+            output = core.rank(sources) if is_exact else core.count(sources)
+        except (_core.Fault, _labels.NotALabelError):
+            # The full path finds it again, and knows the names for its message.
+            pass
+        else:
+            cells, classes, keys, negative, are_simple = output
+            if are_simple and not (is_exact and cells.extreme() >= LARGE_INTEGER):
+                if spec.ignored is not None:
+                    check_two_classes(spec, "y_true")
+                    check_can_be_ignored(spec.ignored, classes or (), "y_true")
+                body = body_for(spec, cells, classes, score_type(flat[1]) if is_exact else None)
+                rows = Rows("groups", keys[0][0]) if keys else None
+                return result_for(spec, body, rows), negative
+    return of_request(Request(spec, y_true, y_pred, sample_weight, frequency, by))
+
+
+def of_request(request: Request) -> tuple[Any, Hashable]:
+    spec, dtype = request.spec, None
+    is_exact = spec.verb == "sweep" and spec.grid is None
+    cells, classes, keys, negative, are_simple = request.run(
+        spec.core.rank if is_exact else spec.core.count
+    )
+    request.check_negative(negative)
+    if is_exact:
+        request.warn_if_rounded(cells.extreme())
+        dtype = request.prediction.own_type.newbyteorder("=")
+    body = body_for(spec, cells, classes, dtype)
+    if classes is not None:
+        request.check_classes(classes)
+        order = request.truth.order or request.prediction.order
+        if order or not are_simple:
+            classes, places = _labels.arranged(classes, order)
+            body = (
+                Matrices(classes, cells, False)
+                if places is None
+                else body.reordered(classes, places)
+            )
+    if not keys:
+        return result_for(spec, body, None), negative
+    if spec.by_column:
+        rows, places = Rows("columns", request.column_names()), np.array(keys[0][0], np.int64)
+    else:
+        rows, places = _groups(request, keys, are_simple)
+    if places is not None and not np.array_equal(places, np.arange(len(rows.labels))):
+        body = body.summed([(body, places)], len(rows.labels))
+    return result_for(spec, body, rows), negative
+
+
+def _groups(request: Request, keys: Sequence[Any], are_simple: bool) -> tuple[Rows, Any]:
+    """From each key's labels as the core sorts them, and each group's position among those."""
+    arranged, has_moved = [], False
+    for (labels, positions), column in zip(keys, request.keys, strict=True):
+        moves = None
+        if column.order or not are_simple:
+            _labels.check_groups(labels)
+            labels, moves = _labels.arranged(labels, column.order)
+        if len(keys) == 1:
+            return Rows("groups", labels, request.key_names), moves
+        has_moved |= moves is not None
+        arranged.append((labels, positions if moves is None else moves[positions]))
+    return of_keys("groups", request.key_names, arranged, are_sorted=not has_moved)
+
+
+def body_for(spec: Spec, cells: Any, classes: Any = None, dtype: Any = None) -> Any:
+    """From the core's output. Four cells without groups stay as they are."""
+    if spec.verb == "count":
+        return cells if type(cells) is tuple else Cells(cells)
+    if spec.verb == "confusion":
+        return Matrices(spec.allowed or classes or (), cells, classes is None)
+    kinds = _loaded or _load()
+    if spec.grid is None:
+        return kinds["exact"](cells.totals(), dtype, cells)
+    return kinds["grid"](spec.grid, cells)
+
+
+def result_for(spec: Spec, body: Any, rows: Rows | None) -> Any:
+    if spec.verb == "count":
+        return counts_of(body) if rows is None else made(CountsTable, Labelled(rows, body))
+    if spec.verb == "confusion" and rows is None:
+        return made(Confusion, body)
+    kinds = _loaded or _load()
+    return (
+        made(kinds["one"], body) if rows is None else made(kinds[spec.verb], Labelled(rows, body))
+    )
+
+
+# Counting needs none of these, and they would slow every import.
+_loaded: dict[str, Any] = {}
+
+
+def _load() -> dict[str, Any]:
+    from fourfold._results.confusion_table import ConfusionTable
+    from fourfold._results.exact_curves import ExactCurves
+    from fourfold._results.grid_curves import GridCurves
+    from fourfold._results.sweep import Sweep
+    from fourfold._results.sweep_table import SweepTable
+
+    _loaded.update(
+        exact=ExactCurves, grid=GridCurves, one=Sweep, sweep=SweepTable, confusion=ConfusionTable
+    )
+    return _loaded

@@ -1,0 +1,1 @@
+"""What every layer uses: labels, numbers as arguments, type names and warnings."""

@@ -1,0 +1,64 @@
+"""The float types narrower than float64. A threshold is rounded to them, so scores keep theirs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fourfold._base.types import Array, DType
+
+# NumPy has no bfloat16. The core reads a record with this one field as one.
+BFLOAT16: DType = np.dtype([("bfloat16", np.uint16)])
+# By their names in NumPy, PyTorch, Polars and Arrow.
+_NARROW: dict[str, DType] = {
+    "bfloat16": BFLOAT16,
+    **dict.fromkeys(("float16", "halffloat"), np.dtype(np.float16)),
+    **dict.fromkeys(("float32", "float"), np.dtype(np.float32)),
+}
+
+
+def declared(value: object) -> Any:
+    """The type that a column or a scalar has in its own library, if any."""
+    return value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
+
+
+def inner(kind: Any) -> Any:
+    """The type inside a nested or encoded type of Arrow or Polars, if any."""
+    return getattr(kind, "value_type", getattr(kind, "inner", None))
+
+
+def _name(kind: Any) -> str:
+    while inner(kind) is not None:
+        kind = inner(kind)
+    return str(getattr(kind, "name", kind)).rpartition(".")[2].lower()
+
+
+def narrow(kind: Any) -> DType | None:
+    """The narrow float that a declared type holds, if any."""
+    return _NARROW.get(_name(kind))
+
+
+def is_too_narrow(kind: Any) -> bool:
+    """Whether a declared type is a float to which no threshold can be rounded."""
+    return _name(kind).startswith(("float8_", "float6_", "float4_"))
+
+
+def holder(dtype: DType) -> DType:
+    """The NumPy type that holds these values."""
+    return np.dtype(np.float32) if dtype.kind == "V" else dtype
+
+
+def common(dtypes: Iterable[DType]) -> DType:
+    distinct = set(dtypes)
+    return distinct.pop() if len(distinct) == 1 else np.result_type(bool, *map(holder, distinct))
+
+
+def converted(array: Array, dtype: DType) -> Array:
+    """`astype` that knows bfloat16, for values that the new type holds exactly."""
+    if array.dtype == dtype:
+        return array
+    if array.dtype == BFLOAT16:
+        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    if dtype == BFLOAT16:
+        return (array.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(BFLOAT16)
+    return array.astype(dtype, copy=False)

@@ -1,0 +1,35 @@
+"""The type names that signatures share."""
+
+from collections.abc import Mapping, Sized
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+
+class _Viewable(Protocol):
+    def __array__(self) -> Any: ...
+
+
+class _Exportable(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+class _Streamable(Protocol):
+    def __arrow_c_stream__(self) -> Any: ...
+
+
+Rows: TypeAlias = Sized | _Viewable | _Exportable | _Streamable
+# One column of keys, a data frame of several, or several by name.
+Keys: TypeAlias = Rows | Mapping[str, Rows]
+Missing: TypeAlias = Literal["raise", "drop"]
+MissingKey: TypeAlias = Literal["raise", "drop", "keep"] | None
+
+DType: TypeAlias = np.dtype[Any]
+Array: TypeAlias = np.ndarray[Any, DType]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+# int64, or float64 when weighted.
+CellArray: TypeAlias = np.ndarray[Any, np.dtype[np.int64 | np.float64]]
+# Cells are always stored in the order of the matrix: tn, fp, fn, tp.
+FourCells: TypeAlias = tuple[float, float, float, float]
+FourArrays: TypeAlias = tuple[Array, Array, Array, Array] | Array

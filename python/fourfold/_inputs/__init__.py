@@ -1,0 +1,1 @@
+"""From containers to columns, and from options to a Spec."""

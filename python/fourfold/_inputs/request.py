@@ -1,0 +1,226 @@
+"""Pairs up the inputs of one call, row for row, and hands them to the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fourfold import _core
+from fourfold._base import labels as _labels
+from fourfold._base.warnings import warn
+from fourfold._inputs import dense as _dense
+from fourfold._inputs import faults as _faults
+from fourfold._inputs.column import Column
+from fourfold._inputs.containers import (
+    as_array_of_numbers,
+    counts_column,
+    labels_column,
+    numbers_column,
+)
+from fourfold._inputs.faults import Role
+from fourfold._inputs.pairing import check_names, common_shape, squeezed, warn_if_shuffled
+from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
+
+_T = TypeVar("_T")
+_SEVERAL_KEYS = '; to group by several keys, name them, as in by={"region": a, "device": b}'
+
+
+class _Input(NamedTuple):
+    name: str
+    role: Role
+    column: Column
+
+
+class Request:
+    """The columns of one call. A key's name is in `key_names`, unless it is one unnamed column."""
+
+    def __init__(
+        self,
+        spec: Spec,
+        y_true: object,
+        y_pred: object,
+        sample_weight: object = None,
+        frequency: object = None,
+        by: object = None,
+        *,
+        names: tuple[str, str] | None = None,
+        is_tally: bool = False,
+    ) -> None:
+        self.spec, self._is_tally = spec, is_tally
+        self.names = names = names or ("y_true", "y_score" if spec.verb == "sweep" else "y_pred")
+        self.truth = labels_column(y_true, names[0])
+        self.prediction = (numbers_column if spec.takes_scores else labels_column)(y_pred, names[1])
+        self.shape = common_shape(self.truth, self.prediction, names)
+        role: Role = "class" if spec.verb == "confusion" else "binary"
+        sides = [
+            _Input(names[0], role, self.truth),
+            _Input(names[1], "score" if spec.takes_scores else role, self.prediction),
+        ]
+        amounts = _amounts(sample_weight, frequency)
+        self.key_names, keys = self._keys(by)
+        self.keys = [key.column for key in keys]
+        # By the positions that the core gives them.
+        self._inputs = [*sides, amounts, *keys]
+        self._by_columns = len(self.shape) > 1 and self._is_better_by_columns()
+        amounts_source = amounts and self._one_for_each_row(amounts)
+        self._sources = (
+            self.truth.source(by_columns=self._by_columns),
+            self.prediction.source(by_columns=self._by_columns),
+            amounts_source if frequency is None else None,
+            None if frequency is None else amounts_source,
+            self._positions() if spec.by_column else tuple(map(self._one_for_each_row, keys)),
+        )
+        check_two_classes(spec, names[0])
+        if len(self.shape) > 1:
+            check_names(self._named(), self.shape)
+        self._warned = warn_if_shuffled(self._named())
+
+    def _keys(self, by: object) -> tuple[tuple[Hashable, ...], list[_Input]]:
+        if by is None:
+            return (), []
+        if self.spec.by_column:
+            raise ValueError(
+                "axis=0 and by= do not go together; count each column with by= on its own"
+            )
+        if isinstance(by, Mapping):
+            names = tuple(map(_labels.plain, by))
+            columns = [labels_column(key, f"by[{_labels.shown(name)}]") for name, key in by.items()]
+        else:
+            column = labels_column(by, "by")
+            is_one_key = squeezed(column.shape) in (squeezed(self.shape), self.shape[:1])
+            if is_one_key or column.names is None or column.parts is None:
+                return (), [_Input("by", "group", column)]
+            names, columns = column.names, column.parts
+            for part in columns:
+                part.index = column.index
+        if not names:
+            raise ValueError("by names no key; name one or more, or leave by out")
+        _check_distinct(names, "the keys")
+        keys = zip(names, columns, strict=True)
+        return names, [_Input(f"by[{_labels.shown(name)}]", "group", key) for name, key in keys]
+
+    def _positions(self) -> tuple[Any]:
+        """Each column's position, as its key."""
+        if not len(self.truth.shape) == len(self.prediction.shape) == 2:
+            raise ValueError(
+                f"axis=0 needs 2-D input, one column a label, and the shapes are {self.truth.shape} "
+                f"and {self.prediction.shape}; leave axis out, or stack a column of lists with "
+                "np.stack()"
+            )
+        positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
+        return (positions.T if self._by_columns else positions,)
+
+    def column_names(self) -> tuple[Hashable, ...]:
+        names = self.truth.names or self.prediction.names
+        _check_distinct(names or (), "the columns")
+        return names or tuple(range(self.shape[1]))
+
+    def _named(self) -> list[tuple[str, Column]]:
+        return [(each.name, each.column) for each in self._inputs if each]
+
+    def check_beside(self, other: Request) -> None:
+        """For two models' predictions of one truth."""
+        both = [(request.names[1], request.prediction) for request in (self, other)]
+        check_names(both, self.shape)
+        if not (self._warned or other._warned):
+            warn_if_shuffled(both)
+
+    def in_order(self, rows: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        """A value for each row, from the order in which the core read them to row-major."""
+        return rows.reshape(self.shape, order="F" if self._by_columns else "C").ravel()
+
+    def warn_if_rounded(self, extreme: float) -> None:
+        """For the scores, given the one that lies furthest from zero."""
+        scores, name = self.prediction.unconverted or self.prediction, self.names[1]
+        if extreme >= _dense.LARGE_INTEGER and _dense.has_large_integers(scores, name):
+            warn(
+                f"{name} has integers past 2**53, which compare as float64, so near neighbours "
+                "tie; subtract the lowest score, or rank them first",
+                RuntimeWarning,
+            )
+
+    def run(self, kernel: Callable[[Any], _T]) -> _T:
+        """Calls the core with these rows, and words its errors."""
+        try:
+            return kernel(self._sources)
+        except _core.Fault as raised:
+            at, position, value, negative = raised.args
+            self.check_negative(negative)
+            name, role, column = self._inputs[at] or self._inputs[0]  # type: ignore[misc]
+            row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
+            row = row[0] if isinstance(row, tuple) and column.shape != self.shape else row
+            scores = self.names[1] if self.spec.takes_scores else None
+            caller = _faults.Caller(scores, self._is_tally)
+            fault = _faults.diagnose(role, name, row, value, negative, self.spec, caller)
+        except _labels.NotALabelError as raised:
+            raise self._locate(raised) from None
+        raise fault.error()
+
+    def check_classes(self, found: Sequence[Hashable]) -> None:
+        _labels.check_classes(found, self.names)
+        if self.spec.ignored is not None:
+            check_can_be_ignored(self.spec.ignored, found, self.names[0])
+
+    def check_negative(self, negative: Hashable) -> None:
+        """To the core, all objects are one family."""
+        if self.spec.positive is not None and negative is not None:
+            _labels.check_one_family((negative, self.spec.positive), "pos_label and the inputs")
+
+    def _locate(self, error: _labels.NotALabelError) -> Exception:
+        for name, column in self._named():
+            parts = column.parts or [column]
+            for first, part in enumerate(parts):
+                if part.dtype.kind == "O" and part.arrow is None:
+                    for position, each in enumerate(_dense.of(part, name).values.flat):
+                        if each is error.value:
+                            row = _faults.row_at(first + position * len(parts), column.shape)
+                            return _faults.not_a_label(name, row, error)
+        return error.within("an input")
+
+    def _is_better_by_columns(self) -> bool:
+        """A data frame can only be read that way; arrays are if both lie that way in memory."""
+        whole = [column for _, column in self._named() if column.shape == self.shape]
+        has_frame = any(column.names is not None for column in whole)
+        return has_frame or all(column.prefers_columns() for column in whole[:2])
+
+    def _one_for_each_row(self, given: _Input) -> Any:
+        (argument, role, column), shape = given, self.shape
+        if squeezed(column.shape) == squeezed(shape):
+            return column.source(by_columns=self._by_columns)
+        if squeezed(column.shape) != shape[:1]:
+            has_several_keys = argument == "by" and column.shape[:-1] in (shape, shape[:1])
+            other = f", or {shape[:1]} for one entry for each index of the first axis"
+            raise ValueError(
+                f"{argument} has the shape {column.shape}, and the inputs {shape}; give it their "
+                f"shape{other * (len(squeezed(shape)) > 1)}{_SEVERAL_KEYS * has_several_keys}"
+            )
+
+        def repeated(entries: Any) -> Any:
+            whole = np.broadcast_to(entries.reshape(-1, *[1] * (len(shape) - 1)), shape)
+            return whole.T if self._by_columns else whole
+
+        if role != "group" and not isinstance(column.data, np.ndarray):
+            column = as_array_of_numbers(column, argument)
+        if isinstance(column.data, np.ndarray) and column.dtype.kind in "biuf":
+            data, mask = repeated(column.data), column.mask
+            return data if mask is None else ("masked", data, repeated(mask))
+        return "dictionary", repeated(np.arange(shape[0])), column.source()
+
+
+def _amounts(sample_weight: object, frequency: object) -> _Input | None:
+    if frequency is None:
+        if sample_weight is None:
+            return None
+        return _Input("sample_weight", "weight", numbers_column(sample_weight, "sample_weight"))
+    if sample_weight is not None:
+        raise ValueError(
+            "frequency and sample_weight do not go together; pass their product as sample_weight"
+        )
+    return _Input("frequency", "frequency", counts_column(frequency, "frequency"))
+
+
+def _check_distinct(names: Sequence[Hashable], what: str) -> None:
+    if None in names or len(_labels.positions(names)) < len(names):
+        raise ValueError(f"{what} {_labels.listed(names)} lack a name or share one; rename them")

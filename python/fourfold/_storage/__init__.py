@@ -1,0 +1,1 @@
+"""The stored state that JSON and pickle share."""

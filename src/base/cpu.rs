@@ -1,0 +1,125 @@
+//! Chooses the vector instructions at run time.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InstructionSet {
+    /// What the target always has: SSE2 on x86-64, NEON on aarch64.
+    Baseline = 1,
+    Avx2,
+    Avx512,
+}
+
+/// Zero until first use. It only ever holds a set that this CPU has.
+static CHOSEN: AtomicU8 = AtomicU8::new(0);
+
+impl InstructionSet {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+
+    /// The sets this CPU has, widest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [Self::Avx512, Self::Avx2, Self::Baseline].into_iter().filter(|set| set.is_available())
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn is_available(self) -> bool {
+        use std::arch::is_x86_feature_detected as has;
+        match self {
+            Self::Baseline => true,
+            Self::Avx2 => has!("avx2") && has!("popcnt"),
+            Self::Avx512 => {
+                Self::Avx2.is_available()
+                    && has!("avx512f")
+                    && has!("avx512bw")
+                    && has!("avx512dq")
+                    && has!("avx512vl")
+            }
+        }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn is_available(self) -> bool {
+        self == Self::Baseline
+    }
+
+    #[inline]
+    pub fn current() -> Self {
+        match CHOSEN.load(Relaxed) {
+            1 => Self::Baseline,
+            2 => Self::Avx2,
+            3 => Self::Avx512,
+            _ => Self::choose_widest(),
+        }
+    }
+
+    #[cold]
+    fn choose_widest() -> Self {
+        let widest = Self::available().next().unwrap_or(Self::Baseline);
+        widest.choose();
+        widest
+    }
+
+    /// Makes every kernel use this set. Returns false, and changes nothing, if the CPU lacks it.
+    pub fn choose(self) -> bool {
+        let available = self.is_available();
+        if available {
+            CHOSEN.store(self as u8, Relaxed);
+        }
+        available
+    }
+}
+
+/// Asks for the memory at this address, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Compiles an expression once for each instruction set, and runs the chosen one.
+///
+/// Only what is inlined gets the wider instructions, so the functions that the expression calls
+/// are `#[inline(always)]`.
+macro_rules! vectorised {
+    ($body:expr) => {
+        $crate::base::cpu::dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorised;
+
+#[inline(always)]
+pub(crate) fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,popcnt")]
+        fn avx2<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,popcnt")]
+        fn avx512<R>(kernel: impl FnOnce() -> R) -> R {
+            kernel()
+        }
+        match InstructionSet::current() {
+            // SAFETY: `choose` stores a set only after detecting each of its features.
+            InstructionSet::Avx512 => return unsafe { avx512(kernel) },
+            // SAFETY: as above.
+            InstructionSet::Avx2 => return unsafe { avx2(kernel) },
+            InstructionSet::Baseline => {}
+        }
+    }
+    kernel()
+}

@@ -1,0 +1,155 @@
+//! Counts rows into a table: each thread a part of its own, which are merged in the rows' order.
+
+use std::ops::Range;
+
+use super::{Block, Index, Table, moved};
+use crate::accumulator::{Accumulator, Cells, SKIPPED, whole_total};
+use crate::axis::{Codes, GroupKeys, Groups, Predicts};
+use crate::base::cpu::vectorised;
+use crate::base::error::Result;
+use crate::base::label::{Label, Labels};
+use crate::base::memory;
+use crate::base::threads::{Output, Plan};
+use crate::column::{Column, Reader, likely_distinct};
+use crate::fast;
+use crate::scan::marks::POSITIVE;
+use crate::scan::{Findings, Inputs, Scan, redirect};
+
+use super::Occupied;
+
+/// What a key adds to the cost of a row, as the bytes of plain memory that take as long.
+const KEY_BYTES: usize = 16;
+
+pub struct Filled<A> {
+    pub cells: Occupied<A>,
+    pub groups: GroupKeys,
+    /// The sorted classes of both axes, if they were found in the rows.
+    pub classes: Option<Vec<Label>>,
+    /// With two classes, the negative label that was given or met.
+    pub negative: Option<Label>,
+}
+
+pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Filled<A>> {
+    if let Some(counts) = fast::four_cells(predicts, inputs) {
+        // A score below the threshold is no label.
+        let with_zero = if matches!(predicts, Predicts::TwoClasses) { 3 } else { 2 };
+        let met = counts[..with_zero].iter().any(|&rows| rows != 0).then_some(Label::Int(0));
+        let negative = inputs.rules.negative.clone().or(met);
+        let cells = Occupied::of_four(counts.map(A::from_count));
+        return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative });
+    }
+    let is_four = inputs.keys.is_empty() && predicts.lengths() == Some([2, 2]);
+    let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
+    let mut plan = inputs.plan(row_bytes, if is_four { Output::Cells } else { Output::Table })?;
+    if plan.is_split() && predicts.lengths().is_none() && has_very_many_labels(inputs.truth)? {
+        plan = Plan::serial(inputs.rows());
+    }
+    plan.fold(|rows| Part::count(predicts, inputs, rows), Part::merge)?.finish()
+}
+
+/// Each thread would then find every label again, which costs more time and memory than it saves.
+fn has_very_many_labels(column: &Column) -> Result<bool> {
+    let mut reader = Reader::new(column);
+    reader.load_codes(0..column.chunk_end(0).min(1024))?;
+    Ok(likely_distinct(reader.codes()) > 20_000)
+}
+
+struct Part<A> {
+    table: Table<A>,
+    groups: Groups,
+    /// The lengths of the truth's and the prediction's axis, and their labels if they were found.
+    lengths: [usize; 2],
+    classes: Option<[Labels; 2]>,
+    findings: Findings,
+}
+
+impl<A: Accumulator> Part<A> {
+    fn count(predicts: &Predicts, inputs: &Inputs, rows: Range<usize>) -> Result<Self> {
+        let (mut table, mut groups) = (Table::<A>::new(rows.len()), Groups::default());
+        let [mut truth, mut prediction] = predicts.axes(inputs);
+        let (mut scan, mut cells) = (Scan::new(inputs, rows), Vec::new());
+        while scan.advance(&mut *truth, &mut *prediction)? {
+            let (codes, end) = groups.load(&scan.keys)?;
+            let (amounts, skipped) = (A::amounts(&scan), &scan.skipped[..]);
+            table.reserve([end, truth.end(), prediction.end()], scan.block_rows())?;
+            match (truth.codes(), prediction.codes()) {
+                (Codes::Flags(truth), Codes::Flags(prediction)) if codes.is_empty() => {
+                    cells.resize(truth.len(), 0);
+                    vectorised!(find_cells(truth, prediction, &mut cells));
+                    redirect(&mut cells, skipped, SKIPPED);
+                    for (index, cell) in indexed(A::sum_cells(&cells, amounts)) {
+                        table.cell(index).add(cell);
+                    }
+                }
+                (truth, prediction) => {
+                    table.add_rows(Block { groups: codes, truth, prediction, amounts, skipped })?
+                }
+            }
+        }
+        let (findings, lengths) = (scan.findings(), [truth.end(), prediction.end()]);
+        groups.take_labels(scan.keys);
+        let classes = truth.into_labels().zip(prediction.into_labels()).map(Into::into);
+        Ok(Self { table, groups, lengths, classes, findings })
+    }
+
+    fn merge(&mut self, other: Self) -> Result<()> {
+        let groups = self.groups.absorb(other.groups)?;
+        let mut classes = [None, None];
+        if let (Some(own), Some(others)) = (&mut self.classes, other.classes) {
+            for (axis, others) in others.into_iter().enumerate() {
+                classes[axis] = Some(own[axis].absorb(others)?);
+                self.lengths[axis] = own[axis].end();
+            }
+        }
+        let shape = [self.groups.end(), self.lengths[0], self.lengths[1]];
+        let moves = [Some(&groups[..]), classes[0].as_deref(), classes[1].as_deref()];
+        self.table.merge(shape, &other.table, moves)?;
+        self.findings.merge(other.findings)
+    }
+
+    /// Keeps the groups and the classes that have rows, and sorts them.
+    fn finish(self) -> Result<Filled<A>> {
+        whole_total(self.findings.repeats)?;
+        let mut cells = memory::with_capacity(self.table.most_cells())?;
+        self.table.each(|index, cell| cells.push((index, cell)));
+        drop(self.table);
+        let occurring = |end, axes: &[usize], cells: &[(Index, A)]| {
+            let mut occurs: Vec<bool> = memory::zeroed(end)?;
+            for (index, _) in cells {
+                axes.iter().for_each(|&axis| occurs[index[axis] as usize] = true);
+            }
+            Result::Ok(occurs)
+        };
+        let (mut groups, mut group_moves) = (GroupKeys::default(), None);
+        if self.groups.has_keys() {
+            let occurs = occurring(self.groups.end(), &[0], &cells)?;
+            let (sorted, positions) = self.groups.sorted(&occurs)?;
+            (groups, group_moves) = (sorted, Some(positions));
+        }
+        let (mut lengths, mut classes, mut class_moves) = (self.lengths, None, None);
+        if let Some([mut labels, predicted]) = self.classes {
+            let shared = labels.absorb(predicted)?;
+            cells.iter_mut().for_each(|(index, _)| index[2] = shared[index[2] as usize]);
+            let occurs = occurring(labels.end(), &[1, 2], &cells)?;
+            let (sorted, positions) = labels.sorted(&occurs)?;
+            (lengths, classes, class_moves) = ([sorted.len(); 2], Some(sorted), Some(positions));
+        }
+        let moves = [group_moves.as_deref(), class_moves.as_deref(), class_moves.as_deref()];
+        if moves != [None; 3] {
+            cells.iter_mut().for_each(|(index, _)| *index = moved(*index, moves).unwrap_or(*index));
+        }
+        let cells = Occupied::sorted([groups.groups(), lengths[0], lengths[1]], cells);
+        Ok(Filled { cells, groups, classes, negative: self.findings.negative })
+    }
+}
+
+pub(super) fn indexed<A>(cells: Cells<A>) -> impl Iterator<Item = (Index, A)> {
+    [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1]].into_iter().zip(cells)
+}
+
+#[inline(always)]
+fn find_cells(truth: &[u8], prediction: &[u8], cells: &mut [u8]) {
+    for ((cell, &truth), &prediction) in cells.iter_mut().zip(truth).zip(prediction) {
+        *cell = (2 * (truth & POSITIVE)) | (prediction & POSITIVE);
+    }
+}
