@@ -98,8 +98,14 @@ def at_prevalence(cells, share):
 # Rows
 
 
-def pairs(truth, other, sample_weight=None, ignore_label=None):
+def repeated(column, frequency):
+    return [value for value, times in zip(column, frequency, strict=True) for _ in range(times)]
+
+
+def pairs(truth, other, sample_weight=None, ignore_label=None, frequency=None):
     """{(truth, prediction or score): weight} of the rows that are neither ignored nor missing."""
+    if frequency is not None:
+        return pairs(repeated(truth, frequency), repeated(other, frequency), None, ignore_label)
     weights = [1] * len(truth) if sample_weight is None else sample_weight
     found = defaultdict(int)
     for row in zip(truth, other, weights, strict=True):
@@ -140,21 +146,39 @@ def count(truth, other, *, pos_label=1, threshold=None, bits=64, **rows):
     return at_threshold(found, threshold, pos_label, bits)
 
 
-def count_by(truth, other, by, *, sample_weight=None, **options):
-    """{group: Cells}, in sorted order."""
+def groups(by, missing_key=None):
+    """{label: its rows}, in sorted order. `by` is a list of keys, or a dict of such lists."""
+    columns = list(by.values()) if isinstance(by, dict) else [by]
     members = defaultdict(list)
-    for row, key in enumerate(by):
-        if key is not None and key == key:
-            members[key].append(row)
+    for row, keys in enumerate(zip(*columns, strict=True)):
+        keys = tuple(None if is_nan(key) else key for key in keys)
+        if missing_key == "keep" or None not in keys:
+            members[keys].append(row)
+    ordered = sorted(members, key=lambda keys: [(key is None, key) for key in keys])
+    return {keys if len(columns) > 1 else keys[0]: members[keys] for keys in ordered}
+
+
+def count_by(truth, other, by, *, sample_weight=None, frequency=None, missing_key=None, **options):
+    """{group: Cells}, in sorted order."""
     return {
-        key: count(
+        label: count(
             [truth[row] for row in rows],
             [other[row] for row in rows],
             sample_weight=sample_weight and [sample_weight[row] for row in rows],
+            frequency=frequency and [frequency[row] for row in rows],
             **options,
         )
-        for key, rows in sorted(members.items())
+        for label, rows in groups(by, missing_key).items()
     }
+
+
+def gap(values):
+    """The difference, the ratio and the undefined groups of a {group: value}."""
+    undefined = tuple(label for label, value in values.items() if is_nan(value))
+    known = [value for value in values.values() if not is_nan(value)]
+    if len(known) < 2:
+        return NAN, NAN, undefined
+    return max(known) - min(known), ratio(min(known), max(known)), undefined
 
 
 def count_columns(truth, other, **options):

@@ -47,6 +47,15 @@ def test_scores_worked_by_hand():
     assert reference.cheapest(curve, fp=3, fn=1) == (0.9, (1, 0, 1, 2))
 
 
+def test_groups_worked_by_hand():
+    by = {"a": ["y", None, "x", "y", "x"], "b": [1, 1, math.nan, 1, 2]}
+    assert list(reference.groups(by).items()) == [(("x", 2), [4]), (("y", 1), [0, 3])]
+    assert list(reference.groups(by, "keep")) == [("x", 2), ("x", None), ("y", 1), (None, 1)]
+    table = reference.count_by([1, 1, 1, 0, 1], [1, 1, 1, 1, 0], by, frequency=[2, 1, 1, 3, 4])
+    assert table == {("x", 2): (0, 0, 4, 0), ("y", 1): (2, 3, 0, 0)}
+    assert reference.gap({"a": 0.75, "b": math.nan, "c": 0.25}) == (0.5, Fraction(1, 3), ("b",))
+
+
 def test_classes_agree_with_scikit_learn():
     sk = pytest.importorskip("sklearn.metrics")
     truth, predicted = (side.tolist() for side in samples.labels(200, classes=4))
