@@ -41,11 +41,8 @@ def _matrix(report: Report) -> Picture:
     matrix = report.results.confusion
     if matrix is None:
         # Drawn as a Confusion, two classes carry the file's own labels.
-        no, yes = labels = class_names(report.figures)
-        cells = [report.figures[cell] for cell in ("tn", "fp", "fn", "tp")]
-        truth, predicted = [no, no, yes, yes], [no, yes, no, yes]
-        matrix = ff.confusion(truth, predicted, labels=labels, sample_weight=cells)
-        matrix = matrix._as_observations() if report.options.weight is None else matrix
+        cells = [[report.figures[cell] for cell in row] for row in (("tn", "fp"), ("fn", "tp"))]
+        matrix = ff.Confusion.from_matrix(cells, class_names(report.figures))
     inches = MatrixPicture.of(matrix, None).figure_size()
     return _picture(MATRIX_TITLE, functools.partial(plot.confusion, matrix), inches)
 

@@ -22,8 +22,7 @@ _RANGES = {"score": "a score below infinity", "weight": "a finite weight of 0 or
 
 @dataclass(frozen=True)
 class Checked:
-    #: With a positive label, a label here is whether it is that one. A key is an index into
-    #: `groups`, or one past them for the rows without a key.
+    #: With a positive label, a label here is whether it is that one. A missing key is None.
     batches: Iterator[Batch]
     dropped_rows: int
     classes: list[str]
@@ -63,7 +62,7 @@ class Checker:
         groups = Labels([], [])
         if "by" in missing:
             groups = find_labels([scan.texts["by"]], kept & ~missing["by"])
-            labels["by"] = (groups.indexes[0] % (len(groups.names) + 1)).astype(np.int16)
+            labels["by"] = np.array([*groups.names, None], dtype=object)[groups.indexes[0]]
         self._warn_of_markers(groups, "group")
         for alike in look_alikes(groups.names):
             self._warnings.append(f"{listed(alike)} look alike but count as different groups")

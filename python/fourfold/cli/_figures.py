@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+import numpy as np
+
 import fourfold as ff
 from fourfold._stats.averages import AVERAGES
 from fourfold._stats.metrics import CURVE, MAIN, MATRIX, METRICS, OVERALL, RATIOS
@@ -36,10 +38,9 @@ def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Fig
             found[name] = {metric: getattr(average, metric) for metric in RATIOS}
         if not is_group:
             found["classes"] = [_class(confusion, label, intervals) for label in confusion.labels]
-            found["confusion"] = _pairs(confusion)
+            found["confusion"] = _occupied(confusion)
         if intervals:
-            # Pooled over the classes, recall is the accuracy.
-            bounds["accuracy"] = confusion.micro.interval("recall")
+            bounds["accuracy"] = confusion.interval("accuracy")
             if not is_group and len(confusion.labels) <= _MOST_BOOTSTRAPPED_CLASSES:
                 bounds |= _macro_intervals(confusion.macro)
     return found | {"intervals": bounds} if intervals else found
@@ -78,10 +79,8 @@ def _class(confusion: ff.Confusion, label: str, intervals: bool) -> Figures:
     return found | {"intervals": _intervals(counts, _RATES)} if intervals else found
 
 
-def _pairs(confusion: ff.Confusion) -> list[Figures]:
-    labels = confusion.labels
-    cells = sorted(zip(*(column.tolist() for column in confusion._pairs()), strict=True))
-    return [
-        {"truth": labels[truth], "predicted": labels[predicted], "count": count}
-        for truth, predicted, count in cells
-    ]
+def _occupied(confusion: ff.Confusion) -> list[Figures]:
+    columns = {
+        name: np.asarray(cells, object).tolist() for name, cells in confusion.to_dict().items()
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
