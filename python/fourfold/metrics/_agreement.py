@@ -6,7 +6,8 @@ import numpy as np
 
 from fourfold._base import labels as _labels
 from fourfold._base.warnings import warn
-from fourfold._stats.formulas import of_arrays, of_classes, of_numbers
+from fourfold._stats.averages import of_matrix
+from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import METRICS
 from fourfold.metrics._averages import four
 from fourfold.metrics._classes import Classes
@@ -129,7 +130,7 @@ def matthews_corrcoef(y_true: object, y_pred: object, *, sample_weight: object =
             "sample_weight adds up to less than 0 in a cell of the confusion matrix, where a "
             "correlation has no meaning; clip the negative weights to 0"
         )
-    correlation = float(of_classes(METRICS["mcc"], four(cells)))
+    correlation = float(of_matrix(METRICS["mcc"], four(cells)))
     return 0.0 if math.isnan(correlation) else correlation
 
 
@@ -159,7 +160,7 @@ def cohen_kappa_score(
         )
     classes = read_square(y1, y2, labels, sample_weight, ("y1", "y2"))
     if weights is None:
-        kappa = float(of_classes(METRICS["kappa"], four(classes.cells())))
+        kappa = float(of_matrix(METRICS["kappa"], four(classes.cells())))
     else:
         kappa = _weighted_kappa(classes, _POWER_OF_DISTANCE[weights])
     if math.isfinite(kappa) and classes.counts.sum():

@@ -8,10 +8,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from fourfold._api.counting import sweep as count_at_thresholds
+from fourfold._api.verbs import sweep as count_at_thresholds
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, Floats
 from fourfold._inputs.containers import numbers_column
+from fourfold._results.body import body_of
 from fourfold._results.sweep import Sweep
 from fourfold.metrics._curves import roc_points, warn_of_no_positives
 from fourfold.metrics._indicators import read_flags
@@ -69,12 +70,12 @@ def _plain_sweep(y_true: object, y_score: object) -> Sweep | None:
             sweep = count_at_thresholds(y_true, y_score)
         except (TypeError, ValueError):
             return None
-        return sweep if is_finite(sweep) else None
+        return sweep if y_score.dtype.kind in "biuf" and is_finite(y_score) else None
     return None
 
 
 def _roc_area(sweep: Sweep, is_signed: bool, max_fpr: float | None = None) -> float:
-    if not (sweep._positives > 0 and sweep._negatives > 0):
+    if not (body_of(sweep).totals > 0).all():
         warn_undefined("ROC AUC is nan, as y_true lacks positive rows or negative ones")
         return math.nan
     if max_fpr is None and not is_signed:
@@ -101,7 +102,7 @@ def _precision_area(sweep: Sweep, is_signed: bool) -> float:
         precision = np.nan_to_num(sweep.precision, posinf=0, neginf=0)
         if sweep.tp[-1]:
             return max(float(np.diff(sweep.tp, prepend=0) @ precision / sweep.tp[-1]), 0.0)
-    elif sweep._positives:
+    elif body_of(sweep).totals[0, 1]:
         return sweep.average_precision
     warn_of_no_positives()
     return 0.0
@@ -111,7 +112,7 @@ def _averaged(
     area: _Area, flags: Array, scores: Array, weights: Weights | None, average: str | None
 ) -> float | Floats:
     """Over the columns of two matrices, over their rows, or with all entries pooled."""
-    is_signed = weights is not None and weights.lowest < 0
+    is_signed = weights is not None and weights.is_signed
     if average == "micro":
         each = weights and weights._replace(values=np.repeat(weights.values, flags.shape[1]))
         return area(swept(flags.ravel(), scores.ravel(), each), is_signed)
@@ -122,7 +123,7 @@ def _averaged(
     for column in zip(flags.T, scores.T, strict=True):
         sweep = swept(*column, weights)
         areas.append(area(sweep, is_signed))
-        positives.append(sweep._positives)
+        positives.append(body_of(sweep).totals[0, 1])
     if average is None:
         return np.array(areas)
     return _mean(np.array(areas), np.array(positives) if average == "weighted" else None)

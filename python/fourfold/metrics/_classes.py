@@ -7,22 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold import _core
-from fourfold._api.verbs import matrix
+from fourfold._api.counting import of_request
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, FourCells, Integers
 from fourfold._base.warnings import warn
-from fourfold._inputs import spec as _rules
-from fourfold._inputs.containers import Column
+from fourfold._inputs.column import Column
 from fourfold._inputs.request import Request
+from fourfold._inputs.spec import checked
+from fourfold._results.body import body_of
 from fourfold._results.confusion import Confusion
-from fourfold.metrics._inputs import Weights, reworded
+from fourfold._results.matrices import of_cells
+from fourfold.metrics._inputs import Weights, reworded, signed
 
 Names = tuple[str, str]
 
 
 class Classes(NamedTuple):
-    """`truth` and `predicted` are positions in `labels`. A cell may come twice: its counts add."""
+    """`truth` and `predicted` are positions in `labels`."""
 
     labels: Sequence[Any]
     truth: Integers
@@ -50,8 +51,8 @@ class Classes(NamedTuple):
 
         def of(counts: Array) -> Array:
             # One more class, which no row has, stands for each label that does not occur.
-            classes = len(self.labels) + 1
-            return np.array(_core.per_class(classes, self.truth, self.predicted, counts))
+            classes = tuple(range(len(self.labels) + 1))
+            return of_cells(classes, self.truth, self.predicted, counts).per_class().T
 
         counts = self.counts
         if counts.dtype.kind == "f" and counts.min(initial=0) < 0:
@@ -86,27 +87,26 @@ class Classes(NamedTuple):
 
 
 def _count(truth: Column, prediction: Column, weights: Array | None, names: Names) -> Confusion:
-    return matrix(Request(truth, prediction, "class", _rules.DEFAULT, weights, names=names), None)
+    request = Request(checked("confusion"), truth, prediction, weights, names=names)
+    found: Confusion = of_request(request)[0]
+    return found
 
 
 def count_classes(
     truth: Column, prediction: Column, weights: Weights | None, names: Names
 ) -> Classes:
-    found = reworded(_count, truth, prediction, weights and weights.positive, names)
+    found = reworded(_count, truth, prediction, weights and np.abs(weights.values), names)
     if isinstance(found.labels[0], bytes) or "S" in (truth.dtype.kind, prediction.dtype.kind):
         raise TypeError(
             f"the labels {_labels.listed(found.labels)} include bytes, which scikit-learn's "
             "functions refuse; decode them to text, for instance with astype(str)"
         )
-    pairs = found._occupied
-    if weights and (negative := weights.negative) is not None:
-        rows, columns, counts = _count(truth, prediction, negative, names)._occupied
-        pairs = (
-            np.append(pairs[0], rows),
-            np.append(pairs[1], columns),
-            np.append(pairs[2], -counts),
+    _, rows, columns, counts = body_of(found).occupied()
+    if weights and weights.is_signed:
+        counts = signed(
+            lambda w: body_of(_count(truth, prediction, w, names)).occupied()[3], weights
         )
-    return Classes(found.labels, *pairs)
+    return Classes(found.labels, rows, columns, counts)
 
 
 def labels_of(truth: Column, name: str = "y_true") -> Sequence[Any]:

@@ -65,7 +65,7 @@ def confusion_matrix_at_thresholds(
     (array([0., 1.]), array([1., 2.]), array([0.9, 0.2]))
     """
     sweep = _sweep(y_true, y_score, pos_label, sample_weight)
-    tn, fp, fn, tp = (sweep._curve.cell(cell).astype(np.float64) for cell in range(4))
+    tn, fp, fn, tp = (cell.astype(np.float64) for cell in (sweep.tn, sweep.fp, sweep.fn, sweep.tp))
     return tn, fp, fn, tp, sweep.thresholds.copy()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold._api.verbs import count
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
-from fourfold.metrics._inputs import Weights, is_sparse, refuse_first
+from fourfold.metrics._inputs import Weights, is_sparse, refuse_first, signed
 
 _TWO_VALUES = (
     "; a matrix has a column a label and holds 0 and 1, so compare scores, or -1 and 1, with a "
@@ -69,17 +69,13 @@ class Indicators(NamedTuple):
 
     def cells(self, wanted: Sequence[Any] | None = None) -> Array:
         """TN, FP, FN and TP in four rows, with a column for each label."""
-        weights = self.weights
-        cells = self._by_column(weights and weights.positive)
-        if weights and (negative := weights.negative) is not None:
-            cells = cells - self._by_column(negative)
+        cells = signed(self._by_column, self.weights)
         return cells if wanted is None else cells[:, self._places(wanted)]
 
     def _by_column(self, weights: Array | None) -> Array:
         if not is_sparse(self.truth):
-            return np.array(
-                count(self.truth, self.prediction, sample_weight=weights, axis=0)._cells
-            )
+            table = count(self.truth, self.prediction, sample_weight=weights, axis=0)
+            return np.array([table.tn, table.fp, table.fn, table.tp])
         rows, columns = self.truth.shape
         entries = 2 * self.truth + self.prediction
         places = entries.data * np.int64(columns) + entries.indices

@@ -8,7 +8,8 @@ import numpy as np
 from fourfold._base import floats as _floats
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
-from fourfold._inputs.containers import Column, labels_column, numbers_column
+from fourfold._inputs.column import Column
+from fourfold._inputs.containers import labels_column, numbers_column
 from fourfold._inputs.faults import Fault, row_at
 from fourfold.metrics._options import InvalidParameterError, check_sequence
 
@@ -107,19 +108,19 @@ def as_numbers(column: Column, name: str) -> Array:
 
 
 class Weights(NamedTuple):
-    """The core takes no negative weight, so those are counted apart, and then subtracted."""
-
     values: Array
-    lowest: float
-    highest: float
+    is_signed: bool
 
-    @property
-    def positive(self) -> Array:
-        return np.maximum(self.values, 0) if self.lowest < 0 else self.values
 
-    @property
-    def negative(self) -> Array | None:
-        return np.maximum(-self.values.astype(np.float64), 0) if self.lowest < 0 else None
+def signed(count: Callable[[Array | None], Array], weights: Weights | None) -> Array:
+    """The engine takes no negative weight, so with any the cells are the difference of two counts.
+
+    A row with any weight has some in both, which therefore have the same cells and thresholds.
+    """
+    if weights is None or not weights.is_signed:
+        return count(weights and weights.values)
+    values = weights.values.astype(np.float64)
+    return count(np.maximum(2 * values, -values)) - count(np.maximum(values, -2 * values))
 
 
 def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -> Weights | None:
@@ -131,9 +132,9 @@ def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -
         raise ValueError(
             f"{name} has the shape {values.shape}; give it one number a row, ({rows},)"
         )
-    weights = Weights(values.reshape(rows), float(values.min()), float(values.max()))
-    if not -np.inf < weights.lowest <= weights.highest < np.inf:
+    lowest, highest = float(values.min()), float(values.max())
+    if not -np.inf < lowest <= highest < np.inf:
         refuse_first(name, values, ~np.isfinite(values), "; a weight must be finite")
-    if weights.lowest == weights.highest == 0:
+    if lowest == highest == 0:
         raise ValueError(f"{name} is 0 in every row, which leaves nothing to count; leave it out")
-    return weights
+    return Weights(values.reshape(rows), lowest < 0)

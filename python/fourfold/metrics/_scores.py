@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fourfold._api.counting import sweep
+from fourfold._api.verbs import sweep
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
 from fourfold._inputs.containers import numbers_column
-from fourfold._results.curves import Curve
+from fourfold._results.body import body_of, made
+from fourfold._results.exact_curves import ExactCurves
 from fourfold._results.sweep import Sweep
 from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
@@ -25,6 +26,7 @@ from fourfold.metrics._inputs import (
     read_weights,
     refuse_first,
     reworded,
+    signed,
 )
 
 
@@ -34,21 +36,23 @@ def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = 
     def with_weights(part: Array | None) -> Sweep:
         return reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=part)
 
-    result = with_weights(weights and weights.positive)
-    if weights and weights.lowest < 0:
-        rest = with_weights(weights.negative)._curve
-        cells = {cell: -rest.cell(cell) for cell in range(4)}
-        rest = Curve.stored(rest.thresholds, cells, (-rest.negatives, -rest.positives))
-        result = Sweep._of(result._curve.plus(rest, same_grid=False), exact=True)
-    if not is_finite(result):
+    result = with_weights(weights and np.abs(weights.values))
+    if weights and weights.is_signed:
+        cells = signed(lambda part: _cells(with_weights(part)), weights)
+        own = cells[1::2, -1:].T, body_of(result).dtype, body_of(result).starts, result.thresholds
+        result = made(Sweep, ExactCurves.stored(*own, dict(enumerate(cells))))
+    if not is_finite(as_numbers(numbers_column(scores, "y_score"), "y_score")):
         raise ValueError("y_score has -inf; clip the scores to finite numbers")
     return result
 
 
-def is_finite(result: Sweep) -> bool:
+def _cells(result: Sweep) -> Array:
+    return np.array([result.tn, result.fp, result.fn, result.tp])
+
+
+def is_finite(scores: Array) -> bool:
     """Whether there are scores, and none is -inf, which the core takes and scikit-learn refuses."""
-    ends = result._curve.score_range()
-    return ends is not None and ends[0] > -np.inf
+    return bool(scores.size and scores.min() > -np.inf)
 
 
 class Scored:
@@ -68,7 +72,7 @@ class Scored:
 
     @property
     def is_signed(self) -> bool:
-        return self.weights is not None and self.weights.lowest < 0
+        return self.weights is not None and self.weights.is_signed
 
     @cached_property
     def labels(self) -> Sequence[Any]:

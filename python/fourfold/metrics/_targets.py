@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from fourfold._base.types import FourCells
-from fourfold._core import count_plain
-from fourfold._inputs.containers import Column
+from fourfold._core import count_fast
+from fourfold._inputs.column import Column
 from fourfold.metrics._classes import Classes, Names, count_classes
 from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
 from fourfold.metrics._inputs import (
@@ -27,7 +27,7 @@ NAMES = "y_true", "y_pred"
 def plain_cells(y_true: object, y_pred: object) -> FourCells | None:
     """The short cut for two flat arrays of 0 and 1."""
     is_flat = type(y_true) is np.ndarray and y_true.ndim == 1 and y_true.size > 0
-    return count_plain(y_true, y_pred) if is_flat else None
+    return count_fast(y_true, y_pred) if is_flat else None
 
 
 def read_targets(
