@@ -1,5 +1,6 @@
 """fourfold.dask gives what the call in memory gives, however the rows are cut."""
 
+from functools import partial
 from itertools import pairwise
 
 import fourfold as ff
@@ -14,7 +15,7 @@ dd = pytest.importorskip("dask.dataframe")
 import fourfold.dask  # noqa: E402
 
 ROWS = 60
-ARRAYS = ("y_true", "y_pred", "y_score", "sample_weight", "by")
+ARRAYS = ("y_true", "y_pred", "y_score", "sample_weight", "frequency", "by")
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +60,16 @@ def as_anything(values, rng):
     return forms[rng.integers(len(forms))](values, rng)
 
 
+def each_input(change, arguments):
+    """The inputs among these arguments, each changed, and each key of a mapping too."""
+
+    def changed(value):
+        is_mapping = isinstance(value, dict)
+        return {name: change(key) for name, key in value.items()} if is_mapping else change(value)
+
+    return {name: changed(value) for name, value in arguments.items() if name in ARRAYS}
+
+
 def calls():
     rng = np.random.default_rng(0)
 
@@ -75,6 +86,11 @@ def calls():
     columns = {"y_true": draw([0, 1], 5), "y_pred": draw([0, 1], 5)}
     skipping = {"y_true": draw([0, 1, 255, np.nan]), "ignore_label": 255, "missing": "drop"}
     masks = {"y_true": draw([0, 1, 2], 3, 4), "y_pred": draw([0, 1, 2], 3, 4)}
+    keys = {"by": {"pet": pets[::-1], "size": draw([3, 1, 2])}}
+    gaps = {"by": {"pet": pets, "size": draw([1, 2, np.nan])}}
+    repeated = {"frequency": draw([0, 1, 2, 10**12])}
+    ranked = columns | {"y_score": draw([0.1, 0.5, 0.9], 5), "axis": 0}
+    del ranked["y_pred"]
     return {
         "plain": ("count", binary),
         "words": ("count", {"y_true": words, "y_pred": words[::-1], "pos_label": "fraud"}),
@@ -95,6 +111,24 @@ def calls():
         "exact words": ("sweep", scored | {"y_true": words, "pos_label": "fraud"}),
         "weighted exact": ("sweep", scored | {"sample_weight": weights}),
         "grid": ("sweep", scored | skipping | {"thresholds": [0.7, 0.2], "sample_weight": weights}),
+        "several keys": ("count", binary | keys),
+        "one named key": ("count", binary | {"by": {"pet": pets}}),
+        "keys of rows and of cells": ("count", columns | {"by": {"a": pets, "b": draw([1, 2], 5)}}),
+        "missing keys kept": ("count", binary | gaps | {"missing_key": "keep"}),
+        "missing keys dropped": ("sweep", scored | gaps | {"missing_key": "drop"}),
+        "frequencies": ("count", binary | repeated),
+        "frequencies of rows of cells": ("count", columns | repeated | {"axis": 0}),
+        "classes by group": ("confusion", classes | {"by": draw([3, 1, 2])}),
+        "classes by keys": ("confusion", classes | gaps | repeated | {"missing_key": "keep"}),
+        "fixed classes by keys": (
+            "confusion",
+            classes | keys | {"labels": ["fox", "emu", "dog", "cat"]},
+        ),
+        "exact by group": ("sweep", scored | {"by": pets, "sample_weight": weights}),
+        "exact by keys": ("sweep", scored | keys | repeated),
+        "grid by keys": ("sweep", scored | keys | repeated | {"thresholds": 11}),
+        "exact columns": ("sweep", ranked),
+        "grid columns": ("sweep", ranked | {"thresholds": 11}),
     }
 
 
@@ -102,15 +136,15 @@ def calls():
 @pytest.mark.parametrize(("function", "arguments"), calls().values(), ids=calls())
 def test_the_result_is_that_of_the_call_in_memory(function, arguments, form):
     rng = np.random.default_rng(len(repr(arguments)))
-    cut = {name: form(value, rng) for name, value in arguments.items() if name in ARRAYS}
+    cut = each_input(lambda value: form(value, rng), arguments)
     result = getattr(fourfold.dask, function)(**arguments | cut).compute()
     assert result.to_json() == getattr(ff, function)(**arguments).to_json()
 
 
 @pytest.mark.parametrize(("function", "arguments"), calls().values(), ids=calls())
 def test_no_rows(function, arguments):
-    empty = {name: value[:0] for name, value in arguments.items() if name in ARRAYS}
-    cut = {name: da.from_array(value, chunks=2) for name, value in empty.items()}
+    empty = each_input(lambda value: value[:0], arguments)
+    cut = each_input(lambda value: da.from_array(value, chunks=2), empty)
     result = getattr(fourfold.dask, function)(**arguments | cut).compute()
     assert result == getattr(ff, function)(**arguments | empty)
 
@@ -209,7 +243,13 @@ def test_bad_options_are_refused_at_once():
         with pytest.raises(ValueError, match="axis=0 and by="):
             fourfold.dask.count(y, y, axis=0, by=y)
         with pytest.raises(TypeError, match="thresholds="):
-            fourfold.dask.sweep(y, y, thresholds=100)
+            fourfold.dask.sweep(y, y, thresholds=0.5)
+        with pytest.raises(ValueError, match="frequency and sample_weight"):
+            fourfold.dask.sweep(y, y, frequency=y, sample_weight=y)
+        with pytest.raises(ValueError, match="by names no key"):
+            fourfold.dask.confusion(y, y, by={})
+        with pytest.raises(ValueError, match=r"by\['b'\] has shape \(9,\)"):
+            fourfold.dask.count(y, y, by={"a": y, "b": da.ones(9)})
     assert fourfold.dask.confusion(y, y, labels=iter([1, 0])).compute().labels == (1, 0)
 
 
@@ -236,6 +276,44 @@ def test_ordered_categories_keep_their_order(plain):
     ones = np.ones(20, bool)
     groups = fourfold.dask.count(ones, ones, by=in_pieces(heat, range(21))).compute()
     assert (groups.labels, groups.tp.tolist()) == (("cold", "warm", "hot"), [2, 9, 9])
+
+
+@pytest.mark.parametrize("function", ["count", "confusion", "sweep"])
+@pytest.mark.parametrize("keys", [["key", "unused"], ["key"]])
+@pytest.mark.parametrize("own_cuts", [False, True])
+def test_a_data_frame_of_keys(table, function, keys, own_cuts):
+    frame = dd.from_pandas(table, npartitions=7)
+    by = dd.from_pandas(table[keys], npartitions=3) if own_cuts else frame[keys]
+    result = getattr(fourfold.dask, function)(frame.y, frame.p, by=by).compute()
+    assert result.names == (tuple(keys) if len(keys) > 1 else ())
+    assert result.to_json() == getattr(ff, function)(table.y, table.p, by=table[keys]).to_json()
+
+
+@pytest.mark.parametrize("as_mapping", [False, True])
+def test_ordered_keys_and_classes_keep_their_order_in_a_table(as_mapping):
+    order = pd.CategoricalDtype(["cold", "mild", "warm", "hot"], ordered=True)
+    rng = np.random.default_rng(2)
+    rows = pd.DataFrame(rng.choice(order.categories, (30, 4)), columns=["y", "p", "heat", "word"])
+    rows.loc[::7, "heat"] = None
+    rows = rows.astype({"y": order, "heat": order})
+
+    def table(module, rows):
+        by = {"word": rows.word, "heat": rows.heat} if as_mapping else rows[["word", "heat"]]
+        return module.confusion(rows.y, rows.p, by=by, missing_key="keep")
+
+    result = table(fourfold.dask, in_pieces(rows, range(0, 31, 2))).compute()
+    assert result.classes == ("cold", "mild", "warm", "hot")
+    assert result.to_json() == table(ff, rows).to_json()
+
+
+def test_an_error_names_the_key_and_its_row(table):
+    keys = table[["key", "unused"]].astype(float)
+    keys.loc[203, "unused"] = np.nan
+    y = table.y.to_numpy()
+    expected = failure(partial(ff.count, by=keys), y, y)
+    frame = dd.from_pandas(keys, npartitions=4)
+    for by in frame, {"key": frame.key, "unused": frame.unused}:
+        assert str(failure(partial(fourfold.dask.count, by=by), y, y)) == str(expected)
 
 
 def test_no_task_is_given_more_than_a_chunk_or_a_few_results():

@@ -38,9 +38,18 @@ def test_each_kind_of_result_crosses_processes(client):
     rng = np.random.default_rng(0)
     truth, label = rng.choice(["fraud", "ok"], (2, 5000))
     rows = pd.DataFrame({"y": truth, "p": label, "s": rng.random(5000), "key": np.arange(5000) % 3})
+    rows["size"], rows["times"] = rng.choice([1, 2, np.nan], 5000), rng.integers(0, 9, 5000)
 
     def results(module, rows):
+        keys = {"by": rows[["key", "size"]], "missing_key": "keep", "frequency": rows.times}
+        named = keys | {"by": {"a": rows.key, "b": rows["size"]}}
+        columns = rows[["key", "times"]]
         return (
+            module.count(rows.y, rows.p, pos_label="fraud", **keys),
+            module.confusion(rows.y, rows.p, **named),
+            module.sweep(rows.y, rows.s, pos_label="fraud", **keys),
+            module.sweep(rows.y, rows.s, pos_label="fraud", thresholds=101, **named),
+            module.sweep(columns % 2, columns / 9, axis=0),
             module.count(rows.y, rows.p, pos_label="fraud"),
             module.count(rows.y, rows.p, pos_label="fraud", by=rows.key),
             module.confusion(rows.y, rows.p),

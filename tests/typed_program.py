@@ -75,6 +75,8 @@ def on_a_cluster(rows: da.Array) -> None:
     assert_type(fourfold.dask.count(rows, rows, by=rows).compute(), ff.CountsTable)
     assert_type(fourfold.dask.confusion(rows, rows).compute(), ff.Confusion)
     assert_type(fourfold.dask.sweep(rows, rows).compute(), ff.Sweep)
+    assert_type(fourfold.dask.confusion(rows, rows, by={"a": rows}).compute(), ff.ConfusionTable)
+    assert_type(fourfold.dask.sweep(rows, rows, axis=0, frequency=rows).compute(), ff.SweepTable)
 
 
 ax = assert_type(plot.confusion(m, normalize="true"), Axes)

@@ -64,7 +64,7 @@ class Part:
 def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list[Any]]:
     """The parts, and the collections whose graphs they refer to."""
     inputs = {name: _collection(name, value) for name, value in inputs.items()}
-    _check_shapes({name: _shape(value) for name, value in inputs.items()})
+    _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()})
     whole_rows |= any(math.isnan(_shape(value)[0]) for value in inputs.values())
     inputs = {
         name: _with_whole_rows(value) if whole_rows or _shape(value)[1:] == (1,) else value
@@ -112,15 +112,17 @@ def _shape(value: Any) -> tuple[Any, ...]:
     return (math.nan,) if value.ndim == 1 else (math.nan, len(value.columns))
 
 
-def _check_shapes(shapes: dict[str, tuple[Any, ...]]) -> None:
+def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any]) -> None:
     """Parts of equal shape can be cut from inputs that do not match, so check the whole."""
 
     def row(shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return () if shape[1:] == (1,) else shape[1:]
 
+    shapes = {name: (lengths[name], *_shape(value)[1:]) for name, value in inputs.items()}
     truth = shapes["y_true"]
     for name, shape in shapes.items():
-        one_for_each_row = name in ("sample_weight", "by") and not row(shape)
+        are_keys = name == "by" and not isinstance(inputs[name], da.Array)
+        one_for_each_row = are_keys or not (name.startswith("y_") or row(shape))
         if abs(shape[0] - truth[0]) > 0 or not (one_for_each_row or row(shape) == row(truth)):
             raise ValueError(
                 f"{name} has shape {shape} but y_true has shape {truth}; rows pair by position "
@@ -217,7 +219,7 @@ def _cut_at_every_edge(inputs: dict[str, Any], optimize: bool) -> tuple[list[Par
         # A single column pairs with whole rows, so it is cut by rows alone.
         others = () if _shape(value)[1:] == (1,) else chunks[1:]
         edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *others)]
-    _check_shapes({name: (edges[name][0][-1], *_shape(inputs[name])[1:]) for name in inputs})
+    _check_shapes(inputs, {name: axes[0][-1] for name, axes in edges.items()})
 
     spans = []
     for axis in range(max(map(len, edges.values()))):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeAlias
@@ -10,28 +10,36 @@ from uuid import uuid4
 
 import numpy as np
 
-from fourfold import Confusion, CountsTable
+from fourfold._api.counting import of_request
 from fourfold._base import labels as _labels
 from fourfold._inputs import faults as _faults
-from fourfold._inputs import spec as _rules
-from fourfold._inputs.containers import labels_column
-from fourfold._results.counts_table import spread
+from fourfold._inputs.request import Request
+from fourfold._inputs.spec import Spec
+from fourfold._results.body import body_of, made
+from fourfold._results.rows import reordered
+from fourfold._results.table import Labelled
 from fourfold.dask._parts import Lazy, Place, lazy, split
 
-# Gives a result, and the negative label that it met.
-Function: TypeAlias = Callable[..., tuple[Any, Hashable]]
+# The orders that the parts of one input declare, as an ordered categorical does.
+_Orders: TypeAlias = frozenset[tuple[Hashable, ...]]
 
 _ADDED_AT_ONCE = 8
 
 
-def summed(function: Function, inputs: dict[str, Any], **options: Any) -> Lazy[Any]:
-    inputs = {
-        name: value for name, value in inputs.items() if value is not None or name.startswith("y_")
-    }
-    # Counting no rows refuses a bad option now, before any work is done.
-    function(**dict.fromkeys(inputs, np.zeros((0, 1))), **options)
-    parts, sources = split(inputs, whole_rows=options.get("axis") is not None)
-    job = _Job(function, tuple(inputs), options)
+def summed(
+    spec: Spec, sides: dict[str, Any], sample_weight: Any, frequency: Any, by: Any
+) -> Lazy[Any]:
+    """`sides` holds the truth and the prediction, by the names of their arguments."""
+    others = {"sample_weight": sample_weight, "frequency": frequency, "by": by}
+    inputs = sides | {name: value for name, value in others.items() if value is not None}
+    key_inputs = None
+    if isinstance(by, Mapping):
+        key_inputs = {key: f"by[{key!r}]" for key in inputs.pop("by")}
+        inputs |= {name: by[key] for key, name in key_inputs.items()}
+    job = _Job(spec, tuple(inputs), key_inputs)
+    # Pairing no rows refuses arguments that do not go together now, before any work is done.
+    job.request(dict.fromkeys(inputs, np.zeros((0, 1))))
+    parts, sources = split(inputs, whole_rows=spec.by_column)
 
     token = uuid4().hex
     layer: dict[Any, Any] = {
@@ -56,16 +64,25 @@ class _Subtotal:
 
     result: Any
     negative: Hashable
-    negative_place: Place
-    # For each input that is an ordered categorical, the orders that its parts declare.
-    orders: frozenset[tuple[str, tuple[Hashable, ...]]]
+    place: Place  # where it was met
+    # For the truth, the prediction and each key.
+    orders: list[_Orders]
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
-    function: Function
+    spec: Spec
     names: tuple[str, ...]
-    options: dict[str, Any]
+    # Where `by` is a mapping, the input that holds each key.
+    key_inputs: dict[Hashable, str] | None
+
+    def request(self, inputs: dict[str, Any]) -> Request:
+        by = inputs.get("by")
+        if self.key_inputs is not None:
+            by = {key: inputs[name] for key, name in self.key_inputs.items()}
+        truth, prediction, *_ = inputs.values()
+        amounts = inputs.get("sample_weight"), inputs.get("frequency")
+        return Request(self.spec, truth, prediction, *amounts, by)
 
     def count(self, place: Place, *blocks: Any) -> _Subtotal:
         inputs = dict(zip(self.names, blocks, strict=True))
@@ -76,44 +93,38 @@ class _Job:
                     "rows pair by position, so filter the frame before taking its columns"
                 )
         try:
-            result, negative = self.function(**inputs, **self.options)
+            request = self.request(inputs)
+            result, negative = of_request(request)
         except (TypeError, ValueError) as error:
             if (fault := getattr(error, "fault", None)) is None:
                 raise
-            raise _in_the_whole(fault, place, inputs[fault.argument].ndim).error() from None
-        orders = frozenset(
-            (name, tuple(order))
-            for name in self._naming_the_labels(result)
-            if (order := labels_column(inputs[name], name).order)
-        )
+            dimensions = inputs[fault.argument].ndim if fault.argument in inputs else 1
+            raise _in_the_whole(fault, place, dimensions).error() from None
+        columns = request.truth, request.prediction, *request.keys
+        orders = [frozenset([tuple(each.order)] if each.order else []) for each in columns]
         return _Subtotal(result, negative, place, orders)
 
     def add(self, *subtotals: _Subtotal) -> _Subtotal:
         return reduce(self._plus, subtotals)
 
     def finish(self, total: _Subtotal) -> Any:
-        for name in self._naming_the_labels(total.result):
-            orders = [order for source, order in total.orders if source == name]
-            if orders:
-                return _reordered(total.result, orders[0] if len(orders) == 1 else ())
-        return total.result
-
-    def _naming_the_labels(self, result: object) -> tuple[str, ...]:
-        """The inputs whose declared order the result's labels follow, the first that has one."""
-        if isinstance(result, Confusion) and self.options["labels"] is None:
-            return "y_true", "y_pred"
-        return ("by",) if "by" in self.names else ()
+        """Adding sorts the labels, so this puts them back in the orders that were declared."""
+        result, (of_truth, of_prediction, *of_keys) = total.result, total.orders
+        if any(of_keys):
+            table = body_of(result)
+            result = made(type(result), table.moved(*reordered(table.rows, [*map(_one, of_keys)])))
+        of_classes = of_truth or of_prediction
+        if of_classes and self.spec.verb == "confusion" and self.spec.allowed is None:
+            result = made(type(result), _in_order(body_of(result), _one(of_classes)))
+        return result
 
     def _plus(self, first: _Subtotal, second: _Subtotal) -> _Subtotal:
-        met = second if first.negative is None else first
-        if second.negative is not None and not _labels.same([met.negative], [second.negative]):
-            rules = _rules.checked(pos_label=self.options["pos_label"])
-            advice = _faults.diagnose("binary", "", 0, second.negative, met.negative, rules).advice
-            raise ValueError(
-                f"{second.negative_place} has {_labels.shown(second.negative)}{advice}"
-            )
-        result = first.result + second.result
-        return _Subtotal(result, met.negative, met.negative_place, first.orders | second.orders)
+        met, other = second if first.negative is None else first, second.negative
+        if other is not None and not _labels.same([met.negative], [other]):
+            advice = _faults.diagnose("binary", "", 0, other, met.negative, self.spec).advice
+            raise ValueError(f"{second.place} has {_labels.shown(other)}{advice}")
+        orders = [own | more for own, more in zip(first.orders, second.orders, strict=True)]
+        return _Subtotal(first.result + second.result, met.negative, met.place, orders)
 
 
 def _in_the_whole(fault: _faults.Fault, place: Place, dimensions: int) -> _faults.Fault:
@@ -126,10 +137,14 @@ def _in_the_whole(fault: _faults.Fault, place: Place, dimensions: int) -> _fault
     return fault._replace(row=row[0] if len(row) == 1 else row)
 
 
-def _reordered(result: Confusion | CountsTable, declared: tuple[Hashable, ...]) -> Any:
-    labels = _labels.ordered(result.labels, declared)
-    places = _labels.places(result.labels, labels)
-    if isinstance(result, CountsTable):
-        return CountsTable._of("groups", labels, spread(result._cells, places, len(labels)))
-    truth, predicted, counts = result._occupied
-    return Confusion._from_pairs(labels, places[truth], places[predicted], counts)
+def _one(orders: _Orders) -> tuple[Hashable, ...]:
+    """Parts that disagree declare no order."""
+    return next(iter(orders)) if len(orders) == 1 else ()
+
+
+def _in_order(body: Any, declared: Sequence[Hashable]) -> Any:
+    """A matrix, or a table of them, with its classes in this order."""
+    if isinstance(body, Labelled):
+        return Labelled(body.rows, _in_order(body.body, declared))
+    classes = _labels.ordered(body.classes, declared)
+    return body.reordered(classes, _labels.places(body.classes, classes))
