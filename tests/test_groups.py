@@ -83,9 +83,11 @@ def test_groups_agree_with_the_reference():
 @pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
 def test_a_frame_is_a_mapping_of_its_columns(verb, frame):
     truth, other = verb.sample(ROWS)
-    for by in (WAYS["one"], KEYS):
-        table = verb.call(truth, other, by=frame(by))
-        assert (table, table.names) == (verb.call(truth, other, by=by), tuple(by))
+    table = verb.call(truth, other, by=frame(KEYS))
+    assert (table, table.names) == (verb.call(truth, other, by=KEYS), tuple(KEYS))
+    # A frame of one column is one key for each row, and has no name.
+    (column,) = WAYS["one"].values()
+    assert verb.call(truth, other, by=frame(WAYS["one"])) == verb.call(truth, other, by=column)
 
 
 @every_verb

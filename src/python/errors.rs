@@ -21,8 +21,8 @@ impl From<Error> for PyErr {
                  or give a sweep thresholds=",
             ),
             Error::TooManyRows(rows) => PyValueError::new_err(format!(
-                "a total of {rows} rows is past the limit of 2**63 - 1; count them in parts, or as \
-                 sample_weight"
+                "a total of {rows} rows is past the limit of 2**63 - 1; count them in parts, or pass \
+                 frequency as sample_weight"
             )),
             Error::TooMuchWeight => PyValueError::new_err(
                 "the weights add up to more than 1e+300; divide sample_weight by a constant, which \

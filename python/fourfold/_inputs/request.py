@@ -24,7 +24,10 @@ from fourfold._inputs.pairing import check_names, common_shape, squeezed, warn_i
 from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
 
 _T = TypeVar("_T")
-_SEVERAL_KEYS = '; to group by several keys, name them, as in by={"region": a, "device": b}'
+_SEVERAL_KEYS = (
+    '; to group by several keys, name them, as in by={"region": a, "device": b}, or make each row '
+    "one tuple with np.fromiter(zip(a, b), object)"
+)
 
 
 class _Input(NamedTuple):

@@ -20,11 +20,13 @@ class _TextForArrow:
 
 
 class _List(_TextForArrow, list[Any]):
-    pass
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
 
 class _Objects(_TextForArrow, np.ndarray[Any, Any]):
-    pass
+    def __reduce__(self) -> Any:
+        return np.asarray(self).__reduce__()
 
 
 def label_column(labels: Sequence[Any]) -> Sequence[Any] | _Objects:
