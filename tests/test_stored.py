@@ -11,6 +11,7 @@ import fourfold as ff
 import numpy as np
 import pytest
 from checks import refused
+from fourfold._results.table import rows_of
 from test_results import assert_same
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -42,7 +43,9 @@ def by(labels):
 
 def labelled(labels):
     """The format keeps labels that rows never give: any offset from UTC, and None in a tuple."""
-    return ff.CountsTable._of("groups", tuple(labels), by(range(len(labels)))._cells)
+    table = by(range(len(labels)))
+    rows_of(table).labels = tuple(labels)
+    return table
 
 
 def kinds(**weights):

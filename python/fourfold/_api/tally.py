@@ -136,6 +136,10 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         """Return what the tally holds and start again, with no event lost in between."""
         return self._result(self._taken())
 
+    def _lifetime(self) -> _Snapshot:
+        """Every event since the tally was made, for counters that must never go down."""
+        return self._result(self._ever())
+
     def __reduce__(self) -> NoReturn:
         raise TypeError(
             "a Tally is live and belongs to one process; pickle its snapshot(), and add snapshots"
@@ -146,8 +150,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
 
 
 def lifetime(tally: Tally[_Snapshot]) -> _Snapshot:
-    """Every event since the tally was made, for counters that must never go down."""
-    return tally._result(tally._ever())
+    return tally._lifetime()
 
 
 def _of_two_classes(verb: Verb, pos_label: Hashable, neg_label: Hashable, **options: Any) -> Spec:
