@@ -15,7 +15,7 @@ dd = pytest.importorskip("dask.dataframe")
 
 import fourfold.dask  # noqa: E402
 
-PATIENCE = 120
+PATIENCE = 60
 
 
 @pytest.fixture(scope="module")

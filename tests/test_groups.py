@@ -115,8 +115,8 @@ def test_keys_that_collide_when_joined():
     assert_table(table, {("a", "bc"): (1, 0, 0, 0), ("ab", "c"): (0, 1, 0, 0)})
 
 
-def test_a_list_of_tuples_is_still_one_key():
-    table = ff.count([1, 0], [1, 1], by=[("b", 1), ("a", 2)])
+def test_an_array_of_tuples_is_still_one_key():
+    table = ff.count([1, 0], [1, 1], by=np.fromiter([("b", 1), ("a", 2)], object))
     assert (table.names, table.labels) == ((), (("a", 2), ("b", 1)))
 
 
@@ -226,6 +226,7 @@ def test_classes_and_columns_have_no_overall():
 @every_verb
 @every_way
 @pytest.mark.parametrize("library", ["pandas", "Polars"])
+@pytest.mark.filterwarnings("ignore:.*rough estimate")
 def test_to_dict_makes_a_frame_with_a_column_for_each_key(verb, by, library):
     table = verb.call(*verb.sample(ROWS), by=by)
     frame, names = FRAMES[library](table.to_dict()), list(table.names or ["label"])

@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 import pytest
 from fourfold import metrics
-from test_sklearn_support import SHARED_NAMES, assert_same
+from test_sklearn_support import SHARED_NAMES, assert_same, home_of
 
 
 def run(program):
@@ -29,7 +29,7 @@ def parameters(function):
 def test_signatures():
     theirs = pytest.importorskip("sklearn.metrics")
     for name in SHARED_NAMES:
-        assert parameters(getattr(metrics, name)) == parameters(getattr(theirs, name)), name
+        assert parameters(getattr(metrics, name)) == parameters(getattr(home_of(name), name)), name
     for extra in metrics.specificity_score, metrics.npv_score:
         assert parameters(extra) == parameters(theirs.recall_score)
 

@@ -17,6 +17,7 @@ EXACT_WORDS = [
     "test_prf_warnings",
     "test_recall_warnings[warn]",
 ]
+CURVE_TESTS = [f"test_calibration_curve{end}" for end in ("", "_pos_label", "_pos_label_error_str")]
 
 
 def test_their_tests_pass_with_our_functions(tmp_path):
@@ -31,6 +32,7 @@ def test_their_tests_pass_with_our_functions(tmp_path):
             *("-p", "test_sklearn_support", "-p", "no:cacheprovider"),
             *("-k", " and ".join(f"not {name}" for name in ["array_api", *EXACT_WORDS])),
             *(folder / "test_classification.py", folder / "test_ranking.py"),
+            *(f"{folder.parent.parent}/tests/test_calibration.py::{name}" for name in CURVE_TESTS),
         ],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "SUBSTITUTION_TALLY": tally},
         capture_output=True,

@@ -20,6 +20,13 @@ SHARED_NAMES = sorted(set(metrics.__all__) - {"specificity_score", "npv_score"})
 ERROR_KINDS = (ValueError, TypeError, NotImplementedError, ZeroDivisionError, IndexError)
 
 
+def home_of(name):
+    """scikit-learn's module that has this function."""
+    return pytest.importorskip(
+        f"sklearn.{'calibration' if name == 'calibration_curve' else 'metrics'}"
+    )
+
+
 def outcome(function, *args, **options):
     """The result, the kinds of error and the kinds of warning of one call."""
     with warnings.catch_warnings(record=True) as caught:
@@ -59,8 +66,7 @@ def with_float_counts(name, result, options):
 
 def assert_same(name, *args, **options):
     """Holds one call to scikit-learn's, and tells whether it gave a result."""
-    sklearn_metrics = pytest.importorskip("sklearn.metrics")
-    theirs, their_errors, their_warnings = outcome(getattr(sklearn_metrics, name), *args, **options)
+    theirs, their_errors, their_warnings = outcome(getattr(home_of(name), name), *args, **options)
     ours, our_errors, our_warnings = outcome(getattr(metrics, name), *args, **options)
     try:
         assert set(their_errors) - {IndexError} <= set(our_errors) - {IndexError}
@@ -131,10 +137,9 @@ def _ignoring_match(check):
 
 
 def pytest_configure(config):
-    import sklearn.metrics
-
     substitution = _Substitution()
     config.pluginmanager.register(substitution)
-    vars(sklearn.metrics).update(substitution.functions)
+    for name, function in substitution.functions.items():
+        setattr(home_of(name), name, function)
     pytest.raises = _ignoring_match(pytest.raises)
     pytest.warns = _ignoring_match(pytest.warns)

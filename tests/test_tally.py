@@ -2,7 +2,6 @@
 
 import functools
 import math
-import pickle
 import sys
 import threading
 import time
@@ -253,14 +252,6 @@ def test_bad_windows():
     for window in timedelta(0), timedelta(seconds=-1):
         with refused(ValueError, "window"):
             ff.Tally.binary(window=window)
-
-
-def test_a_tally_is_not_pickled_but_its_snapshot_is():
-    tally = ff.Tally.binary(window=timedelta.max)
-    tally.add(1, 0)
-    with pytest.raises(TypeError, match="snapshot"):
-        pickle.dumps(tally)
-    assert pickle.loads(pickle.dumps(tally.snapshot())) == ff.Counts(tp=0, fp=0, fn=1, tn=0)
 
 
 def test_snapshots_agree_with_the_reference():

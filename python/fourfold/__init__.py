@@ -12,7 +12,7 @@ import typing as _typing
 from fourfold import _core
 from fourfold import _released_names as _released_names
 from fourfold._api.settings import build_info, set_threads
-from fourfold._api.verbs import confusion, count, sweep
+from fourfold._api.verbs import calibration, confusion, count, sweep
 from fourfold._results.average import Average
 from fourfold._results.confusion import Confusion
 from fourfold._results.counts import Counts
@@ -20,20 +20,25 @@ from fourfold._results.counts_table import CountsTable
 from fourfold._results.table import Gap
 
 if _typing.TYPE_CHECKING:
-    from fourfold._api.compare import Comparison, compare_accuracy, compare_auc
+    from fourfold._api.compare import compare, compare_accuracy, compare_auc
     from fourfold._api.stored import from_json
     from fourfold._api.tally import Tally
+    from fourfold._results.calibration import Calibration, CalibrationTable
+    from fourfold._results.comparison import Comparison
     from fourfold._results.confusion_table import ConfusionTable
     from fourfold._results.sweep import OperatingPoint, Sweep
     from fourfold._results.sweep_table import SweepTable
 else:
     # Counting needs none of these, and they would slow every import.
     _LOADED_ON_FIRST_USE = {
-        "Comparison": "_api.compare",
+        "compare": "_api.compare",
         "compare_accuracy": "_api.compare",
         "compare_auc": "_api.compare",
         "from_json": "_api.stored",
         "Tally": "_api.tally",
+        "Calibration": "_results.calibration",
+        "CalibrationTable": "_results.calibration",
+        "Comparison": "_results.comparison",
         "ConfusionTable": "_results.confusion_table",
         "OperatingPoint": "_results.sweep",
         "Sweep": "_results.sweep",
@@ -54,6 +59,8 @@ __version__: str = _core.VERSION
 
 __all__ = [
     "Average",
+    "Calibration",
+    "CalibrationTable",
     "Comparison",
     "Confusion",
     "ConfusionTable",
@@ -65,6 +72,8 @@ __all__ = [
     "SweepTable",
     "Tally",
     "build_info",
+    "calibration",
+    "compare",
     "compare_accuracy",
     "compare_auc",
     "confusion",

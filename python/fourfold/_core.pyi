@@ -7,6 +7,7 @@ from typing_extensions import disjoint_base
 
 __all__ = [
     "MOST_WEIGHT",
+    "SUM_TOLERANCE",
     "VERSION",
     "WINDOW_SLICES",
     "Arrow",
@@ -17,27 +18,28 @@ __all__ = [
     "Tally",
     "beta_tails",
     "check_total",
-    "class_rows",
     "count_columns_fast",
     "count_fast",
     "instruction_set",
     "instruction_sets",
+    "placements",
     "read_arrow",
     "rounded",
-    "scored_rows",
     "set_parallel_bytes",
     "set_threads",
     "summarise",
     "threads",
     "use_instruction_set",
+    "weighted_cells",
 ]
 
 MOST_WEIGHT: float
+SUM_TOLERANCE: float
 VERSION: str
 WINDOW_SLICES: int
 
 # An array, a flat list, an Arrow column, or one of ("masked", source, mask),
-# ("dictionary", indices, source) and ("chain", source, ...).
+# ("dictionary", indices, source), ("chain", source, ...) and ("matrix", source, (classes, inner)).
 _Source: TypeAlias = NDArray[Any] | list[Any] | Arrow | tuple[Any, ...]
 # The truth, the prediction, the weights, the frequencies and the keys.
 _Sources: TypeAlias = tuple[Any, Any, _Source | None, _Source | None, tuple[_Source, ...]]
@@ -49,7 +51,8 @@ _Shape: TypeAlias = tuple[int, ...]
 # The cells; the classes, if they were found in the rows; each key's labels, with several keys also
 # each group's position among them; the negative label; and whether the labels of each list are of
 # one builtin type. The cells are `_Cells`, or an array of (groups, 4), for two classes; an array of
-# (groups, 4, thresholds + 1) for a grid; a `Table` for many classes; or a `Ranking`.
+# (groups, 4, thresholds + 1) for a grid; a `Table` for many classes or probabilities; a `Ranking`;
+# or the rows: truths, predictions, frequencies, groups and whether each is skipped, or None.
 _Counted: TypeAlias = tuple[
     Any, _Labels | None, tuple[tuple[_Labels, _Integers | None], ...], Hashable, bool
 ]
@@ -61,6 +64,8 @@ class Arrow:
     @property
     def dtype(self) -> str: ...
     def __len__(self) -> int: ...
+    @property
+    def width(self) -> int | None: ...
     def declared_order(self) -> _Labels | None: ...
 
 @final
@@ -68,8 +73,9 @@ class Spec:
     def __new__(
         cls,
         plain: Callable[[object], Hashable],
-        classes: _Labels | bool | None,
-        thresholds: float | NDArray[np.float64] | None,
+        # "two", "thresholds", "grid", "classes", "highest", "probabilities" or "logits"; the classes
+        # or their number; the thresholds or inner edges; and top_k.
+        predicts: tuple[str, _Labels | int | None, float | NDArray[np.float64] | None, int],
         positive: Hashable,
         negative: Hashable,
         ignored: Hashable,
@@ -80,12 +86,18 @@ class Spec:
         self, truth: object, prediction: object, weights: object, frequencies: object, key: object
     ) -> bool: ...
     def count(self, sources: _Sources) -> _Counted: ...
+    def cells(self, sources: _Sources) -> _Counted: ...
+    def rows(self, sources: _Sources, term: int) -> _Counted: ...
     def rank(self, sources: _Sources) -> _Counted: ...
 
 @final
 class Table:
     def __new__(
-        cls, shape: _Shape, cells: NDArray[Any], positions: tuple[Any, Any, Any] | None
+        cls,
+        shape: _Shape,
+        cells: NDArray[Any],
+        positions: tuple[Any, Any, Any] | None,
+        extras: NDArray[np.float64] | None = None,
     ) -> Self: ...
     @staticmethod
     def sum(
@@ -96,6 +108,7 @@ class Table:
     def shape(self) -> tuple[int, int, int]: ...
     def total(self) -> float: ...
     def group(self, position: int) -> Table: ...
+    def extras(self) -> NDArray[np.float64]: ...
     def dense(self) -> NDArray[Any]: ...
     def occupied(self) -> tuple[_Integers, _Integers, _Integers, NDArray[Any]]: ...
     def per_class(self) -> NDArray[Any]: ...
@@ -109,20 +122,39 @@ class Ranking:
     def starts(self) -> _Integers: ...
     def curves(self, len: int, cell: int | None) -> NDArray[Any]: ...
     def summarise(self, summary: str) -> NDArray[np.float64]: ...
-    def regrouped(self, places: _Integers, groups: int) -> Ranking: ...
+    def regrouped(self, places: _Integers, groups: int) -> Ranking | None: ...
 
 @disjoint_base
 class Tally:
-    def __new__(cls, spec: Spec, labels: dict[Hashable, int], slice_nanoseconds: int) -> Self: ...
-    def add(self, truth: object, prediction: object) -> None: ...
+    def __new__(
+        cls,
+        spec: Spec,
+        labels: dict[Hashable, int],
+        ids: dict[Hashable, int] | None,
+        is_weighted: bool,
+        slice_nanoseconds: int,
+        clock: int,
+    ) -> Self: ...
+    def add(
+        self,
+        truth: object,
+        prediction: object,
+        *,
+        by: object = None,
+        sample_weight: float | None = None,
+    ) -> None: ...
     def _add_fast(self, truth: object, prediction: object) -> bool: ...
-    def _add_rows(self, sources: _Sources) -> None: ...
-    def _held(self) -> Any: ...
-    def _taken(self) -> Any: ...
-    def _ever(self) -> Any: ...
+    def _record(self, table: Table, ids: list[int], slice: int | None = None) -> None: ...
+    def _read(
+        self, ids: list[int] | None, events: str, is_sparse: bool
+    ) -> tuple[list[int] | None, Any]: ...
+    def _evict(self, among: list[int] | None) -> tuple[list[int], Any]: ...
+    def _slices(self, ids: list[int]) -> tuple[int, Table, list[tuple[int, Table]]]: ...
+    def _retire(self, ids: list[int]) -> None: ...
+    def _changes(self) -> int: ...
     def _set_clock(self, seconds: float) -> None: ...
 
-def read_arrow(exported: object) -> Arrow | None: ...
+def read_arrow(exported: object, lists: bool = False) -> Arrow | None: ...
 def rounded(thresholds: _Thresholds, scores: np.dtype[Any]) -> _Thresholds: ...
 def check_total(total: float) -> None: ...
 def count_fast(
@@ -132,12 +164,14 @@ def count_columns_fast(truth: object, prediction: object) -> NDArray[np.int64] |
 def summarise(
     summary: str, starts: _Integers, cells: tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 ) -> NDArray[np.float64]: ...
-def class_rows(
-    spec: Spec, sources: _Sources
-) -> tuple[_Labels, NDArray[np.uint32], NDArray[np.uint32]]: ...
-def scored_rows(
-    spec: Spec, sources: _Sources
-) -> tuple[NDArray[np.bool_], NDArray[np.float64], Hashable]: ...
+def placements(
+    positive: NDArray[np.bool_], models: list[NDArray[np.float64]], frequencies: _Integers | None
+) -> NDArray[np.float64]: ...
+def weighted_cells(
+    cells: int,
+    entries: tuple[_Integers, _Integers, NDArray[np.float64]],
+    weights: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
 def beta_tails(a: float, b: float, x: float) -> tuple[float, float]: ...
 def threads() -> int: ...
 def set_threads(limit: int) -> None: ...

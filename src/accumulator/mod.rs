@@ -1,12 +1,12 @@
-//! What a cell holds: a count of rows, a sum of their frequencies, or a sum of their weights.
+//! What a cell holds: a count of rows, or a sum of their frequencies, weights or losses.
 
 mod four_cells;
+mod losses;
 mod sum;
-
-use std::ops::Sub;
 
 use bytemuck::Zeroable;
 pub use four_cells::SKIPPED;
+pub use losses::{Losses, Terms};
 pub use sum::Sum;
 
 use crate::base::cpu::vectorised;
@@ -21,8 +21,8 @@ pub type ByClass<A> = [A; 2];
 /// Leaves room for the sums that formulas make of float cells.
 pub const MOST_WEIGHT: f64 = 1e300;
 
-/// A finished cell: `i64` or `f64`.
-pub trait Value: Copy + Default + Zeroable + PartialOrd + Sub<Output = Self> + Send + Sync {
+/// A finished cell.
+pub trait Value: Copy + Default + Zeroable + Send + Sync {
     /// What adds such cells up.
     type Total: Accumulator<Value = Self>;
 
@@ -70,6 +70,14 @@ pub trait Accumulator: Copy + Default + Zeroable + Send + Sync + 'static {
 
     /// At least one for each row of the scan's block.
     fn amounts<'b>(scan: &'b Scan) -> &'b [Self::Amount];
+    /// The same, for an accumulator whose rows also bring these terms.
+    fn amounts_with<'b>(
+        scan: &'b Scan,
+        _: Terms<&[f64]>,
+        _room: &'b mut Vec<Self::Amount>,
+    ) -> &'b [Self::Amount] {
+        Self::amounts(scan)
+    }
     /// Adds the row if `wanted`, without a branch.
     fn add_row_if(&mut self, wanted: bool, amount: Self::Amount);
     fn add(&mut self, other: Self);
@@ -84,12 +92,6 @@ pub trait Accumulator: Copy + Default + Zeroable + Send + Sync + 'static {
     #[inline(always)]
     fn add_row(&mut self, amount: Self::Amount) {
         self.add_row_if(true, amount);
-    }
-
-    /// Adds a finished cell as Python would, with no memory of the rounding.
-    #[inline(always)]
-    fn add_value(&mut self, value: Self::Value) {
-        self.add(Self::from_value(value));
     }
 
     /// Sums a block by each row's one of four cells, or [`SKIPPED`].
@@ -115,7 +117,7 @@ impl Accumulator for i64 {
     }
     #[inline(always)]
     fn add(&mut self, other: Self) {
-        *self += other;
+        *self = self.wrapping_add(other);
     }
     #[inline(always)]
     fn without(self, part: Self) -> Self {

@@ -14,6 +14,17 @@ pub struct Sum {
     terms: u64,
 }
 
+impl Sum {
+    /// What [`Accumulator::value`] rounds away.
+    pub fn remainder(self) -> f64 {
+        self.error - (self.value() - self.rounded)
+    }
+
+    pub fn with_remainder(value: f64, remainder: f64) -> Self {
+        Self { error: remainder, ..Self::from_value(value) }
+    }
+}
+
 impl Accumulator for Sum {
     type Amount = f64;
     type Value = f64;
@@ -59,10 +70,6 @@ impl Accumulator for Sum {
     }
     fn from_count(rows: i64) -> Self {
         Self { rounded: rows as f64, error: 0.0, terms: rows as u64 }
-    }
-    #[inline(always)]
-    fn add_value(&mut self, value: f64) {
-        *self = Self::from_value(self.rounded + value);
     }
     fn sum_cells(cells: &[u8], weights: &[f64]) -> Cells<Self> {
         vectorised!(four_cells::sum_weights(cells, weights))

@@ -50,6 +50,10 @@ impl Side for FoundClasses<'_> {
         self.mark(rules, Label::can_be_class)
     }
 
+    fn codes(&self) -> Codes<'_> {
+        Codes::Numbers(self.reader.codes())
+    }
+
     fn column(&self) -> &Column<'_> {
         self.reader.column()
     }
@@ -60,10 +64,6 @@ impl Side for FoundClasses<'_> {
 }
 
 impl Axis for FoundClasses<'_> {
-    fn codes(&self) -> Codes<'_> {
-        Codes::Numbers(self.reader.codes())
-    }
-
     fn end(&self) -> usize {
         self.reader.labels().end()
     }
@@ -136,6 +136,10 @@ impl Side for ListedClasses<'_> {
         Ok(())
     }
 
+    fn codes(&self) -> Codes<'_> {
+        Codes::Numbers(&self.codes)
+    }
+
     fn column(&self) -> &Column<'_> {
         self.found.column()
     }
@@ -146,10 +150,6 @@ impl Side for ListedClasses<'_> {
 }
 
 impl Axis for ListedClasses<'_> {
-    fn codes(&self) -> Codes<'_> {
-        Codes::Numbers(&self.codes)
-    }
-
     fn end(&self) -> usize {
         self.listed.end() - 1
     }

@@ -2,9 +2,10 @@
 
 use std::hint::select_unpredictable;
 
+use crate::base::cpu::vectorised;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
-use crate::base::number::Real;
+use crate::base::number::{Kind, Real};
 
 pub struct Edges<F> {
     /// Padded with minus infinity to a power of two, with at least one pad.
@@ -23,11 +24,22 @@ impl<F: Real> Edges<F> {
         Ok(Self { edges })
     }
 
+    /// Thresholds as scores of this type meet them.
+    pub fn rounded(descending: &[f64], scores: Kind) -> Result<Self> {
+        Self::new(descending.iter().map(|&edge| F::from_f64(scores.round(edge))))
+    }
+
     /// Writes, for each score, how many edges lie above it.
     pub fn place(&self, scores: &[F], places: &mut Vec<u32>) {
         // Several searches at once hide the wait for each one's next load.
         const TOGETHER: usize = 8;
         places.resize(scores.len(), 0);
+        // A few edges are all compared, in vector form.
+        if let &[edge, _] = &self.edges[..] {
+            return vectorised!(count_above([edge], scores, places));
+        } else if let Ok([edges @ .., _]) = <[F; 16]>::try_from(&self.edges[..]) {
+            return vectorised!(count_above(edges, scores, places));
+        }
         let (groups, rest) = scores.as_chunks::<TOGETHER>();
         let (group_places, rest_places) = places.as_chunks_mut::<TOGETHER>();
         for (places, scores) in group_places.iter_mut().zip(groups) {
@@ -52,5 +64,15 @@ impl<F: Real> Edges<F> {
             step /= 2;
         }
         places.map(|place| place as u32)
+    }
+}
+
+#[inline(always)]
+fn count_above<F: Real, const N: usize>(edges: [F; N], scores: &[F], places: &mut [u32]) {
+    for (place, &score) in places.iter_mut().zip(scores) {
+        *place = 0;
+        for edge in edges {
+            *place += u32::from(edge > score);
+        }
     }
 }

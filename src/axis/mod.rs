@@ -1,33 +1,41 @@
 //! The axes of a table. Each gives every row of a block a code: its position along the axis.
 
+mod bins;
 mod classes;
 mod edges;
 mod flag_table;
 mod grid;
 mod groups;
+mod highest;
+mod one_vs_rest;
+mod softmax;
 mod threshold;
 mod two_classes;
 
+pub use bins::Probabilities;
 pub use classes::{FoundClasses, ListedClasses};
 pub use edges::Edges;
 pub use groups::{GroupKeys, Groups};
+pub use one_vs_rest::{OfClass, each_class};
+pub use softmax::SUM_TOLERANCE;
 pub use two_classes::TwoClasses;
 
+use self::grid::Grid;
+use self::threshold::Threshold;
+use crate::accumulator::Terms;
+use crate::base::error::Result;
 use crate::base::label::Labels;
+pub use crate::scan::Codes;
 use crate::scan::{Inputs, Side};
 
-#[derive(Clone, Copy)]
-pub enum Codes<'b> {
-    /// For two classes: the lowest bit of each byte.
-    Flags(&'b [u8]),
-    Numbers(&'b [u32]),
-}
-
 pub trait Axis: Side {
-    /// Those of skipped rows may be anything.
-    fn codes(&self) -> Codes<'_>;
     /// One more than the highest code so far.
     fn end(&self) -> usize;
+
+    /// What each row of probabilities brings to its cell.
+    fn terms(&self) -> Terms<&[f64]> {
+        Terms::default()
+    }
 
     /// What the codes stand for, if the axis found that out from the rows.
     fn into_labels(self: Box<Self>) -> Option<Labels> {
@@ -38,51 +46,74 @@ pub trait Axis: Side {
 /// What the predictions are, which decides the axes of the truth and of the prediction.
 pub enum Predicts {
     TwoClasses,
-    /// Scores, of which those from this threshold up are positive.
-    Threshold(f64),
-    /// Scores, in the bins between these descending thresholds.
+    /// Scores, which are positive from a threshold up: the only one, or that of their column.
+    Thresholds(Vec<f64>),
+    /// Scores, in the bins between these descending thresholds. An exact ranking has none.
     Grid(Vec<f64>),
     /// Any classes, or just those listed.
     Classes(Option<Labels>),
+    /// A score for each class. The highest is the prediction, or the truth if it is among this many.
+    Highest(Labels, usize),
+    /// A score for each class, and each class a group with such a grid.
+    OneVsRest(Labels, Vec<f64>),
+    Probabilities(Probabilities),
 }
 
 impl Predicts {
-    pub fn axes<'a>(&'a self, inputs: &Inputs<'a>) -> [Box<dyn Axis + 'a>; 2] {
-        let (truth, predicted) = (inputs.truth, inputs.prediction);
-        let is_single = predicted.is_single_precision();
-        let prediction: Box<dyn Axis> = match self {
-            Self::TwoClasses => Box::new(TwoClasses::new(predicted)),
-            &Self::Threshold(at) if is_single => {
-                Box::new(threshold::Threshold::<f32>::new(predicted, at))
-            }
-            &Self::Threshold(at) => Box::new(threshold::Threshold::<f64>::new(predicted, at)),
-            Self::Grid(grid) if is_single => Box::new(grid::Grid::<f32>::new(predicted, grid)),
-            Self::Grid(grid) => Box::new(grid::Grid::<f64>::new(predicted, grid)),
-            Self::Classes(listed) => {
-                return [truth, predicted].map(|column| match listed {
-                    Some(listed) => Box::new(ListedClasses::new(column, listed)) as Box<dyn Axis>,
-                    None => Box::new(FoundClasses::new(column)),
-                });
+    /// The classes, if they are known before the rows.
+    pub fn listed(&self) -> Option<&Labels> {
+        match self {
+            Self::Highest(listed, _) | Self::OneVsRest(listed, _) => Some(listed),
+            Self::Classes(listed) => listed.as_ref(),
+            Self::Probabilities(options) => options.classes.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn axes<'a>(&'a self, inputs: &Inputs<'a>) -> Result<[Box<dyn Axis + 'a>; 2]> {
+        let of_labels = |column| -> Box<dyn Axis> {
+            match (self, self.listed()) {
+                (_, Some(listed)) => Box::new(ListedClasses::new(column, listed)),
+                (Self::Classes(_), _) => Box::new(FoundClasses::new(column)),
+                _ => Box::new(TwoClasses::new(column)),
             }
         };
-        [Box::new(TwoClasses::new(truth)), prediction]
+        let (given, keys) = (inputs.prediction, inputs.keys);
+        let is_single = || given.is_single_precision();
+        let prediction: Box<dyn Axis> = match self {
+            Self::TwoClasses | Self::Classes(_) => of_labels(given),
+            Self::Thresholds(at) if is_single() => {
+                Box::new(Threshold::<f32>::new(given, at, keys)?)
+            }
+            Self::Thresholds(at) => Box::new(Threshold::<f64>::new(given, at, keys)?),
+            Self::Grid(grid) if is_single() => Box::new(Grid::<f32>::new(given, grid)?),
+            Self::Grid(grid) => Box::new(Grid::<f64>::new(given, grid)?),
+            Self::Highest(listed, top) => highest::axis(given, listed.end() - 1, *top)?,
+            Self::OneVsRest(listed, _) => highest::axis(given, listed.end() - 1, 1)?,
+            Self::Probabilities(options) => options.axis(given)?,
+        };
+        Ok([of_labels(inputs.truth), prediction])
     }
 
     /// The lengths of the two axes, unless the rows decide them.
     pub fn lengths(&self) -> Option<[usize; 2]> {
         match self {
-            Self::TwoClasses | Self::Threshold(_) => Some([2, 2]),
-            Self::Grid(grid) => Some([2, grid.len() + 1]),
-            Self::Classes(listed) => listed.as_ref().map(|listed| [listed.end() - 1; 2]),
+            Self::TwoClasses | Self::Thresholds(_) => Some([2, 2]),
+            Self::Grid(grid) | Self::OneVsRest(_, grid) => Some([2, grid.len() + 1]),
+            Self::Probabilities(options) => Some([1, options.edges.len() + 1]),
+            _ => self.listed().map(|listed| [listed.end() - 1; 2]),
         }
     }
 
     /// The cost of counting a row, as the bytes of plain memory that take as long.
     pub fn row_bytes(&self) -> usize {
+        let classes = self.listed().map_or(0, |listed| listed.end() - 1);
         match self {
-            Self::TwoClasses | Self::Threshold(_) => 2,
-            Self::Classes(_) => 16,
+            Self::TwoClasses | Self::Thresholds(_) => 2,
+            Self::Classes(_) | Self::Highest(..) => 16,
             Self::Grid(_) => 64,
+            Self::OneVsRest(..) => 64 * classes,
+            Self::Probabilities(_) => 96 + 8 * classes,
         }
     }
 }

@@ -36,10 +36,6 @@ impl<'a> TwoClasses<'a> {
 }
 
 impl Axis for TwoClasses<'_> {
-    fn codes(&self) -> Codes<'_> {
-        Codes::Flags(self.flags())
-    }
-
     fn end(&self) -> usize {
         2
     }
@@ -67,6 +63,10 @@ impl Side for TwoClasses<'_> {
             }
         }
         Ok(())
+    }
+
+    fn codes(&self) -> Codes<'_> {
+        Codes::Flags(self.flags())
     }
 
     fn column(&self) -> &Column<'_> {

@@ -154,6 +154,13 @@ pub struct Labels {
 }
 
 impl Labels {
+    /// The whole numbers from 0 up to this one.
+    pub fn numbered(len: u32) -> Result<Self> {
+        let len = Some(len).filter(|&len| len <= Run::LIMIT).ok_or(Error::OutOfMemory)?;
+        let labels = memory::collect((0..len).map(|number| Label::Int(number.into())))?;
+        Ok(Self { labels, run: Run { lowest: 0, len }, ..Self::default() })
+    }
+
     /// One more than the highest code.
     pub fn end(&self) -> usize {
         self.labels.len() + 1

@@ -1,6 +1,7 @@
 //! What every layer uses.
 
 pub mod cpu;
+pub mod elementary;
 pub mod error;
 pub mod label;
 pub mod memory;

@@ -42,6 +42,21 @@ impl Kind {
         matches!(self, Self::F16 | Self::BF16 | Self::F32)
     }
 
+    /// The type in which scores of these two meet a threshold, as NumPy promotes them.
+    pub fn common(self, other: Self) -> Self {
+        let float_bytes = |kind: Self| match kind {
+            Self::BF16 => 4,
+            _ if kind.is_float() => kind.width(),
+            _ => 2 * kind.width(),
+        };
+        match float_bytes(self).max(float_bytes(other)) {
+            _ if self == other => self,
+            2 => Self::F16,
+            4 => Self::F32,
+            _ => Self::F64,
+        }
+    }
+
     /// A threshold as scores of this type meet it: a float type's nearest value, ties to even.
     #[inline]
     pub fn round(self, threshold: f64) -> f64 {

@@ -7,6 +7,7 @@
 mod bits;
 mod encoder;
 mod keys;
+mod matrix;
 mod reader;
 mod strided;
 mod text;
@@ -14,6 +15,7 @@ mod two_texts;
 
 pub use bits::Bits;
 pub(crate) use encoder::{likely_distinct, offsets_from};
+pub use matrix::{Matrix, Score, Tile, Tiles};
 pub use reader::{Reader, Values};
 pub use strided::Strided;
 pub use text::Text;
@@ -66,9 +68,21 @@ struct Chunk<'a> {
 #[derive(Default)]
 pub struct Column<'a> {
     chunks: Vec<Chunk<'a>>,
+    /// In place of chunks, where each row is a score for each class.
+    matrix: Option<Box<Matrix<'a>>>,
 }
 
 impl<'a> Column<'a> {
+    pub fn of_matrix(matrix: Matrix<'a>) -> Self {
+        Self { chunks: Vec::new(), matrix: Some(Box::new(matrix)) }
+    }
+
+    /// The rows' scores, if each has one for this many classes.
+    pub fn matrix(&self, classes: usize) -> Result<&Matrix<'a>> {
+        let matrix = self.matrix.as_deref().filter(|matrix| matrix.classes() == classes);
+        matrix.ok_or(Error::Malformed("the scores are not one for each class"))
+    }
+
     /// Appends a chunk, once its buffers are seen to hold that many rows.
     pub fn push(&mut self, rows: usize, source: Source<'a>, validity: Validity<'a>) -> Result<()> {
         let source_fits = match &source {
@@ -104,7 +118,8 @@ impl<'a> Column<'a> {
     }
 
     pub fn rows(&self) -> usize {
-        self.chunks.last().map_or(0, |chunk| chunk.end)
+        let of_matrix = || self.matrix.as_deref().map_or(0, Matrix::rows);
+        self.chunks.last().map_or_else(of_matrix, |chunk| chunk.end)
     }
 
     /// Whether reading needs the owner, and so must stay on the calling thread.
@@ -116,14 +131,29 @@ impl<'a> Column<'a> {
         })
     }
 
+    /// The type in which its numbers meet a threshold.
+    pub fn kind(&self) -> Kind {
+        if let Some(matrix) = &self.matrix {
+            return matrix.scores().kind();
+        }
+        let kinds = self.chunks.iter().map(|chunk| match chunk.source {
+            Source::Numbers { kind, .. } => kind,
+            _ => Kind::Bool,
+        });
+        let has_floats = kinds.clone().any(Kind::is_float);
+        kinds.reduce(Kind::common).filter(|_| has_floats).unwrap_or(Kind::F64)
+    }
+
     /// Whether `f32` holds every value.
     pub fn is_single_precision(&self) -> bool {
-        let is_single = |chunk: &Chunk| matches!(chunk.source, Source::Numbers { kind, .. } if kind.is_narrow_float());
-        self.chunks.iter().all(is_single)
+        self.kind().is_narrow_float()
     }
 
     /// The time to read a row, as the bytes of plain memory that take as long.
     pub fn row_bytes(&self) -> usize {
+        if let Some(matrix) = &self.matrix {
+            return matrix.classes() * matrix.scores().row_bytes();
+        }
         self.chunks.first().map_or(0, |chunk| match &chunk.source {
             Source::Numbers { kind, items, .. } if items.is_contiguous() => kind.width(),
             Source::Numbers { .. } => 12,
@@ -136,7 +166,7 @@ impl<'a> Column<'a> {
 
     /// The end of the chunk that holds `row`. A block must not reach past it.
     pub fn chunk_end(&self, row: usize) -> usize {
-        self.chunks.get(self.chunk_index(row)).map_or(row, |chunk| chunk.end)
+        self.chunks.get(self.chunk_index(row)).map_or_else(|| self.rows(), |chunk| chunk.end)
     }
 
     /// Where the rows come from, if they are one chunk with no missing value.
@@ -148,7 +178,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn label(&self, row: usize) -> Result<Label> {
-        Reader::new(self).label(row)
+        self.matrix.as_ref().map_or_else(|| Reader::new(self).label(row), |all| all.label(row))
     }
 
     fn chunk_index(&self, row: usize) -> usize {

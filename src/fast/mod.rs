@@ -29,12 +29,17 @@ impl<'a> Numbers<'a> {
     }
 }
 
+/// `None` unless the predictions are two classes, or scores with one threshold.
+pub fn only_threshold(predicts: &Predicts) -> Option<Option<f64>> {
+    match predicts {
+        Predicts::TwoClasses => Some(None),
+        Predicts::Thresholds(only) if only.len() == 1 => Some(Some(only[0])),
+        _ => None,
+    }
+}
+
 pub fn four_cells(predicts: &Predicts, inputs: &Inputs) -> Option<Cells<i64>> {
-    let threshold = match *predicts {
-        Predicts::TwoClasses => None,
-        Predicts::Threshold(threshold) => Some(threshold),
-        _ => return None,
-    };
+    let threshold = only_threshold(predicts)?;
     let Inputs { truth, prediction, amounts: Amounts::Ones, keys: [], rules } = inputs else {
         return None;
     };

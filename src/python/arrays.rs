@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PyArrayObject_fields};
 use numpy::{
-    Element, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArray1,
-    PyUntypedArray, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods,
+    PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -132,6 +132,11 @@ pub fn filled<'py, T: Element>(
     let array = ZEROS.import(py, "numpy", "zeros")?.call1(arguments)?;
     fill(array.cast::<PyArrayDyn<T>>()?.try_readwrite()?.as_slice_mut()?)?;
     Ok(array)
+}
+
+/// The vector as an array, unless it is empty.
+pub fn moved<T: Element>(py: Python<'_>, items: Vec<T>) -> Option<Bound<'_, PyAny>> {
+    (!items.is_empty()).then(|| items.into_pyarray(py).into_any())
 }
 
 pub fn collected<'py, T: Element>(

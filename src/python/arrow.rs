@@ -10,6 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 
+use super::arrow_lists;
 use super::objects::{Kept, Objects};
 use crate::base::error::{Error, Result};
 use crate::base::label::Labels;
@@ -26,6 +27,9 @@ pub struct Arrow {
     ordered: bool,
     /// Whether its bytes are bools, as in the extension type `bool8`.
     is_bool8: bool,
+    /// For a column of lists, their one length. The chunks are then their items.
+    #[pyo3(get)]
+    width: Option<usize>,
 }
 
 #[pymethods]
@@ -78,9 +82,10 @@ impl Arrow {
         let binary = matches!(chunk.data_type(), Binary | LargeBinary | BinaryView);
         let source = match chunk.data_type() {
             Null => {
-                static NAN: [u8; 8] = f64::NAN.to_ne_bytes();
-                let items = Strided::new(&NAN, 8, &[chunk.len()], &[0])?;
-                Source::Numbers { kind: Kind::F64, swapped: false, items }
+                // The narrowest float, so that beside other chunks it widens none.
+                static NAN: [u8; 2] = half::f16::NAN.to_ne_bytes();
+                let items = Strided::new(&NAN, 2, &[chunk.len()], &[0])?;
+                Source::Numbers { kind: Kind::F16, swapped: false, items }
             }
             Boolean => Source::Bits(Bits { bytes: buffer(chunk, 0)?, offset: chunk.offset() }),
             Utf8 | Binary => Source::Text(Text::Offsets32 {
@@ -130,11 +135,12 @@ fn share_dictionary(first: &ArrayData, second: &ArrayData) -> bool {
 }
 
 /// Takes what `__arrow_c_stream__` or `__arrow_c_array__` returned. `None` if the type is one that
-/// is not read in place.
+/// is not read in place. With `lists`, the only such type is lists of numbers, all of one length.
 #[pyfunction]
-pub fn read_arrow(exported: &Bound<PyAny>) -> PyResult<Option<Arrow>> {
+#[pyo3(signature = (exported, lists = false))]
+pub fn read_arrow(exported: &Bound<PyAny>, lists: bool) -> PyResult<Option<Arrow>> {
     if let Ok(stream) = exported.cast::<PyCapsule>() {
-        return read_stream(stream);
+        return read_stream(stream, lists);
     }
     let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = exported.extract()?;
     let schema = schema.pointer_checked(Some(c"arrow_schema"))?.cast::<FFI_ArrowSchema>();
@@ -144,10 +150,10 @@ pub fn read_arrow(exported: &Bound<PyAny>) -> PyResult<Option<Arrow>> {
     // `from_raw` leaves a released array behind, as the interface asks of a consumer.
     let (schema, array) = unsafe { (schema.as_ref(), FFI_ArrowArray::from_raw(array.as_ptr())) };
     let mut array = Some(array);
-    import(schema, || Ok(array.take().unwrap_or_else(FFI_ArrowArray::empty)))
+    import(schema, lists, || Ok(array.take().unwrap_or_else(FFI_ArrowArray::empty)))
 }
 
-fn read_stream(capsule: &Bound<PyCapsule>) -> PyResult<Option<Arrow>> {
+fn read_stream(capsule: &Bound<PyCapsule>, lists: bool) -> PyResult<Option<Arrow>> {
     let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: the producer is trusted to put a stream in a capsule of this name. This moves it out.
     let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
@@ -160,7 +166,7 @@ fn read_stream(capsule: &Bound<PyCapsule>) -> PyResult<Option<Arrow>> {
     // SAFETY: the callback belongs to this stream, which is not released.
     let status = unsafe { get_schema(&mut stream, &mut schema) };
     check(status, &mut stream)?;
-    import(&schema, || {
+    import(&schema, lists, || {
         let mut array = FFI_ArrowArray::empty();
         // SAFETY: as above.
         let status = unsafe { get_next(&mut stream, &mut array) };
@@ -185,6 +191,7 @@ fn check(status: i32, stream: &mut FFI_ArrowArrayStream) -> PyResult<()> {
 /// `next` gives a released array at the end.
 fn import(
     schema: &FFI_ArrowSchema,
+    lists: bool,
     mut next: impl FnMut() -> PyResult<FFI_ArrowArray>,
 ) -> PyResult<Option<Arrow>> {
     if schema.release().is_none() {
@@ -192,18 +199,22 @@ fn import(
     }
     let Ok(data_type) = DataType::try_from(schema) else { return Ok(None) };
     let is_bool8 = is_bool8(schema.dictionary().unwrap_or(schema));
-    let Some(dtype) = dtype(&data_type) else { return Ok(None) };
+    let dtype = match lists {
+        true => arrow_lists::item(&data_type).and_then(number).map(|(_, dtype)| dtype),
+        false => dtype(&data_type),
+    };
+    let Some(dtype) = dtype else { return Ok(None) };
     let dtype = if is_bool8 && dtype == "i1" { "?" } else { dtype };
     let mut chunks = Vec::new();
     loop {
         let array = next()?;
         if array.is_released() {
-            return Ok(Some(Arrow {
-                chunks,
-                dtype,
-                ordered: schema.dictionary_ordered(),
-                is_bool8,
-            }));
+            let (ordered, mut width) = (schema.dictionary_ordered(), None);
+            if lists {
+                let Some(items) = arrow_lists::flattened(&chunks)? else { return Ok(None) };
+                (chunks, width) = (items.0, Some(items.1));
+            }
+            return Ok(Some(Arrow { chunks, dtype, ordered, is_bool8, width }));
         }
         let chunk = match data_type {
             _ if array.is_empty() => continue,
@@ -254,10 +265,10 @@ fn dtype(data_type: &DataType) -> Option<&'static str> {
     }
 }
 
-const SHORT: Error = Error::Malformed("an Arrow buffer is missing, short or misaligned");
+pub const SHORT: Error = Error::Malformed("an Arrow buffer is missing, short or misaligned");
 
 /// A buffer's items from the chunk's first row on.
-fn items<T: bytemuck::Pod>(chunk: &ArrayData) -> Result<&[T]> {
+pub fn items<T: bytemuck::Pod>(chunk: &ArrayData) -> Result<&[T]> {
     let bytes = from_first_row(chunk, size_of::<T>())?;
     bytemuck::try_cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<T>()]).or(Err(SHORT))
 }

@@ -2,19 +2,21 @@
 
 mod arrays;
 mod arrow;
+mod arrow_lists;
+mod cells;
 mod distributions;
 mod errors;
 mod fast;
 mod objects;
 mod pins;
 mod rankings;
-mod rows;
 mod sequences;
 mod settings;
 mod sources;
 mod spec;
 mod tables;
 mod tally;
+mod uncertainty;
 
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
@@ -48,7 +50,6 @@ mod _core {
         errors::{Fault, check_total},
         fast::{count_columns_fast, count_fast},
         rankings::{Ranking, summarise},
-        rows::{class_rows, scored_rows},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,
@@ -56,12 +57,15 @@ mod _core {
         spec::Spec,
         tables::Table,
         tally::Tally,
+        uncertainty::{placements, weighted_cells},
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MOST_WEIGHT: f64 = crate::accumulator::MOST_WEIGHT;
+    #[pymodule_export]
+    const SUM_TOLERANCE: f64 = crate::axis::SUM_TOLERANCE;
     #[pymodule_export]
     const WINDOW_SLICES: u64 = crate::tally::SLICES;
 }

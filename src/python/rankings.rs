@@ -4,15 +4,16 @@ use numpy::{Element, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::arrays::{collected, filled};
+use super::cells::Cell;
 use super::detach_if_long;
-use super::tables::Cell;
-use crate::accumulator::{Accumulator, Repeats, Sum};
-use crate::axis::GroupKeys;
+use crate::accumulator::{Accumulator, Cells, Repeats, Sum};
+use crate::axis::{GroupKeys, Predicts};
 use crate::base::error::{Error, Result};
 use crate::base::label::Label;
 use crate::base::memory;
 use crate::base::number::Real;
-use crate::ranking::{self, AveragePrecision, Group, Ranked, Summary, WALK_BYTES};
+use crate::column::Score;
+use crate::ranking::{self, AveragePrecision, Group, Ranked, Summary, WALK_BYTES, each_ranking};
 use crate::scan::{Amounts, Inputs};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -23,7 +24,7 @@ pub trait AnyRanking: Send + Sync {
     fn extreme(&self) -> f64;
     fn starts(&self) -> Result<Vec<i64>>;
     fn summarise(&self, is_roc: bool) -> Result<Vec<f64>>;
-    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Box<dyn AnyRanking>>;
+    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Option<Box<dyn AnyRanking>>>;
     fn totals<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>>;
     /// One of the four cells, or else the thresholds.
     fn curves<'py>(
@@ -34,35 +35,44 @@ pub trait AnyRanking: Send + Sync {
     ) -> PyResult<Object<'py>>;
 }
 
+/// One ranking, or one of as many rows for each class.
 impl<F: Real + Element, A: Accumulator<Value: Cell>, G: Group> AnyRanking
-    for ranking::Ranking<F, A, G>
+    for Vec<ranking::Ranking<F, A, G>>
 {
     fn rows(&self) -> usize {
-        self.rows
+        self.iter().map(|ranking| ranking.rows).sum()
     }
 
     fn extreme(&self) -> f64 {
-        self.extreme()
+        self.iter().map(ranking::Ranking::extreme).fold(0.0, f64::max)
     }
 
     fn starts(&self) -> Result<Vec<i64>> {
-        self.starts()
+        let mut starts = vec![0];
+        for own in each(self, |ranking| ranking.starts())? {
+            let first = starts[starts.len() - 1];
+            memory::reserve(&mut starts, own.len())?;
+            starts.extend(own[1..].iter().map(|end| first + end));
+        }
+        Ok(starts)
     }
 
     fn summarise(&self, is_roc: bool) -> Result<Vec<f64>> {
-        match is_roc {
-            true => self.summarise::<<A::Value as Ranked>::RocAuc>(),
-            false => self.summarise::<AveragePrecision>(),
-        }
+        let values = each(self, |ranking| match is_roc {
+            true => ranking.summarise::<<A::Value as Ranked>::RocAuc>(),
+            false => ranking.summarise::<AveragePrecision>(),
+        })?;
+        memory::collect(values.into_iter().flatten())
     }
 
-    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Box<dyn AnyRanking>> {
-        Ok(Box::new(self.regrouped(places, groups)?))
+    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Option<Box<dyn AnyRanking>>> {
+        let [only] = &self[..] else { return Ok(None) };
+        Ok(Some(Box::new(vec![only.regrouped(places, groups)?])))
     }
 
     fn totals<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let totals = self.totals();
-        collected(py, &[totals.len(), 2], totals.iter().flatten().map(|total| total.value()))
+        let totals = self.iter().flat_map(|ranking| ranking.totals());
+        collected(py, &[totals.clone().count(), 2], totals.flatten().map(|total| total.value()))
     }
 
     fn curves<'py>(
@@ -71,42 +81,73 @@ impl<F: Real + Element, A: Accumulator<Value: Cell>, G: Group> AnyRanking
         len: usize,
         cell: Option<usize>,
     ) -> PyResult<Object<'py>> {
-        let bytes = self.rows * WALK_BYTES;
+        let bytes = self.rows() * WALK_BYTES;
         match cell {
             None => filled(py, &[len], |out| {
-                detach_if_long(py, bytes, || self.write_curves(out, |score, _| score))
+                detach_if_long(py, bytes, || write_curves(self, out, |score, _| score))
             }),
             Some(cell) => filled(py, &[len], |out| {
                 detach_if_long(py, bytes, || {
-                    self.write_curves(out, |_, cells| cells[cell % 4].value())
+                    write_curves(self, out, |_, cells| cells[cell % 4].value())
                 })
             }),
         }
     }
 }
 
+fn each<F: Real, A: Accumulator, G: Group, R: Send>(
+    rankings: &[ranking::Ranking<F, A, G>],
+    work: impl Fn(&ranking::Ranking<F, A, G>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let bytes = rankings.first().map_or(0, |first| first.rows * WALK_BYTES);
+    each_ranking(memory::collect(rankings)?, bytes, work)
+}
+
+fn write_curves<F: Real, A: Accumulator, G: Group, T: Send>(
+    rankings: &[ranking::Ranking<F, A, G>],
+    mut out: &mut [T],
+    value: impl Fn(F, Cells<A>) -> T + Sync,
+) -> Result<()> {
+    for ranking in rankings {
+        let share = out.split_off_mut(..ranking.points()?);
+        ranking
+            .write_curves(share.ok_or(Error::Malformed("a curve's array is too short"))?, &value)?;
+    }
+    Ok(())
+}
+
 type Outcome = (Box<dyn AnyRanking>, GroupKeys, Option<Label>);
 
-pub fn rank(inputs: &Inputs) -> Result<Outcome> {
+pub fn rank(predicts: &Predicts, inputs: &Inputs) -> Result<Outcome> {
     fn of<F: Real + Element, A: Accumulator<Value: Cell>, G: Group>(
         inputs: &Inputs,
     ) -> Result<Outcome> {
         let (ranking, groups, negative) = ranking::Ranking::<F, A, G>::new(inputs)?;
-        Ok((Box::new(ranking), groups, negative))
+        Ok((Box::new(vec![ranking]), groups, negative))
     }
-    fn with<A: Accumulator<Value: Cell>>(inputs: &Inputs) -> Result<Outcome> {
-        match (inputs.prediction.is_single_precision(), inputs.keys.is_empty()) {
-            (true, true) => of::<f32, A, ()>(inputs),
-            (false, true) => of::<f64, A, ()>(inputs),
-            (true, false) => of::<f32, A, u32>(inputs),
-            (false, false) => of::<f64, A, u32>(inputs),
+    fn typed<F: Real + Score + Element, A: Accumulator<Value: Cell>>(
+        predicts: &Predicts,
+        inputs: &Inputs,
+    ) -> Result<Outcome> {
+        match predicts {
+            Predicts::OneVsRest(..) => Ok((
+                Box::new(ranking::one_vs_rest::<F, A>(predicts, inputs)?),
+                GroupKeys::default(),
+                None,
+            )),
+            _ if inputs.keys.is_empty() => of::<F, A, ()>(inputs),
+            _ => of::<F, A, u32>(inputs),
         }
     }
-    match inputs.amounts {
-        Amounts::Ones => with::<i64>(inputs),
-        Amounts::Frequencies(_) => with::<Repeats>(inputs),
-        Amounts::Weights(_) => with::<Sum>(inputs),
-    }
+    let rank = match (inputs.amounts, inputs.prediction.is_single_precision()) {
+        (Amounts::Ones, true) => typed::<f32, i64>,
+        (Amounts::Ones, false) => typed::<f64, i64>,
+        (Amounts::Frequencies(_), true) => typed::<f32, Repeats>,
+        (Amounts::Frequencies(_), false) => typed::<f64, Repeats>,
+        (Amounts::Weights(_), true) => typed::<f32, Sum>,
+        (Amounts::Weights(_), false) => typed::<f64, Sum>,
+    };
+    rank(predicts, inputs)
 }
 
 /// Every score in order. Arrays are built from it only when asked for.
@@ -119,10 +160,10 @@ impl Ranking {
         self.0.rows()
     }
 
-    fn regrouped(&self, places: PyReadonlyArray1<i64>, groups: usize) -> PyResult<Self> {
+    fn regrouped(&self, places: PyReadonlyArray1<i64>, groups: usize) -> PyResult<Option<Self>> {
         let moves = memory::collect(places.as_slice()?.iter().map(|&place| place as u32))?;
         let bytes = self.0.rows() * WALK_BYTES;
-        Ok(Self(detach_if_long(places.py(), bytes, || self.0.regrouped(&moves, groups))?))
+        Ok(detach_if_long(places.py(), bytes, || self.0.regrouped(&moves, groups))?.map(Self))
     }
 
     fn extreme(&self) -> f64 {

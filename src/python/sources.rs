@@ -12,7 +12,7 @@ use super::objects::{Objects, is_builtin};
 use super::pins::Pins;
 use super::sequences::Sequence;
 use crate::base::error::{Error, Result};
-use crate::column::{Column, Source, Validity};
+use crate::column::{Column, Matrix, Source, Validity};
 use crate::scan::{Amounts, Inputs, Rules};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -25,6 +25,7 @@ enum Held<'py, 'a> {
     Masked(Box<Self>, Array<'py>),
     Dictionary(Array<'py>, Box<Self>),
     Chain(Vec<Self>),
+    Matrix(Box<Self>, [usize; 2]),
 }
 
 impl<'py, 'a> Held<'py, 'a> {
@@ -48,12 +49,16 @@ impl<'py, 'a> Held<'py, 'a> {
         match tagged.get_item(0)?.extract()? {
             "masked" => Ok(Self::Masked(Box::new(inner(1)?), array(2)?)),
             "dictionary" => Ok(Self::Dictionary(array(1)?, Box::new(inner(2)?))),
+            "matrix" => Ok(Self::Matrix(Box::new(inner(1)?), tagged.get_item(2)?.extract()?)),
             "chain" => (1..tagged.len()).map(inner).collect::<PyResult<_>>().map(Self::Chain),
             other => Err(PyTypeError::new_err(format!("{other:?} is not a kind of source"))),
         }
     }
 
     fn column(&self) -> PyResult<Column<'_>> {
+        if let &Self::Matrix(ref scores, [classes, inner]) = self {
+            return Ok(Column::of_matrix(Matrix::new(scores.column()?, classes, inner)?));
+        }
         let mut column = Column::default();
         self.append_to(&mut column, Validity::All)?;
         Ok(column)
@@ -79,6 +84,7 @@ impl<'py, 'a> Held<'py, 'a> {
                     Source::Dictionary { kind, indices: items, values: Box::new(values.column()?) };
                 column.push(codes.len(), source, validity)?;
             }
+            Self::Matrix(..) => return Err(PyTypeError::new_err("a matrix is a whole input")),
             Self::Chain(parts) => {
                 parts.iter().try_for_each(|part| part.append_to(column, Validity::All))?
             }

@@ -1,21 +1,22 @@
-//! A call's options as the engine takes them, and the two ways to count with them.
+//! A call's options as the engine takes them, and the ways to count with them.
 
 use numpy::PyReadonlyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyTuple};
 
-use super::arrays::collected;
+use super::arrays::{collected, moved};
+use super::cells::{Cell, Crosses};
 use super::objects::{Kept, Objects};
 use super::rankings::{self, Ranking};
 use super::sources::{Sources, flat_rows, with_accumulator};
-use super::tables::{self, Cell};
-use crate::accumulator::Accumulator;
-use crate::axis::{GroupKeys, Predicts};
+use super::tables::{self, Table};
+use crate::accumulator::Losses;
+use crate::axis::{GroupKeys, Predicts, Probabilities};
 use crate::base::label::{Label, Labels};
 use crate::base::memory;
 use crate::scan::{MissingKey, Rules};
-use crate::table::{Filled, fill};
+use crate::table::{Filled, Listed, fill, list_rows};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -32,51 +33,67 @@ impl Spec {
         Objects::new(&self.plain, &self.kept)
     }
 
-    pub fn fill<A: Accumulator>(
+    /// Counts the rows, and gives `read` their cells and whether they have keys.
+    fn fill<'py, A: Crosses>(
         &self,
-        sources: &Sources,
-        objects: &Objects,
-    ) -> PyResult<Filled<A>> {
-        let row_bytes = self.predicts.row_bytes();
-        sources.run((&self.rules, objects), row_bytes, |inputs| fill(&self.predicts, inputs))
+        sources: &Sources<'py>,
+        read: impl FnOnce(crate::table::Occupied<A>, bool) -> PyResult<Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let (objects, predicts) = (self.objects(), &self.predicts);
+        let Filled { cells, groups, classes, negative } =
+            sources.run((&self.rules, &objects), predicts.row_bytes(), |inputs| {
+                fill(predicts, inputs)
+            })?;
+        with_labels(read(cells, !groups.keys.is_empty())?, &objects, classes, groups, negative)
     }
 }
 
 #[pymethods]
 impl Spec {
-    /// The predictions are `classes` (a tuple, or `True` for any), or scores with `thresholds` (one,
-    /// or a grid), or else two classes.
+    /// `Spec` in `_core.pyi` gives the kinds of prediction, and what each needs.
     #[new]
     #[allow(clippy::too_many_arguments)]
     fn new(
         plain: Py<PyAny>,
-        classes: Option<Object>,
-        thresholds: Option<Object>,
+        predicts: (String, Option<Object>, Option<Object>, usize),
         positive: Option<Object>,
         negative: Option<Object>,
         ignored: Option<Object>,
         drop_missing: bool,
         missing_key: &str,
     ) -> PyResult<Self> {
-        let none = Kept::default();
+        let ((kind, classes, numbers, top), none) = (predicts, Kept::default());
         let objects = Objects::new(&plain, &none);
         let label = |value: Option<Object>| value.map(|value| objects.label(&value)).transpose();
-        let predicts = match (classes.map(Bound::cast_into::<PyTuple>), thresholds) {
-            (Some(Ok(classes)), _) => {
-                let mut listed = Labels::default();
-                for class in classes {
-                    listed.intern(objects.label(&class)?)?;
-                }
-                Predicts::Classes(Some(listed))
+        let classes = classes.map(|classes| {
+            let Ok(classes) = classes.cast::<PyTuple>() else {
+                return Ok(Labels::numbered(classes.extract()?)?);
+            };
+            let mut listed = Labels::default();
+            for class in classes {
+                listed.intern(objects.label(&class)?)?;
             }
-            (Some(Err(_)), _) => Predicts::Classes(None),
-            (None, None) => Predicts::TwoClasses,
-            (None, Some(one)) if one.is_instance_of::<PyFloat>() => {
-                Predicts::Threshold(one.extract()?)
-            }
-            (None, Some(grid)) => Predicts::Grid(memory::copied(
-                grid.extract::<PyReadonlyArray1<f64>>()?.as_slice()?,
-            )?),
+            PyResult::Ok(listed)
+        });
+        let numbers = match numbers {
+            None => Vec::new(),
+            Some(one) if one.is_instance_of::<PyFloat>() => vec![one.extract()?],
+            Some(many) => memory::collect(
+                many.extract::<PyReadonlyArray1<f64>>()?.as_array().iter().copied(),
+            )?,
+        };
+        let predicts = match (kind.as_str(), classes.transpose()?) {
+            ("thresholds", _) => Predicts::Thresholds(numbers),
+            ("grid", None) => Predicts::Grid(numbers),
+            ("grid", Some(classes)) => Predicts::OneVsRest(classes, numbers),
+            ("highest", Some(classes)) => Predicts::Highest(classes, top),
+            ("classes" | "highest", classes) => Predicts::Classes(classes),
+            ("probabilities" | "logits", classes) => Predicts::Probabilities(Probabilities {
+                edges: numbers,
+                logits: kind == "logits",
+                classes,
+            }),
+            _ => Predicts::TwoClasses,
         };
         let ignored = label(ignored)?;
         let missing_key = match missing_key {
@@ -92,7 +109,7 @@ impl Spec {
         Ok(Self { predicts, rules, plain, kept })
     }
 
-    /// Whether these containers are their own sources, and of one length.
+    /// Whether these containers are their own sources, and of one length. A matrix is taken to be.
     fn are_flat(
         &self,
         truth: &Object,
@@ -101,10 +118,11 @@ impl Spec {
         frequencies: Option<&Object>,
         key: Option<&Object>,
     ) -> bool {
-        let are_scores = matches!(self.predicts, Predicts::Threshold(_) | Predicts::Grid(_));
-        let rows = flat_rows(truth, false);
+        let are_scores = !matches!(self.predicts, Predicts::TwoClasses | Predicts::Classes(_));
+        let (rows, is_matrix) =
+            (flat_rows(truth, false), are_scores && self.predicts.listed().is_some());
         rows.is_some()
-            && flat_rows(prediction, are_scores) == rows
+            && (is_matrix || flat_rows(prediction, are_scores) == rows)
             && weights.and(frequencies).is_none()
             && weights.or(frequencies).is_none_or(|amounts| flat_rows(amounts, true) == rows)
             && key.is_none_or(|key| flat_rows(key, false) == rows)
@@ -112,24 +130,55 @@ impl Spec {
 
     /// The table of these rows. `_Counted` in `_core.pyi` gives the output.
     fn count<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
-        fn run<'py, A: Accumulator<Value: Cell>>(
+        fn run<'py, A: Crosses<Value: Cell>>(
             spec: &Spec,
             sources: &Sources<'py>,
         ) -> PyResult<Object<'py>> {
-            let (py, objects) = (sources.py(), spec.objects());
-            let Filled { cells, groups, classes, negative } = spec.fill::<A>(sources, &objects)?;
-            let cells = tables::read(py, &spec.predicts, cells, !groups.keys.is_empty())?;
-            with_labels(cells, &objects, classes, groups, negative)
+            let (py, predicts) = (sources.py(), &spec.predicts);
+            spec.fill::<A>(sources, |cells, keyed| tables::read(py, predicts, cells, keyed))
+        }
+        match self.predicts {
+            Predicts::Probabilities(_) => self.cells(sources),
+            _ => with_accumulator!(sources, run(self, &sources)),
+        }
+    }
+
+    /// As `count`, always with a `Table`, which holds all that its cells do.
+    fn cells<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
+        fn run<'py, A: Crosses>(spec: &Spec, sources: &Sources<'py>) -> PyResult<Object<'py>> {
+            let py = sources.py();
+            match spec.predicts {
+                Predicts::Probabilities(_) => spec.fill::<Losses<A>>(sources, |cells, _| {
+                    Table::of(&cells)?.into_bound_py_any(py)
+                }),
+                _ => spec.fill::<A>(sources, |cells, _| Table::of(&cells)?.into_bound_py_any(py)),
+            }
         }
         with_accumulator!(sources, run(self, &sources))
     }
 
     /// As `count`, with the ranking of these rows in place of their table.
     fn rank<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
-        let (py, objects) = (sources.py(), self.objects());
+        let (py, objects, predicts) = (sources.py(), self.objects(), &self.predicts);
         let (ranking, groups, negative) =
-            sources.run((&self.rules, &objects), crate::ranking::ROW_BYTES, rankings::rank)?;
+            sources.run((&self.rules, &objects), predicts.row_bytes(), |inputs| {
+                rankings::rank(predicts, inputs)
+            })?;
         with_labels(Ranking(ranking).into_bound_py_any(py)?, &objects, None, groups, negative)
+    }
+
+    /// As `count`, with the rows themselves: `_Listed` in `_core.pyi`.
+    fn rows<'py>(&self, sources: Sources<'py>, term: usize) -> PyResult<Object<'py>> {
+        let (py, objects, predicts) = (sources.py(), self.objects(), &self.predicts);
+        let listed =
+            sources.run((&self.rules, &objects), 16, |inputs| list_rows(predicts, inputs, term))?;
+        let Listed { flags: [positive, flagged], codes: [truth, predicted], values, .. } = listed;
+        let truth = moved(py, positive).or(moved(py, truth));
+        let predicted = moved(py, flagged).or(moved(py, predicted)).or(moved(py, values));
+        let others =
+            (moved(py, listed.frequencies), moved(py, listed.owners), moved(py, listed.skipped));
+        let rows = (truth, predicted, others.0, others.1, others.2).into_bound_py_any(py)?;
+        with_labels(rows, &objects, listed.classes, listed.groups, listed.negative)
     }
 }
 

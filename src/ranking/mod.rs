@@ -3,14 +3,18 @@
 //! One pass puts the rows into buckets of neighbouring scores. A stretch of buckets is then sorted
 //! and walked on its own, by one thread, knowing the rows that each group has above it.
 
+mod one_vs_rest;
 mod partition;
+mod placements;
 mod sort;
 mod summary;
 
 use std::sync::OnceLock;
 
+pub use one_vs_rest::{each_ranking, one_vs_rest};
 pub use partition::Group;
 use partition::{Bucket, Entry, Partition, bucket_ends};
+pub use placements::placements;
 use sort::Sorter;
 pub use summary::{AveragePrecision, Ranked, Summary};
 
@@ -54,7 +58,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     /// Also returns the groups, and the negative label that was given or met.
     pub fn new(inputs: &Inputs) -> Result<(Self, GroupKeys, Option<Label>)> {
         let plan = inputs.plan(ROW_BYTES, Output::Table)?;
-        let ends = bucket_ends::<F>(inputs.prediction)?;
+        let ends = bucket_ends::<F>(inputs.prediction, inputs.rows(), |row| row)?;
         let Partition { buckets, groups, occurs, mut codes, findings } =
             plan.fold(|rows| Partition::<F, A, G>::new(inputs, rows, &ends), Partition::merge)?;
         whole_total(findings.repeats)?;
@@ -227,6 +231,11 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
             return Ok(self.distinct.get_or_init(|| distinct));
         }
         Ok(self.distinct.get().map_or(&[], Vec::as_slice))
+    }
+
+    /// The distinct scores of all groups.
+    pub fn points(&self) -> Result<usize> {
+        Ok(self.distinct()?.iter().sum())
     }
 
     /// Where each group's curve starts when they are laid end to end, and last their end.

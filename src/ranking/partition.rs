@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::sort::Keyed;
 use crate::accumulator::Accumulator;
-use crate::axis::{Edges, Groups, TwoClasses};
+use crate::axis::{Edges, Groups, OfClass, TwoClasses};
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
@@ -63,7 +63,7 @@ impl<F: Real, A: Accumulator, G: Group> Keyed for Entry<F, A, G> {
 
 impl<F: Real, A: Accumulator, G: Group> Entry<F, A, G> {
     #[inline(always)]
-    fn new(score: F, flags: u8, amount: A::Amount, group: G) -> Self {
+    pub(super) fn new(score: F, flags: u8, amount: A::Amount, group: G) -> Self {
         let flip = u64::from(score >= F::default()).wrapping_neg();
         let key = F::narrow((score.key() ^ flip) << 1 | u64::from(flags & POSITIVE));
         Self { key, amount, group }
@@ -93,8 +93,13 @@ pub struct Bucket<F: Real, A: Accumulator, G: Group> {
 }
 
 /// The descending lower ends of all buckets but the last, from a sample. Zero is always one.
-pub fn bucket_ends<F: Real>(scores: &Column) -> Result<Vec<F>> {
-    let buckets = (scores.rows() / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
+/// `position` gives each row's place among the scores.
+pub fn bucket_ends<F: Real>(
+    scores: &Column,
+    rows: usize,
+    position: impl Fn(usize) -> usize,
+) -> Result<Vec<F>> {
+    let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
     let mut ends = vec![F::default()];
     if buckets <= 2 {
         return Ok(ends);
@@ -103,8 +108,8 @@ pub fn bucket_ends<F: Real>(scores: &Column) -> Result<Vec<F>> {
     for index in 0..((buckets - 2) * SAMPLES_PER_BUCKET) as u64 {
         // Steps of the golden ratio cover the rows evenly without falling in with a period.
         let share = index.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let row = (u128::from(share) * scores.rows() as u128) >> 64;
-        sample.extend(reader.label(row as usize)?.as_float());
+        let row = (u128::from(share) * rows as u128) >> 64;
+        sample.extend(reader.label(position(row as usize))?.as_float());
     }
     sample.sort_unstable_by(f64::total_cmp);
     for &end in sample.iter().skip(SAMPLES_PER_BUCKET / 2).step_by(SAMPLES_PER_BUCKET) {
@@ -115,6 +120,62 @@ pub fn bucket_ends<F: Real>(scores: &Column) -> Result<Vec<F>> {
     ends.sort_unstable_by(|left, right| right.to_f64().total_cmp(&left.to_f64()));
     ends.dedup();
     Ok(ends)
+}
+
+/// Puts the rows of one part into their buckets.
+pub struct Splitter<'e, F: Real, A: Accumulator, G: Group> {
+    ends: &'e [F],
+    edges: Edges<F>,
+    pieces: Vec<Vec<Entry<F, A, G>>>,
+    room: usize,
+}
+
+impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
+    pub fn new(ends: &'e [F], rows: usize) -> Result<Self> {
+        // Room that is never written costs no memory, and spares most buckets a move.
+        let room = (rows / ends.len()).saturating_mul(2).clamp(1, rows.max(1));
+        let pieces = memory::repeated(Vec::new(), ends.len() + 1)?;
+        Ok(Self { ends, edges: Edges::new(ends.iter().copied())?, pieces, room })
+    }
+
+    /// The scores must be a copy, so that none changes between finding its bucket and its key.
+    pub fn add(
+        &mut self,
+        rows: OfClass<F, A>,
+        groups: &[u32],
+        places: &mut Vec<u32>,
+    ) -> Result<()> {
+        let OfClass { scores, truth, amounts, skipped, .. } = rows;
+        self.edges.place(scores, places);
+        let (pieces, rows) = (&mut self.pieces[..], places.iter().zip(scores).zip(truth));
+        for (row, (((&place, &score), &flags), &amount)) in rows.zip(amounts).enumerate() {
+            if skipped.get(row).is_none_or(|&skipped| skipped == 0)
+                && (A::COUNTS_ROWS || amount != A::Amount::default())
+            {
+                let piece = &mut pieces[place as usize];
+                if piece.len() == piece.capacity() {
+                    memory::reserve(piece, self.room)?;
+                }
+                piece.push(Entry::new(score, flags, amount, G::at(groups, row)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn buckets(self) -> Vec<Bucket<F, A, G>> {
+        let buckets = self.pieces.into_iter().enumerate().map(|(place, piece)| Bucket {
+            pieces: vec![piece],
+            below_zero: self.ends.get(place).is_none_or(|&end| end < F::default()),
+        });
+        buckets.collect()
+    }
+}
+
+pub fn join<F: Real, A: Accumulator, G: Group>(
+    buckets: &mut [Bucket<F, A, G>],
+    later: Vec<Bucket<F, A, G>>,
+) {
+    buckets.iter_mut().zip(later).for_each(|(bucket, later)| bucket.pieces.extend(later.pieces));
 }
 
 pub struct Partition<F: Real, A: Accumulator, G: Group> {
@@ -129,53 +190,36 @@ pub struct Partition<F: Real, A: Accumulator, G: Group> {
 
 impl<F: Real, A: Accumulator, G: Group> Partition<F, A, G> {
     pub fn new(inputs: &Inputs, rows: Range<usize>, ends: &[F]) -> Result<Self> {
-        let edges = Edges::new(ends.iter().copied())?;
-        let mut pieces = vec![Vec::new(); ends.len() + 1];
-        // Room that is never written costs no memory, and spares most buckets a move.
-        let room = (rows.len() / ends.len()).saturating_mul(2).clamp(1, rows.len().max(1));
+        let mut splitter = Splitter::new(ends, rows.len())?;
         let (mut truth, mut given) =
             (TwoClasses::new(inputs.truth), Reals::scores(inputs.prediction));
         let (mut scan, mut groups) = (Scan::new(inputs, rows), Groups::default());
         let (mut scores, mut places, mut occurs) = (Vec::new(), Vec::new(), Vec::new());
         while scan.advance(&mut truth, &mut given)? {
-            // A copy, so that a score cannot change between finding its bucket and its key.
             scores.clear();
             scores.extend_from_slice(given.values());
-            edges.place(&scores, &mut places);
-            let (codes, end) = groups.load(&scan.keys)?;
+            let ((codes, end), skipped) = (groups.load(&scan.keys)?, &scan.skipped[..]);
             memory::resize(&mut occurs, if G::IS_ONE { 0 } else { end }, false)?;
-            let rows = places.iter().zip(&scores).zip(truth.flags()).zip(A::amounts(&scan));
-            for (row, (((&place, &score), &flags), &amount)) in rows.enumerate() {
-                if scan.skipped.get(row).is_some_and(|&skipped| skipped != 0) {
-                    continue;
-                }
-                let group = G::at(codes, row);
-                if !G::IS_ONE {
-                    occurs[group.position()] = true;
-                }
-                if A::COUNTS_ROWS || amount != A::Amount::default() {
-                    let piece = &mut pieces[place as usize];
-                    if piece.len() == piece.capacity() {
-                        memory::reserve(piece, room)?;
-                    }
-                    piece.push(Entry::new(score, flags, amount, group));
+            for (row, &code) in codes.iter().enumerate() {
+                if skipped.get(row).is_none_or(|&skipped| skipped == 0) {
+                    occurs[code as usize] = true;
                 }
             }
+            let (scores, truth, amounts) = (&scores[..], truth.flags(), A::amounts(&scan));
+            splitter.add(
+                OfClass { class: 1, scores, truth, amounts, skipped },
+                codes,
+                &mut places,
+            )?;
         }
-        let buckets = pieces.into_iter().enumerate().map(|(place, piece)| Bucket {
-            pieces: vec![piece],
-            below_zero: ends.get(place).is_none_or(|&end| end < F::default()),
-        });
         let findings = scan.findings();
         groups.take_labels(scan.keys);
         memory::resize(&mut occurs, if G::IS_ONE { 0 } else { groups.end() }, false)?;
-        Ok(Self { buckets: buckets.collect(), groups, occurs, codes: Vec::new(), findings })
+        Ok(Self { buckets: splitter.buckets(), groups, occurs, codes: Vec::new(), findings })
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        for (bucket, other) in self.buckets.iter_mut().zip(other.buckets) {
-            bucket.pieces.extend(other.pieces);
-        }
+        join(&mut self.buckets, other.buckets);
         let codes = self.groups.absorb(other.groups)?;
         memory::resize(&mut self.occurs, self.groups.end(), false)?;
         for (&code, occurs) in codes.iter().zip(other.occurs) {

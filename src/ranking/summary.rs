@@ -1,5 +1,7 @@
 //! The numbers that sum a curve up, gathered a threshold at a time.
 
+use std::ops::Sub;
+
 use crate::accumulator::{Accumulator, ByClass, Sum, Value};
 
 pub trait Summary<V>: Copy + Default + Send + Sync {
@@ -24,7 +26,7 @@ pub trait Summary<V>: Copy + Default + Send + Sync {
 }
 
 /// A type of cell, with the way in which it counts the pairs of a negative and a positive row.
-pub trait Ranked: Value {
+pub trait Ranked: Value + PartialEq + Sub<Output = Self> {
     type RocAuc: Summary<Self>;
 }
 
@@ -81,7 +83,7 @@ impl Summary<f64> for WeightedPairs {
 #[derive(Clone, Copy, Default)]
 pub struct AveragePrecision([Sum; 2]);
 
-impl<V: Value> Summary<V> for AveragePrecision {
+impl<V: Ranked> Summary<V> for AveragePrecision {
     #[inline(always)]
     fn step(&mut self, before: ByClass<V>, after: ByClass<V>, _: &ByClass<V>) {
         let (found, [fp, tp]) = ((after[1] - before[1]).to_f64(), after.map(V::to_f64));

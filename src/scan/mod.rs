@@ -14,7 +14,7 @@ use std::ops::Range;
 use frequencies::Frequencies;
 pub use inputs::{Amounts, Inputs, MissingKey, Rules};
 pub use keys::Key;
-use marks::{IGNORED, INVALID, MISSING, Marks, TROUBLE};
+use marks::{IGNORED, INVALID, MISSING, Marks, POSITIVE, TROUBLE};
 pub use reals::Reals;
 
 use crate::base::cpu::vectorised;
@@ -25,10 +25,41 @@ use crate::column::Column;
 /// Rows in a block: few enough to stay in cache between the passes over it.
 pub const BLOCK: usize = 4096;
 
+#[derive(Clone, Copy)]
+pub enum Codes<'b> {
+    /// For two classes: the lowest bit of each byte.
+    Flags(&'b [u8]),
+    Numbers(&'b [u32]),
+}
+
+impl Codes<'_> {
+    pub fn append_to(self, numbers: &mut Vec<u32>) {
+        match self {
+            Self::Flags(flags) => {
+                vectorised!(numbers.extend(flags.iter().map(|flag| u32::from(flag & POSITIVE))))
+            }
+            Self::Numbers(codes) => numbers.extend_from_slice(codes),
+        }
+    }
+}
+
 pub trait Side {
     fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()>;
     fn column(&self) -> &Column<'_>;
     fn marks(&self) -> &Marks;
+
+    /// Each row's position along an axis. Those of skipped rows may be anything.
+    fn codes(&self) -> Codes<'_> {
+        Codes::Numbers(&[])
+    }
+
+    /// Tells the prediction the truth of the block that it is about to load.
+    fn meet(&mut self, _truth: Codes) {}
+
+    /// What an error shows of a row.
+    fn shown(&self, row: usize) -> Result<Label> {
+        self.column().label(row)
+    }
 
     /// Whether a label of this side can become the negative one.
     fn can_name_negative(&self) -> bool {
@@ -135,6 +166,7 @@ impl<'a> Scan<'a> {
         self.keys.iter_mut().try_for_each(|side| side.load(rows.clone(), rules))?;
         loop {
             truth.load(rows.clone(), &self.rules)?;
+            prediction.meet(truth.codes());
             prediction.load(rows.clone(), &self.rules)?;
             let mut skipped = std::mem::take(&mut self.skipped);
             let negative = self.screen([truth, prediction], rows.clone(), &mut skipped)?;
@@ -183,7 +215,7 @@ impl<'a> Scan<'a> {
         let (input, side, flags) =
             in_row.find(|(.., flags)| flags & TROUBLE != 0).ok_or(Error::PartsDisagree)?;
         let (row, rules) = (rows.start + at, &self.rules);
-        let value = side.column().label(row)?;
+        let value = side.shown(row)?;
         let could_be_negative = value.can_be_class() && value.is_comparable_to(&rules.positive);
         match rules.negative.clone() {
             None if side.can_name_negative() && flags == INVALID && could_be_negative => {

@@ -1,4 +1,4 @@
-//! A side of scores or weights: each row is a float below infinity.
+//! A side of scores, probabilities or weights: each row is a float within a range.
 
 use std::ops::Range;
 
@@ -13,24 +13,30 @@ pub struct Reals<'a, F> {
     reader: Reader<'a>,
     marks: Marks,
     converted: Vec<F>,
-    lowest_allowed: F,
+    allowed: Range<F>,
+    kind: Kind,
 }
 
 impl<'a, F: Real> Reals<'a, F> {
     pub fn scores(column: &'a Column<'a>) -> Self {
-        Self::new(column, f64::NEG_INFINITY)
+        Self::new(column, f64::NEG_INFINITY..f64::INFINITY)
     }
 
     pub fn weights(column: &'a Column<'a>) -> Self {
-        Self::new(column, 0.0)
+        Self::new(column, 0.0..f64::INFINITY)
     }
 
-    fn new(column: &'a Column<'a>, lowest_allowed: f64) -> Self {
+    pub fn probabilities(column: &'a Column<'a>) -> Self {
+        Self::new(column, 0.0..F::from_f64(1.0).next_up().to_f64())
+    }
+
+    fn new(column: &'a Column<'a>, allowed: Range<f64>) -> Self {
         Self {
             reader: Reader::new(column),
             marks: Marks::default(),
             converted: Vec::new(),
-            lowest_allowed: F::from_f64(lowest_allowed),
+            allowed: F::from_f64(allowed.start)..F::from_f64(allowed.end),
+            kind: column.kind(),
         }
     }
 
@@ -38,12 +44,9 @@ impl<'a, F: Real> Reals<'a, F> {
         floats(&self.reader, &self.converted)
     }
 
-    /// The type that the block is stored in, to which thresholds are rounded.
+    /// The type that thresholds are rounded to.
     pub fn kind(&self) -> Kind {
-        match self.reader.values() {
-            Values::Numbers(kind, _) => kind,
-            Values::Codes(_) => Kind::F64,
-        }
+        self.kind
     }
 
     pub fn may_have_absent(&self) -> bool {
@@ -80,8 +83,8 @@ impl<F: Real> Reals<'_, F> {
 
     pub fn check(&mut self) {
         let (values, absent) = (floats(&self.reader, &self.converted), self.reader.absent());
-        let lowest = self.lowest_allowed;
-        let is_valid = move |value: F| (value >= lowest) & (value < F::INFINITY);
+        let Range { start, end } = self.allowed;
+        let is_valid = move |value: F| (value >= start) & (value < end);
         if !absent.is_empty() || !vectorised!(all(values, is_valid)) {
             vectorised!(self.marks.set(values, |value| match value {
                 _ if is_valid(value) => 0,

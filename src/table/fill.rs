@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Index, Table, moved};
+use super::{Block, Index, Occupied, Table, moved, one_vs_rest};
 use crate::accumulator::{Accumulator, Cells, SKIPPED, whole_total};
 use crate::axis::{Codes, GroupKeys, Groups, Predicts};
 use crate::base::cpu::vectorised;
@@ -13,9 +13,7 @@ use crate::base::threads::{Output, Plan};
 use crate::column::{Column, Reader, likely_distinct};
 use crate::fast;
 use crate::scan::marks::POSITIVE;
-use crate::scan::{Findings, Inputs, Scan, redirect};
-
-use super::Occupied;
+use crate::scan::{BLOCK, Findings, Inputs, Scan, redirect};
 
 /// What a key adds to the cost of a row, as the bytes of plain memory that take as long.
 const KEY_BYTES: usize = 16;
@@ -38,9 +36,21 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
         let cells = Occupied::of_four(counts.map(A::from_count));
         return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative });
     }
+    if let Predicts::OneVsRest(_, grid) = predicts {
+        let cells = match inputs.prediction.is_single_precision() {
+            true => one_vs_rest::fill::<f32, A>(predicts, inputs, grid)?,
+            false => one_vs_rest::fill::<f64, A>(predicts, inputs, grid)?,
+        };
+        return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative: None });
+    }
     let is_four = inputs.keys.is_empty() && predicts.lengths() == Some([2, 2]);
+    let output = match predicts {
+        Predicts::Probabilities(_) => Output::WeightedTable,
+        _ if is_four => Output::Cells,
+        _ => Output::Table,
+    };
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
-    let mut plan = inputs.plan(row_bytes, if is_four { Output::Cells } else { Output::Table })?;
+    let mut plan = inputs.plan(row_bytes, output)?;
     if plan.is_split() && predicts.lengths().is_none() && has_very_many_labels(inputs.truth)? {
         plan = Plan::serial(inputs.rows());
     }
@@ -66,13 +76,19 @@ struct Part<A> {
 impl<A: Accumulator> Part<A> {
     fn count(predicts: &Predicts, inputs: &Inputs, rows: Range<usize>) -> Result<Self> {
         let (mut table, mut groups) = (Table::<A>::new(rows.len()), Groups::default());
-        let [mut truth, mut prediction] = predicts.axes(inputs);
-        let (mut scan, mut cells) = (Scan::new(inputs, rows), Vec::new());
+        let [mut truth, mut prediction] = predicts.axes(inputs)?;
+        let (mut scan, mut cells, mut room) = (Scan::new(inputs, rows), Vec::new(), Vec::new());
+        // With probabilities the outcome is one of a cell's sums, so the truth splits no cell.
+        let splits = !matches!(predicts, Predicts::Probabilities(_));
+        let lengths = |truth, prediction| [if splits { truth } else { 1 }, prediction];
         while scan.advance(&mut *truth, &mut *prediction)? {
             let (codes, end) = groups.load(&scan.keys)?;
-            let (amounts, skipped) = (A::amounts(&scan), &scan.skipped[..]);
-            table.reserve([end, truth.end(), prediction.end()], scan.block_rows())?;
-            match (truth.codes(), prediction.codes()) {
+            let amounts = A::amounts_with(&scan, prediction.terms(), &mut room);
+            let ([height, width], skipped) =
+                (lengths(truth.end(), prediction.end()), &scan.skipped);
+            table.reserve([end, height, width], scan.block_rows())?;
+            let alike = Codes::Flags(&[0; BLOCK][..scan.block_rows()]);
+            match (if splits { truth.codes() } else { alike }, prediction.codes()) {
                 (Codes::Flags(truth), Codes::Flags(prediction)) if codes.is_empty() => {
                     cells.resize(truth.len(), 0);
                     vectorised!(find_cells(truth, prediction, &mut cells));
@@ -86,7 +102,7 @@ impl<A: Accumulator> Part<A> {
                 }
             }
         }
-        let (findings, lengths) = (scan.findings(), [truth.end(), prediction.end()]);
+        let (findings, lengths) = (scan.findings(), lengths(truth.end(), prediction.end()));
         groups.take_labels(scan.keys);
         let classes = truth.into_labels().zip(prediction.into_labels()).map(Into::into);
         Ok(Self { table, groups, lengths, classes, findings })
@@ -103,7 +119,7 @@ impl<A: Accumulator> Part<A> {
         }
         let shape = [self.groups.end(), self.lengths[0], self.lengths[1]];
         let moves = [Some(&groups[..]), classes[0].as_deref(), classes[1].as_deref()];
-        self.table.merge(shape, &other.table, moves)?;
+        self.table.merge(shape, &other.table, moves, A::add)?;
         self.findings.merge(other.findings)
     }
 

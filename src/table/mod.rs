@@ -5,10 +5,13 @@
 
 mod fill;
 mod occupied;
+mod one_vs_rest;
+mod rows;
 
 pub use fill::{Filled, fill};
 use hashbrown::HashMap;
 pub use occupied::{ClassCells, Occupied};
+pub use rows::{Listed, list_rows};
 
 use crate::accumulator::Accumulator;
 use crate::axis::Codes;
@@ -145,9 +148,7 @@ impl<A: Accumulator> Table<A> {
         vectorised!(add_groups(groups, height + width + lanes, slots));
         redirect(slots, skipped, dense.len() as u32 - 1);
         if !A::COUNTS_ROWS || size_of_val(dense) <= MOST_BYTES_COUNTED_DIRECTLY {
-            for (&slot, &amount) in slots.iter().zip(amounts) {
-                dense[slot as usize].add_row(amount);
-            }
+            vectorised!(add_to_slots(slots, amounts, dense));
             return Ok(());
         }
         memory::resize(&mut self.pending, dense.len(), 0)?;
@@ -197,17 +198,27 @@ impl<A: Accumulator> Table<A> {
     }
 
     /// Adds cells, each where `moves` puts it within `shape`. A failure changes nothing.
-    pub fn merge(&mut self, shape: Shape, other: &impl Addend<A>, moves: Moves) -> Result<()> {
+    pub fn merge<C>(
+        &mut self,
+        shape: Shape,
+        other: &(impl Addend<C> + ?Sized),
+        moves: Moves,
+        add: impl Fn(&mut A, C),
+    ) -> Result<()> {
         self.reserve(shape, other.most_cells())?;
-        other.add_each(|index| moved(index, moves), self);
+        other.each(|index, cell| {
+            if let Some(to) = moved(index, moves) {
+                add(self.cell(to), cell);
+            }
+        });
         Ok(())
     }
 }
 
-/// What can be merged into a table: another, or finished cells.
-pub trait Addend<A> {
+/// What can be merged into a table: another, or a list of cells.
+pub trait Addend<C> {
     fn most_cells(&self) -> usize;
-    fn add_each(&self, moved: impl Fn(Index) -> Option<Index>, table: &mut Table<A>);
+    fn each(&self, visit: impl FnMut(Index, C));
 }
 
 impl<A: Accumulator> Addend<A> for Table<A> {
@@ -215,8 +226,18 @@ impl<A: Accumulator> Addend<A> for Table<A> {
         self.most_cells()
     }
 
-    fn add_each(&self, moved: impl Fn(Index) -> Option<Index>, table: &mut Self) {
-        self.each(|index, cell| moved(index).into_iter().for_each(|to| table.cell(to).add(cell)));
+    fn each(&self, visit: impl FnMut(Index, A)) {
+        self.each(visit);
+    }
+}
+
+impl<C: Copy> Addend<C> for [(Index, C)] {
+    fn most_cells(&self) -> usize {
+        self.len()
+    }
+
+    fn each(&self, mut visit: impl FnMut(Index, C)) {
+        self.iter().for_each(|&(index, cell)| visit(index, cell));
     }
 }
 
@@ -237,4 +258,11 @@ fn find_slots(pairs: impl Iterator<Item = (u32, u32)>, width: u32, lanes: u32, s
 #[inline(always)]
 fn add_groups(groups: &[u32], shift: u32, slots: &mut [u32]) {
     slots.iter_mut().zip(groups).for_each(|(slot, &group)| *slot |= group << shift);
+}
+
+#[inline(always)]
+fn add_to_slots<A: Accumulator>(slots: &[u32], amounts: &[A::Amount], dense: &mut [A]) {
+    for (&slot, &amount) in slots.iter().zip(amounts) {
+        dense[slot as usize].add_row(amount);
+    }
 }

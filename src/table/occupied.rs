@@ -1,7 +1,9 @@
 //! The cells of a table that have rows, and the forms in which results read them.
 
+use std::ops::Range;
+
 use super::fill::indexed;
-use super::{Addend, Index, Moves, Shape, Table};
+use super::{Index, Moves, Shape, Table};
 use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at};
 use crate::base::error::{Error, Result};
 use crate::base::memory;
@@ -13,7 +15,7 @@ pub struct Occupied<C> {
 }
 
 impl<C: Copy> Occupied<C> {
-    pub(super) fn sorted(shape: Shape, mut cells: Vec<(Index, C)>) -> Self {
+    pub(crate) fn sorted(shape: Shape, mut cells: Vec<(Index, C)>) -> Self {
         cells.sort_unstable_by_key(|&([group, truth, prediction], _)| {
             u128::from(group) << 64 | u128::from(u64::from(truth) << 32 | u64::from(prediction))
         });
@@ -40,20 +42,46 @@ impl<C: Copy> Occupied<C> {
         &self.cells
     }
 
-    fn of_group(&self, group: usize) -> &[(Index, C)] {
+    pub fn shrunk(mut self) -> Self {
+        self.cells.shrink_to_fit();
+        self
+    }
+
+    /// Leaves out the groups without cells, and returns the positions of the others.
+    pub fn without_empty_groups(&mut self) -> Result<Vec<u32>> {
+        let mut kept = Vec::new();
+        for ([group, ..], _) in &mut self.cells {
+            if kept.last() != Some(group) {
+                memory::push(&mut kept, *group)?;
+            }
+            *group = kept.len() as u32 - 1;
+        }
+        self.shape[0] = kept.len();
+        Ok(kept)
+    }
+
+    /// The positions of one group's cells.
+    pub fn span(&self, group: usize) -> Range<usize> {
         let start = |group| self.cells.partition_point(|(index, _)| (index[0] as usize) < group);
-        &self.cells[start(group)..start(group.saturating_add(1))]
+        start(group)..start(group.saturating_add(1))
     }
 
     /// One group as a table of its own.
     pub fn group(&self, group: usize) -> Result<Self> {
-        let cells =
-            self.of_group(group).iter().map(|&([_, row, column], cell)| ([0, row, column], cell));
+        let cells = self.cells[self.span(group)].iter();
+        let cells = cells.map(|&([_, row, column], cell)| ([0, row, column], cell));
         Ok(Self { shape: [1, self.shape[1], self.shape[2]], cells: memory::collect(cells)? })
     }
 
+    /// The same table with another cell for each, given with its position among them.
+    pub fn map<D>(&self, mut convert: impl FnMut(usize, C) -> D) -> Result<Occupied<D>> {
+        let cells = self.cells.iter().enumerate();
+        let cells = cells.map(|(at, &(index, cell))| (index, convert(at, cell)));
+        Ok(Occupied { shape: self.shape, cells: memory::collect(cells)? })
+    }
+
     /// The cells of each group in turn, also of those that have none.
-    fn groups(&self) -> impl Iterator<Item = &[(Index, C)]> {
+    pub fn groups(&self) -> impl Iterator<Item = &[(Index, C)]> {
         let mut rest = &self.cells[..];
         (0..self.shape[0] as u32).map(move |group| {
             let len = rest.iter().take_while(|(index, _)| index[0] == group).count();
@@ -82,6 +110,29 @@ impl<A: Accumulator> Occupied<A> {
         let mut cells = memory::with_capacity(table.most_cells())?;
         table.each(|index, cell| cells.push((index, cell)));
         Ok(Self::sorted(shape, cells))
+    }
+
+    /// The sum of tables, each moved into this shape.
+    pub fn sum<'p, C: Copy + 'p>(
+        shape: Shape,
+        parts: impl Iterator<Item = (&'p Occupied<C>, Moves<'p>)> + Clone,
+        add: impl Fn(&mut A, C),
+    ) -> Result<Self> {
+        let mut table = Table::<A>::new(parts.clone().map(|part| part.0.cells.len()).sum());
+        for (part, moves) in parts {
+            let fits = |axis: usize| match moves[axis] {
+                None => part.shape[axis] <= shape[axis],
+                Some(moves) => {
+                    let is_inside = |to: &u32| to.wrapping_add(1) as usize <= shape[axis];
+                    moves.len() == part.shape[axis] && moves.iter().all(is_inside)
+                }
+            };
+            if !(0..3).all(fits) {
+                return Err(Error::Malformed("a table lies outside their sum"));
+            }
+            table.merge(shape, part.cells(), moves, &add)?;
+        }
+        Self::of_table(shape, &table)
     }
 
     pub fn total(&self) -> Result<A::Value> {
@@ -120,18 +171,6 @@ impl<A: Accumulator> Occupied<A> {
     }
 }
 
-impl<A: Accumulator> Addend<A> for Occupied<A::Value> {
-    fn most_cells(&self) -> usize {
-        self.cells.len()
-    }
-
-    fn add_each(&self, moved: impl Fn(Index) -> Option<Index>, table: &mut Table<A>) {
-        for &(index, value) in &self.cells {
-            moved(index).into_iter().for_each(|to| table.cell(to).add_value(value));
-        }
-    }
-}
-
 /// Each group's classes, one against the rest.
 pub struct ClassCells<V> {
     /// Where each group's classes start, and last their end.
@@ -140,31 +179,6 @@ pub struct ClassCells<V> {
 }
 
 impl<V: Value> Occupied<V> {
-    /// The sum of tables, each moved into this shape.
-    pub fn sum<'p>(
-        shape: Shape,
-        parts: impl Iterator<Item = (&'p Self, Moves<'p>)> + Clone,
-    ) -> Result<Self>
-    where
-        V: 'p,
-    {
-        let mut table = Table::<V::Total>::new(parts.clone().map(|part| part.0.cells.len()).sum());
-        for (part, moves) in parts {
-            let fits = |axis: usize| match moves[axis] {
-                None => part.shape[axis] <= shape[axis],
-                Some(moves) => {
-                    let is_inside = |to: &u32| to.wrapping_add(1) as usize <= shape[axis];
-                    moves.len() == part.shape[axis] && moves.iter().all(is_inside)
-                }
-            };
-            if !(0..3).all(fits) {
-                return Err(Error::Malformed("a table lies outside their sum"));
-            }
-            table.merge(shape, part, moves)?;
-        }
-        Ok(Occupied::of_table(shape, &table)?.finished())
-    }
-
     /// For every class of a table of classes, or for those that occur in each group.
     pub fn per_class(&self, every_class: bool) -> Result<ClassCells<V>> {
         let classes = self.shape[1].max(self.shape[2]);

@@ -9,8 +9,8 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._base import labels as _labels
+from fourfold._inputs import flat
 from fourfold._inputs.dense import LARGE_INTEGER
-from fourfold._inputs.flat import score_type, unwrapped
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
 from fourfold._results.body import made
@@ -32,32 +32,29 @@ def counted(
     by: Any = None,
 ) -> tuple[Any, Hashable]:
     """The result, and the negative label that it met: batches of one input must agree on it."""
-    core, flat = spec.core, (y_true, y_pred, sample_weight, frequency, by)
-    if not spec.by_column and (
-        core.are_flat(*flat) or ((flat := unwrapped(*flat)) and core.are_flat(*flat))  # type: ignore[assignment]
-    ):
-        sources = *flat[:4], () if by is None else flat[4:]
-        is_exact = spec.verb == "sweep" and spec.grid is None
+    if sources := flat.sources(spec, y_true, y_pred, sample_weight, frequency, by):
+        is_exact = spec.is_exact
         try:
-            output = core.rank(sources) if is_exact else core.count(sources)
+            output = spec.core.rank(sources) if is_exact else spec.core.count(sources)
         except (_core.Fault, _labels.NotALabelError):
             # The full path finds it again, and knows the names for its message.
             pass
         else:
             cells, classes, keys, negative, are_simple = output
             if are_simple and not (is_exact and cells.extreme() >= LARGE_INTEGER):
-                if spec.ignored is not None:
+                if spec.ignore_label is not None:
                     check_two_classes(spec, "y_true")
-                    check_can_be_ignored(spec.ignored, classes or (), "y_true")
-                body = body_for(spec, cells, classes, score_type(flat[1]) if is_exact else None)
+                    check_can_be_ignored(spec.ignore_label, classes or (), "y_true")
+                body = body_for(
+                    spec, cells, classes, flat.score_type(sources[1]) if is_exact else None
+                )
                 rows = Rows("groups", keys[0][0]) if keys else None
                 return result_for(spec, body, rows), negative
     return of_request(Request(spec, y_true, y_pred, sample_weight, frequency, by))
 
 
 def of_request(request: Request) -> tuple[Any, Hashable]:
-    spec, dtype = request.spec, None
-    is_exact = spec.verb == "sweep" and spec.grid is None
+    spec, dtype, is_exact = request.spec, None, request.spec.is_exact
     cells, classes, keys, negative, are_simple = request.run(
         spec.core.rank if is_exact else spec.core.count
     )
@@ -77,18 +74,19 @@ def of_request(request: Request) -> tuple[Any, Hashable]:
                 else body.reordered(classes, places)
             )
     if not keys:
-        return result_for(spec, body, None), negative
-    if spec.by_column:
-        rows, places = Rows("columns", request.column_names()), np.array(keys[0][0], np.int64)
-    else:
-        rows, places = _groups(request, keys, are_simple)
+        has_rows = spec.verb == "sweep" and spec.class_axis is not None
+        rows = Rows("classes", spec.labels or ()) if has_rows else None
+        return result_for(spec, body, rows), negative
+    rows, places = rows_for(request, keys, are_simple)
     if places is not None and not np.array_equal(places, np.arange(len(rows.labels))):
         body = body.summed([(body, places)], len(rows.labels))
     return result_for(spec, body, rows), negative
 
 
-def _groups(request: Request, keys: Sequence[Any], are_simple: bool) -> tuple[Rows, Any]:
-    """From each key's labels as the core sorts them, and each group's position among those."""
+def rows_for(request: Request, keys: Sequence[Any], are_simple: bool) -> tuple[Rows, Any]:
+    """The rows of a table, and the place of each of the core's groups among them, if they move."""
+    if request.spec.axis == 0:
+        return Rows("columns", request.column_names()), np.array(keys[0][0], np.int64)
     arranged, has_moved = [], False
     for (labels, positions), column in zip(keys, request.keys, strict=True):
         moves = None
@@ -107,11 +105,13 @@ def body_for(spec: Spec, cells: Any, classes: Any = None, dtype: Any = None) -> 
     if spec.verb == "count":
         return cells if type(cells) is tuple else Cells(cells)
     if spec.verb == "confusion":
-        return Matrices(spec.allowed or classes or (), cells, classes is None)
-    kinds = _loaded or _load()
-    if spec.grid is None:
+        return Matrices(spec.labels or classes or (), cells, classes is None)
+    kinds = _loaded or load()
+    if spec.verb == "calibration":
+        return kinds["bins"](spec.bins, spec.class_axis is not None, cells)
+    if spec.thresholds is None:
         return kinds["exact"](cells.totals(), dtype, cells)
-    return kinds["grid"](spec.grid, cells)
+    return kinds["grid"](spec.thresholds, cells)
 
 
 def result_for(spec: Spec, body: Any, rows: Rows | None) -> Any:
@@ -119,17 +119,17 @@ def result_for(spec: Spec, body: Any, rows: Rows | None) -> Any:
         return counts_of(body) if rows is None else made(CountsTable, Labelled(rows, body))
     if spec.verb == "confusion" and rows is None:
         return made(Confusion, body)
-    kinds = _loaded or _load()
-    return (
-        made(kinds["one"], body) if rows is None else made(kinds[spec.verb], Labelled(rows, body))
-    )
+    one, table = (_loaded or load())[spec.verb]
+    return made(one, body) if rows is None else made(table, Labelled(rows, body))
 
 
-# Counting needs none of these, and they would slow every import.
 _loaded: dict[str, Any] = {}
 
 
-def _load() -> dict[str, Any]:
+def load() -> dict[str, Any]:
+    """Counting needs none of these, and they would slow every import."""
+    from fourfold._results.bins import Bins
+    from fourfold._results.calibration import Calibration, CalibrationTable
     from fourfold._results.confusion_table import ConfusionTable
     from fourfold._results.exact_curves import ExactCurves
     from fourfold._results.grid_curves import GridCurves
@@ -137,6 +137,11 @@ def _load() -> dict[str, Any]:
     from fourfold._results.sweep_table import SweepTable
 
     _loaded.update(
-        exact=ExactCurves, grid=GridCurves, one=Sweep, sweep=SweepTable, confusion=ConfusionTable
+        exact=ExactCurves,
+        grid=GridCurves,
+        bins=Bins,
+        confusion=(Confusion, ConfusionTable),
+        sweep=(Sweep, SweepTable),
+        calibration=(Calibration, CalibrationTable),
     )
     return _loaded

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypeAlias, TypeVar, get_args, overload
 
 from fourfold._base.public import public
+from fourfold._results.calibration import Calibration, CalibrationTable
 from fourfold._results.confusion import Confusion
 from fourfold._results.confusion_table import ConfusionTable
 from fourfold._results.counts import Counts
@@ -13,7 +14,16 @@ from fourfold._results.sweep import Sweep
 from fourfold._results.sweep_table import SweepTable
 from fourfold._storage import state as _state
 
-_Stored: TypeAlias = Counts | CountsTable | Confusion | ConfusionTable | Sweep | SweepTable
+_Stored: TypeAlias = (
+    Counts
+    | CountsTable
+    | Confusion
+    | ConfusionTable
+    | Sweep
+    | SweepTable
+    | Calibration
+    | CalibrationTable
+)
 _Result = TypeVar("_Result", bound=_Stored)
 _KINDS = {kind.__name__: kind for kind in get_args(_Stored)}
 

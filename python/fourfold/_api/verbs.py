@@ -1,13 +1,22 @@
-"""The verbs: `count`, `confusion` and `sweep`."""
+"""The verbs: `count`, `confusion`, `sweep` and `calibration`."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Literal, overload
+from typing import TYPE_CHECKING, Literal, Unpack, overload
 
 from fourfold._api.counting import counted
 from fourfold._base.public import public
-from fourfold._base.types import Keys, Missing, MissingKey, Rows
+from fourfold._base.types import (
+    CalibrationOptions,
+    ConfusionOptions,
+    CountOptions,
+    Keys,
+    Missing,
+    MissingKey,
+    Rows,
+    SweepOptions,
+)
 from fourfold._core import count_columns_fast, count_fast
 from fourfold._inputs.spec import checked
 from fourfold._results.cells import Cells
@@ -18,6 +27,7 @@ from fourfold._results.rows import Rows as TableRows
 from fourfold._results.table import table_of
 
 if TYPE_CHECKING:
+    from fourfold._results.calibration import Calibration, CalibrationTable
     from fourfold._results.confusion_table import ConfusionTable
     from fourfold._results.sweep import Sweep
     from fourfold._results.sweep_table import SweepTable
@@ -31,52 +41,29 @@ def count(
     y_true: Rows,
     y_pred: Rows,
     *,
-    pos_label: Hashable = None,
-    threshold: float | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
     axis: None = None,
     by: None = None,
-    missing_key: MissingKey = None,
+    **options: Unpack[CountOptions],
 ) -> Counts: ...
 @overload
 def count(
     y_true: Rows,
     y_pred: Rows,
     *,
-    pos_label: Hashable = None,
-    threshold: float | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
     axis: Literal[0],
     by: None = None,
-    missing_key: MissingKey = None,
+    **options: Unpack[CountOptions],
 ) -> CountsTable: ...
 @overload
 def count(
-    y_true: Rows,
-    y_pred: Rows,
-    *,
-    pos_label: Hashable = None,
-    threshold: float | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
-    axis: None = None,
-    by: Keys,
-    missing_key: MissingKey = None,
+    y_true: Rows, y_pred: Rows, *, axis: None = None, by: Keys, **options: Unpack[CountOptions]
 ) -> CountsTable: ...
 def count(
     y_true: Rows,
     y_pred: Rows,
     *,
     pos_label: Hashable = None,
-    threshold: float | None = None,
+    threshold: float | Rows | None = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
@@ -91,7 +78,8 @@ def count(
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
         y_pred: The predicted classes, or scores with `threshold`.
         pos_label: The positive class. The inputs may hold one other label.
-        threshold: Rows whose score is at least this are predicted positive.
+        threshold: Rows whose score is at least this are predicted positive. With `axis=0`, it
+            may be one number for each column.
         sample_weight: One finite, non-negative number a row. The cells are then floats.
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
@@ -137,35 +125,19 @@ def count(
 
 @overload
 def confusion(
-    y_true: Rows,
-    y_pred: Rows,
-    *,
-    labels: Iterable[Hashable] | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
-    by: None = None,
-    missing_key: MissingKey = None,
+    y_true: Rows, y_pred: Rows, *, by: None = None, **options: Unpack[ConfusionOptions]
 ) -> Confusion: ...
 @overload
 def confusion(
-    y_true: Rows,
-    y_pred: Rows,
-    *,
-    labels: Iterable[Hashable] | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
-    by: Keys,
-    missing_key: MissingKey = None,
+    y_true: Rows, y_pred: Rows, *, by: Keys, **options: Unpack[ConfusionOptions]
 ) -> ConfusionTable: ...
 def confusion(
     y_true: Rows,
     y_pred: Rows,
     *,
     labels: Iterable[Hashable] | None = None,
+    class_axis: int | None = None,
+    top_k: int | None = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
@@ -177,8 +149,11 @@ def confusion(
 
     Args:
         y_true: The true classes: numbers, text or other hashable values.
-        y_pred: The predicted classes.
+        y_pred: The predicted classes, or with `class_axis` a score for each class.
         labels: Fixes the classes and their order. A row outside them is an error.
+        class_axis: The axis of `y_pred` that holds the classes: `labels`, a data frame's columns,
+            or 0, 1, 2... The first of a row's highest scores is its prediction.
+        top_k: A row whose true class is among its k highest scores counts as predicted rightly.
         sample_weight: One finite, non-negative number a row. The cells are then floats.
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
@@ -193,10 +168,14 @@ def confusion(
            [0, 1]])
     """
     spec = _CONFUSION
-    if not (labels is ignore_label is missing_key is None and missing is _RAISE):
+    if not (
+        labels is class_axis is top_k is ignore_label is missing_key is None and missing is _RAISE
+    ):
         spec = checked(
             "confusion",
             labels=labels,
+            class_axis=class_axis,
+            top_k=top_k,
             ignore_label=ignore_label,
             missing=missing,
             missing_key=missing_key,
@@ -211,45 +190,40 @@ def sweep(
     y_true: Rows,
     y_score: Rows,
     *,
-    pos_label: Hashable = None,
-    thresholds: int | Rows | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
     axis: None = None,
+    class_axis: None = None,
     by: None = None,
-    missing_key: MissingKey = None,
+    **options: Unpack[SweepOptions],
 ) -> Sweep: ...
 @overload
 def sweep(
     y_true: Rows,
     y_score: Rows,
     *,
-    pos_label: Hashable = None,
-    thresholds: int | Rows | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
     axis: Literal[0],
+    class_axis: None = None,
     by: None = None,
-    missing_key: MissingKey = None,
+    **options: Unpack[SweepOptions],
 ) -> SweepTable: ...
 @overload
 def sweep(
     y_true: Rows,
     y_score: Rows,
     *,
-    pos_label: Hashable = None,
-    thresholds: int | Rows | None = None,
-    sample_weight: Rows | None = None,
-    frequency: Rows | None = None,
-    ignore_label: Hashable = None,
-    missing: Missing = "raise",
     axis: None = None,
+    class_axis: int,
+    by: None = None,
+    **options: Unpack[SweepOptions],
+) -> SweepTable: ...
+@overload
+def sweep(
+    y_true: Rows,
+    y_score: Rows,
+    *,
+    axis: None = None,
+    class_axis: None = None,
     by: Keys,
-    missing_key: MissingKey = None,
+    **options: Unpack[SweepOptions],
 ) -> SweepTable: ...
 def sweep(
     y_true: Rows,
@@ -257,6 +231,8 @@ def sweep(
     *,
     pos_label: Hashable = None,
     thresholds: int | Rows | None = None,
+    class_axis: int | None = None,
+    labels: Iterable[Hashable] | None = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
@@ -272,6 +248,9 @@ def sweep(
         y_score: A number for each row, higher where it is more likely positive.
         pos_label: The positive class. The truth may hold one other label.
         thresholds: A grid, which needs no sort and no memory for the rows. 101 is 0, 0.01, ... 1.
+        class_axis: The axis of `y_score` that holds the classes. Gives a table with a row for each
+            class against the rest.
+        labels: The classes along `class_axis`. By default a data frame's columns, or 0, 1, 2...
         sample_weight: One finite, non-negative number a row. The cells are then floats.
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
@@ -288,12 +267,16 @@ def sweep(
     """
     spec = _SWEEP
     if not (
-        pos_label is thresholds is ignore_label is missing_key is axis is None and missing is _RAISE
+        pos_label is thresholds is ignore_label is missing_key is None
+        and axis is class_axis is labels is None
+        and missing is _RAISE
     ):
         spec = checked(
             "sweep",
             pos_label=pos_label,
             thresholds=thresholds,
+            class_axis=class_axis,
+            labels=labels,
             ignore_label=ignore_label,
             missing=missing,
             missing_key=missing_key,
@@ -304,5 +287,70 @@ def sweep(
     return result
 
 
-for _verb in count, confusion, sweep:
+@overload
+def calibration(
+    y_true: Rows, y_prob: Rows, *, by: None = None, **options: Unpack[CalibrationOptions]
+) -> Calibration: ...
+@overload
+def calibration(
+    y_true: Rows, y_prob: Rows, *, by: Keys, **options: Unpack[CalibrationOptions]
+) -> CalibrationTable: ...
+def calibration(
+    y_true: Rows,
+    y_prob: Rows,
+    *,
+    pos_label: Hashable = None,
+    class_axis: int | None = None,
+    labels: Iterable[Hashable] | None = None,
+    logits: bool = False,
+    bins: int | Rows = 15,
+    sample_weight: Rows | None = None,
+    frequency: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    by: Keys | None = None,
+    missing_key: MissingKey = None,
+) -> Calibration | CalibrationTable:
+    """Measure probabilities: log loss, the Brier score, and how often what they promise happens.
+
+    Args:
+        y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`. With
+            `class_axis`, any of the classes.
+        y_prob: Each row's probability of being positive. With `class_axis`, one for each class.
+        pos_label: The positive class. The truth may hold one other label.
+        class_axis: The axis of `y_prob` that holds the classes. The bins are then of each row's
+            highest probability, against that class being the true one.
+        labels: The classes along `class_axis`. By default a data frame's names, or 0, 1, 2...
+        logits: Whether `y_prob` holds logits, which go through the sigmoid or the softmax.
+        bins: How many equal bins, or their edges from 0 to 1.
+        sample_weight: One finite, non-negative number a row. `rows` and `total` are then floats.
+        frequency: How many rows each row stands for, a whole number.
+        ignore_label: Skips the rows with this truth.
+        missing: "drop" skips rows with a missing value, which are otherwise an error.
+        by: Gives a table with a row for each group: one key a row, or several keys as a mapping
+            from their names or as a data frame.
+        missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+
+    >>> import fourfold as ff
+    >>> k = ff.calibration([1, 0, 1, 1], [0.75, 0.25, 0.75, 0.25], bins=2)
+    >>> k.predicted, k.observed, k.ece
+    (array([0.25, 0.75]), array([0.5, 1. ]), 0.25)
+    """
+    spec = checked(
+        "calibration",
+        pos_label=pos_label,
+        class_axis=class_axis,
+        labels=labels,
+        logits=logits,
+        bins=bins,
+        ignore_label=ignore_label,
+        missing=missing,
+        missing_key=missing_key,
+    )
+    result: Calibration | CalibrationTable
+    result, _ = counted(spec, y_true, y_prob, sample_weight, frequency, by)
+    return result
+
+
+for _verb in count, confusion, sweep, calibration:
     public(_verb)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Integral
+from typing import cast
 
 import numpy as np
 
@@ -25,3 +26,17 @@ def number(value: object, argument: str, advice: str, *, or_bool: bool = False) 
 
 def is_whole(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64)
+
+
+def whole(value: object, argument: str, advice: str, *, least: float = -math.inf) -> int:
+    if not is_whole(value):
+        raise TypeError(f"{argument}={_labels.shown(value)} is not a whole number; {advice}")
+    if (number := int(cast(int, value))) < least:
+        raise ValueError(f"{argument}={number} is less than {least}; {advice}")
+    return number
+
+
+def flag(value: object, argument: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{argument}={_labels.shown(value)} is not a flag; pass True or False")
+    return bool(value)

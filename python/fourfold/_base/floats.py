@@ -38,6 +38,10 @@ def narrow(kind: Any) -> DType | None:
     return _NARROW.get(_name(kind))
 
 
+def is_float(kind: Any) -> bool:
+    return _name(kind) in (*_NARROW, "float64", "double")
+
+
 def is_too_narrow(kind: Any) -> bool:
     """Whether a declared type is a float to which no threshold can be rounded."""
     return _name(kind).startswith(("float8_", "float6_", "float4_"))

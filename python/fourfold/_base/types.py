@@ -1,7 +1,7 @@
 """The type names that signatures share."""
 
-from collections.abc import Mapping, Sized
-from typing import Any, Literal, Protocol, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping, Sized
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -33,3 +33,38 @@ CellArray: TypeAlias = np.ndarray[Any, np.dtype[np.int64 | np.float64]]
 # Cells are always stored in the order of the matrix: tn, fp, fn, tp.
 FourCells: TypeAlias = tuple[float, float, float, float]
 FourArrays: TypeAlias = tuple[Array, Array, Array, Array] | Array
+
+
+class RowOptions(TypedDict, total=False):
+    """What every verb takes, and what has no bearing on the type of its result."""
+
+    sample_weight: Rows | None
+    frequency: Rows | None
+    ignore_label: Hashable
+    missing: Missing
+    missing_key: MissingKey
+
+
+class CountOptions(RowOptions, total=False):
+    pos_label: Hashable
+    threshold: float | Rows | None
+
+
+class ConfusionOptions(RowOptions, total=False):
+    labels: Iterable[Hashable] | None
+    class_axis: int | None
+    top_k: int | None
+
+
+class SweepOptions(RowOptions, total=False):
+    pos_label: Hashable
+    thresholds: int | Rows | None
+    labels: Iterable[Hashable] | None
+
+
+class CalibrationOptions(RowOptions, total=False):
+    pos_label: Hashable
+    class_axis: int | None
+    labels: Iterable[Hashable] | None
+    logits: bool
+    bins: int | Rows

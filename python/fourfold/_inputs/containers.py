@@ -45,6 +45,24 @@ def numbers_column(value: Any, argument: str) -> Column:
     return column if column.dtype.kind in NUMBERS else as_array_of_numbers(column, argument)
 
 
+def lists_column(value: Any) -> Column | None:
+    """An Arrow or Polars column of equally long lists of floats, with their items as its data."""
+    kind = _floats.declared(value)
+    if not _floats.is_float(_floats.inner(kind)):
+        return None
+    export = getattr(value, "__arrow_c_stream__", None) or getattr(value, "__arrow_c_array__", None)
+    arrow = export and _core.read_arrow(export(None), lists=True)
+    if arrow is None or not arrow.width:
+        return None
+    return Column(arrow, (len(arrow) // arrow.width, arrow.width), np.dtype(arrow.dtype))
+
+
+def repeated_column(label: Any, rows: int, argument: str) -> Column:
+    entries = np.empty(1, object)
+    entries[0] = label
+    return _dictionary(np.broadcast_to(np.int8(0), (rows,)), entries, argument)
+
+
 def counts_column(value: Any, argument: str) -> Column:
     """For frequencies, which must not lose a digit on their way through floats."""
     column = numbers_column(value, argument)

@@ -1,16 +1,18 @@
 """Words the error for a row that breaks a rule."""
 
+import math
 from collections.abc import Hashable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base import labels as _labels
 from fourfold._base.labels import shown
 from fourfold._inputs.spec import Spec
 
 # What an input holds: one of two classes, any class, or a score, an amount or a group.
-Role: TypeAlias = Literal["binary", "class", "score", "weight", "frequency", "group"]
+Role: TypeAlias = Literal["binary", "class", "score", "probability", "weight", "frequency", "group"]
 Kind: TypeAlias = Literal[
     "missing",
     "ignored",
@@ -20,6 +22,7 @@ Kind: TypeAlias = Literal[
     "third label",
     "unlisted",
     "infinite score",
+    "not a probability",
     "bad weight",
     "bad frequency",
     "not a number",
@@ -101,7 +104,7 @@ def _problem(
     if value is None and role == "group":
         return "missing", (
             '; fill it in, pass missing_key="keep" to make such rows a group, or skip them with '
-            + ('missing_key="drop"' if spec.drop_missing else 'missing="drop"')
+            + ('missing_key="drop"' if spec.missing == "drop" else 'missing="drop"')
         )
     if value is None:
         return "missing", '; fill it in, or pass missing="drop" to skip such rows'
@@ -112,12 +115,16 @@ def _problem(
             "; a frequency is a whole number of rows, from 0 to 2**63 - 1: pass other numbers as "
             "sample_weight"
         )
+    if role == "probability" and (not spec.logits or value == -math.inf):
+        return "not a probability", _not_a_probability(value, spec)
+    if role in ("score", "probability") and spec.verb != "sweep" and spec.threshold is None:
+        return "infinite score", "; a score must be below +inf: clip it to a large number"
     if role == "score":
         return "infinite score", (
             "; a score must be below +inf, so that a threshold of inf flags nothing: "
             "clip it to a large number"
         )
-    if spec.ignored is not None and _labels.key(value) == _labels.key(spec.ignored):
+    if spec.ignore_label is not None and _labels.key(value) == _labels.key(spec.ignore_label):
         return "ignored", (
             ", which is the ignore_label, on a row whose truth is not; only the truth can mark a "
             "row as ignored, so predict a real class there"
@@ -129,7 +136,7 @@ def _problem(
             f", which looks like a score and not a class; is it swapped with {caller.scores}? The "
             "true classes come first"
         )
-    if role == "binary" and spec.positive is None:
+    if role == "binary" and spec.pos_label is None:
         return "score as label" if _labels.is_score(value) else "not binary", _not_binary(caller)
     if _labels.is_score(value):
         ways = "ff.count with threshold=, or ff.sweep"
@@ -140,7 +147,13 @@ def _problem(
         )
     if role == "binary":
         return _beside_two_classes(value, negative, spec, caller)
-    allowed = spec.allowed or ()
+    allowed = spec.labels or ()
+    if spec.class_axis is not None:
+        return "unlisted" if _labels.can_match(value, allowed[0]) else "wrong type", (
+            f", which is not among the {len(allowed):,} classes along class_axis="
+            f"{spec.class_axis} ({_labels.listed(allowed)}); name them with labels=, or skip the "
+            "rows with that truth with ignore_label="
+        )
     if allowed and not _labels.can_match(value, allowed[0]):
         return "wrong type", (
             f", which is {_labels.described(value)} and can never be among "
@@ -150,6 +163,17 @@ def _problem(
         f", which is not among labels=[{_labels.listed(allowed)}]; add it there, or skip the rows "
         "with that truth with ignore_label="
     )
+
+
+def _not_a_probability(value: Any, spec: Spec) -> str:
+    if spec.logits:
+        return " for every class, which gives no probabilities; give one class a finite score"
+    way = "pass logits=True if these are logits"
+    if spec.class_axis is None or value < 0:
+        return f", which is not a probability from 0 to 1; {way}"
+    if abs(value - 1) <= _core.SUM_TOLERANCE:
+        return f", which is above 1; {way}"
+    return f" as the sum of its probabilities, which is not within 0.02 of 1; {way}"
 
 
 def _not_binary(caller: Caller) -> str:
@@ -171,12 +195,12 @@ def _not_binary(caller: Caller) -> str:
 def _beside_two_classes(
     value: Hashable, negative: Hashable, spec: Spec, caller: Caller
 ) -> tuple[Kind, str]:
-    positive = shown(spec.positive)
-    if not _labels.can_match(value, spec.positive):
+    positive = shown(spec.pos_label)
+    if not _labels.can_match(value, spec.pos_label):
         may_be_score = isinstance(value, float) and not caller.scores
         return "wrong type", (
             f", which is {_labels.described(value)} and can never equal pos_label={positive}, "
-            f"which is {_labels.described(spec.positive)}; convert the inputs and pos_label to "
+            f"which is {_labels.described(spec.pos_label)}; convert the inputs and pos_label to "
             "one type" + ", or pass threshold= if the predictions are scores" * may_be_score
         )
     if caller.scores:

@@ -12,22 +12,38 @@ from fourfold._base import labels as _labels
 from fourfold._base.warnings import warn
 from fourfold._inputs import dense as _dense
 from fourfold._inputs import faults as _faults
+from fourfold._inputs.class_scores import class_scores
 from fourfold._inputs.column import Column
 from fourfold._inputs.containers import (
     as_array_of_numbers,
     counts_column,
     labels_column,
     numbers_column,
+    repeated_column,
 )
 from fourfold._inputs.faults import Role
 from fourfold._inputs.pairing import check_names, common_shape, squeezed, warn_if_shuffled
-from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
+from fourfold._inputs.spec import Spec, check_can_be_ignored, check_takes_keys, check_two_classes
 
 _T = TypeVar("_T")
 _SEVERAL_KEYS = (
     '; to group by several keys, name them, as in by={"region": a, "device": b}, or make each row '
     "one tuple with np.fromiter(zip(a, b), object)"
 )
+
+
+PREDICTIONS = {
+    "count": "y_pred",
+    "confusion": "y_pred",
+    "sweep": "y_score",
+    "calibration": "y_prob",
+}
+
+
+class Single(NamedTuple):
+    """A key that stands for every row."""
+
+    label: object
 
 
 class _Input(NamedTuple):
@@ -49,17 +65,24 @@ class Request:
         by: object = None,
         *,
         names: tuple[str, str] | None = None,
+        names_of_keys: str = "by",
         is_tally: bool = False,
     ) -> None:
-        self.spec, self._is_tally = spec, is_tally
-        self.names = names = names or ("y_true", "y_score" if spec.verb == "sweep" else "y_pred")
+        self.names = names = names or ("y_true", PREDICTIONS[spec.verb])
         self.truth = labels_column(y_true, names[0])
-        self.prediction = (numbers_column if spec.takes_scores else labels_column)(y_pred, names[1])
+        self.prediction: Column
+        if spec.class_axis is None:
+            read = numbers_column if spec.takes_scores else labels_column
+            self.prediction = read(y_pred, names[1])
+        else:
+            spec, self.prediction = class_scores(spec, self.truth, y_pred, names)
+        self.spec, self._is_tally, self._by = spec, is_tally, names_of_keys
         self.shape = common_shape(self.truth, self.prediction, names)
-        role: Role = "class" if spec.verb == "confusion" else "binary"
+        role: Role = "binary" if spec.has_two_classes else "class"
+        scores: Role = "probability" if spec.verb == "calibration" else "score"
         sides = [
             _Input(names[0], role, self.truth),
-            _Input(names[1], "score" if spec.takes_scores else role, self.prediction),
+            _Input(names[1], scores if spec.takes_scores else role, self.prediction),
         ]
         amounts = _amounts(sample_weight, frequency)
         self.key_names, keys = self._keys(by)
@@ -73,7 +96,7 @@ class Request:
             self.prediction.source(by_columns=self._by_columns),
             amounts_source if frequency is None else None,
             None if frequency is None else amounts_source,
-            self._positions() if spec.by_column else tuple(map(self._one_for_each_row, keys)),
+            self._positions() if spec.axis == 0 else tuple(map(self._one_for_each_row, keys)),
         )
         check_two_classes(spec, names[0])
         if len(self.shape) > 1:
@@ -83,26 +106,32 @@ class Request:
     def _keys(self, by: object) -> tuple[tuple[Hashable, ...], list[_Input]]:
         if by is None:
             return (), []
-        if self.spec.by_column:
-            raise ValueError(
-                "axis=0 and by= do not go together; count each column with by= on its own"
-            )
+        check_takes_keys(self.spec)
         if isinstance(by, Mapping):
             names = tuple(map(_labels.plain, by))
-            columns = [labels_column(key, f"by[{_labels.shown(name)}]") for name, key in by.items()]
+            columns = [
+                self._key(key, f"{self._by}[{_labels.shown(name)}]") for name, key in by.items()
+            ]
         else:
-            column = labels_column(by, "by")
+            column = labels_column(by, self._by)
             is_one_key = squeezed(column.shape) in (squeezed(self.shape), self.shape[:1])
             if is_one_key or column.names is None or column.parts is None:
-                return (), [_Input("by", "group", column)]
+                return (), [_Input(self._by, "group", column)]
             names, columns = column.names, column.parts
             for part in columns:
                 part.index = column.index
         if not names:
-            raise ValueError("by names no key; name one or more, or leave by out")
+            raise ValueError(f"{self._by} names no key; name one or more, or leave it out")
         _check_distinct(names, "the keys")
         keys = zip(names, columns, strict=True)
-        return names, [_Input(f"by[{_labels.shown(name)}]", "group", key) for name, key in keys]
+        return names, [
+            _Input(f"{self._by}[{_labels.shown(name)}]", "group", key) for name, key in keys
+        ]
+
+    def _key(self, key: object, argument: str) -> Column:
+        if isinstance(key, Single):
+            return repeated_column(key.label, self.shape[0], argument)
+        return labels_column(key, argument)
 
     def _positions(self) -> tuple[Any]:
         """Each column's position, as its key."""
@@ -111,6 +140,14 @@ class Request:
                 f"axis=0 needs 2-D input, one column a label, and the shapes are {self.truth.shape} "
                 f"and {self.prediction.shape}; leave axis out, or stack a column of lists with "
                 "np.stack()"
+            )
+        if (
+            isinstance(threshold := self.spec.threshold, np.ndarray)
+            and len(threshold) != self.shape[1]
+        ):
+            raise ValueError(
+                f"threshold has {len(threshold):,} entries, and the inputs {self.shape[1]:,} "
+                "columns; pass one number, or one for each column"
             )
         positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
         return (positions.T if self._by_columns else positions,)
@@ -130,9 +167,10 @@ class Request:
         if not (self._warned or other._warned):
             warn_if_shuffled(both)
 
-    def in_order(self, rows: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    def in_order(self, rows: Any) -> Any:
         """A value for each row, from the order in which the core read them to row-major."""
-        return rows.reshape(self.shape, order="F" if self._by_columns else "C").ravel()
+        is_turned = rows is not None and self._by_columns
+        return rows.reshape(self.shape, order="F").ravel() if is_turned else rows
 
     def warn_if_rounded(self, extreme: float) -> None:
         """For the scores, given the one that lies furthest from zero."""
@@ -163,13 +201,13 @@ class Request:
 
     def check_classes(self, found: Sequence[Hashable]) -> None:
         _labels.check_classes(found, self.names)
-        if self.spec.ignored is not None:
-            check_can_be_ignored(self.spec.ignored, found, self.names[0])
+        if self.spec.ignore_label is not None:
+            check_can_be_ignored(self.spec.ignore_label, found, self.names[0])
 
     def check_negative(self, negative: Hashable) -> None:
         """To the core, all objects are one family."""
-        if self.spec.positive is not None and negative is not None:
-            _labels.check_one_family((negative, self.spec.positive), "pos_label and the inputs")
+        if self.spec.pos_label is not None and negative is not None:
+            _labels.check_one_family((negative, self.spec.pos_label), "pos_label and the inputs")
 
     def _locate(self, error: _labels.NotALabelError) -> Exception:
         for name, column in self._named():

@@ -3,63 +3,109 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from fourfold import _core
 from fourfold._base import labels as _labels
-from fourfold._base.arguments import is_whole
+from fourfold._base.arguments import flag, is_whole, whole
 from fourfold._base.labels import shown
 from fourfold._base.types import Floats
 from fourfold._inputs import thresholds as _thresholds
 
-Verb: TypeAlias = Literal["count", "confusion", "sweep"]
+Verb: TypeAlias = Literal["count", "confusion", "sweep", "calibration"]
 
 
 class Spec(NamedTuple):
-    """A call is a Spec and columns. `None` is an option left out."""
+    """A call is a Spec and columns. Its fields are the options by their names, once checked."""
 
     verb: Verb
-    threshold: float | None
-    grid: Floats | None
-    positive: Hashable
-    negative: Hashable
-    allowed: tuple[Hashable, ...] | None
-    ignored: Hashable
-    drop_missing: bool
+    threshold: float | Floats | None
+    thresholds: Floats | None
+    bins: Floats | None
+    pos_label: Hashable
+    neg_label: Hashable
+    labels: tuple[Hashable, ...] | None
+    ignore_label: Hashable
+    missing: str
     missing_key: str
-    by_column: bool
+    axis: int | None
+    class_axis: int | None
+    top_k: int | None
+    logits: bool
     #: The same options, as the engine takes them.
     core: _core.Spec
 
     @property
     def takes_scores(self) -> bool:
-        return self.verb == "sweep" or self.threshold is not None
+        is_given_scores = self.threshold is not None or self.class_axis is not None
+        return is_given_scores or self.verb in ("sweep", "calibration")
+
+    @property
+    def is_exact(self) -> bool:
+        return self.verb == "sweep" and self.thresholds is None
+
+    @property
+    def has_two_classes(self) -> bool:
+        return self.verb != "confusion" and self.class_axis is None
+
+    def options(self) -> dict[str, Any]:
+        """What `checked` makes this Spec from, in builtin types."""
+        given = zip(self._fields, self[:-1], strict=False)
+        return {name: each.tolist() if type(each) is np.ndarray else each for name, each in given}
+
+    def of_classes(self, found: int | tuple[Hashable, ...]) -> Spec:
+        """With the classes along `class_axis`: these, or this many from 0 on."""
+        labels = _numbered(found) if isinstance(found, int) else classes(found)
+        if self.ignore_label is not None:
+            check_can_be_ignored(self.ignore_label, labels, "the scores")
+        return _compiled(*self._replace(labels=labels)[:-1], classes=found)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _compiled, self[:-1]
 
 
-def _compiled(*options: Any) -> Spec:
-    verb, threshold, grid, positive, negative, allowed, ignored, drop, missing_key, _ = options
-    classes = None if verb != "confusion" else True if allowed is None else allowed
-    # An exact sweep has no thresholds, but takes scores as if it had one.
-    scores = threshold if verb != "sweep" else 0.0 if grid is None else grid
-    rules = positive, negative, ignored, drop, missing_key
-    return Spec._make((*options, _core.Spec(_labels.plain, classes, scores, *rules)))
+@lru_cache(maxsize=4)
+def _numbered(classes: int) -> tuple[int, ...]:
+    return tuple(range(classes))
+
+
+def _compiled(*options: Any, classes: int | tuple[Hashable, ...] | None = None) -> Spec:
+    verb, threshold, thresholds, bins, positive, negative, labels, ignored, *rest = options
+    missing, missing_key, _, class_axis, top_k, logits = rest
+    if verb == "count":
+        kind, numbers = "two" if threshold is None else "thresholds", threshold
+    elif verb == "confusion":
+        kind, numbers = "classes" if class_axis is None else "highest", None
+    elif verb == "sweep":
+        kind, numbers = "grid", thresholds
+    else:
+        kind, numbers = "logits" if logits else "probabilities", bins[1:-1]
+    # An array that a pickle brought may lie at any address.
+    numbers = numbers.copy() if type(numbers) is np.ndarray else numbers
+    predicts = kind, classes if type(classes) is int else labels, numbers, min(top_k or 1, 2**31)
+    rules = positive, negative, ignored, missing == "drop", missing_key
+    return Spec._make((*options, _core.Spec(_labels.plain, predicts, *rules)))
 
 
 def checked(
     verb: Verb,
     *,
+    threshold: object = None,
+    thresholds: object = None,
+    bins: object = None,
     pos_label: object = None,
     neg_label: object = None,
     labels: object = None,
-    threshold: object = None,
-    thresholds: object = None,
     ignore_label: object = None,
     missing: object = "raise",
     missing_key: object = None,
     axis: object = None,
+    class_axis: object = None,
+    top_k: object = None,
+    logits: object = False,
 ) -> Spec:
     if axis is not None and not (is_whole(axis) and axis == 0):
         raise ValueError(
@@ -87,10 +133,29 @@ def checked(
     if ignored is not None:
         check_can_be_ignored(ignored, () if positive is None else (positive,), "pos_label")
         check_can_be_ignored(ignored, allowed or (), "labels")
-    cut = None if threshold is None else _thresholds.number(threshold, "threshold")
+    if class_axis is not None:
+        class_axis = whole(class_axis, "class_axis", "pass the axis that holds the classes")
+        for name, other in ("pos_label", positive), ("axis", axis):
+            if other is not None:
+                raise ValueError(
+                    f"class_axis={class_axis} and {name}={shown(other)} do not go together: the "
+                    "first is for one true class among many; leave one out"
+                )
+    elif top_k is not None or (allowed is not None and verb != "confusion"):
+        raise ValueError(
+            f"{'labels' if top_k is None else 'top_k'} needs a score for each class; pass the "
+            "axis that holds them as class_axis"
+        )
+    if top_k is not None:
+        top_k = whole(top_k, "top_k", "pass how many of the highest scores count", least=1)
+    if threshold is not None:
+        read = _thresholds.number if axis is None else _thresholds.for_columns
+        threshold = read(threshold, "threshold")
     grid = None if thresholds is None else _thresholds.grid(thresholds)
-    rules = positive, negative, allowed, ignored, missing == "drop", missing_key
-    return _compiled(verb, cut, grid, *rules, axis is not None)
+    edges = _thresholds.edges(bins) if verb == "calibration" else None
+    rules = positive, negative, allowed, ignored, missing, missing_key
+    axes = None if axis is None else 0, class_axis
+    return _compiled(verb, threshold, grid, edges, *rules, *axes, top_k, flag(logits, "logits"))
 
 
 def check_can_be_ignored(ignored: Hashable, classes: Sequence[Hashable], argument: str) -> None:
@@ -103,9 +168,18 @@ def check_can_be_ignored(ignored: Hashable, classes: Sequence[Hashable], argumen
         )
 
 
+def check_takes_keys(spec: Spec) -> None:
+    if spec.axis == 0:
+        raise ValueError("axis=0 and by= do not go together; count each column with by= on its own")
+    if spec.verb == "sweep" and spec.class_axis is not None:
+        raise ValueError(
+            "class_axis and by= do not go together in a sweep; sweep each group's rows on their own"
+        )
+
+
 def check_two_classes(spec: Spec, truth: str) -> None:
-    if spec.ignored is not None and spec.positive is None and spec.verb != "confusion":
-        check_can_be_ignored(spec.ignored, (1,), f"{truth} without pos_label")
+    if spec.ignore_label is not None and spec.pos_label is None and spec.has_two_classes:
+        check_can_be_ignored(spec.ignore_label, (1,), f"{truth} without pos_label")
 
 
 def _label(value: object, argument: str) -> Hashable:

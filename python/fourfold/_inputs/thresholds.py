@@ -1,8 +1,9 @@
-"""The rules for a threshold and for a grid of them."""
+"""The rules for a threshold, for a grid of them, and for the edges of bins."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sized
 from typing import cast
 
 import numpy as np
@@ -26,31 +27,55 @@ def number(value: object, argument: str) -> float:
     return value
 
 
+def for_columns(value: object, argument: str) -> float | Floats:
+    """One threshold for all columns, or one for each."""
+    if not isinstance(value, Sized) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
+        return number(value, argument)
+    return _in_a_row(value, argument, "pass one number, or one for each column")
+
+
 def grid(thresholds: object) -> Floats:
     """The distinct thresholds, descending. A whole number is that many, evenly from 0 to 1."""
     example = "pass how many to spread from 0 to 1, such as 101, or the thresholds themselves"
-    if _arguments.is_whole(thresholds):
-        points = int(cast(int, thresholds))
-        if not 2 <= points <= _MOST_POINTS:
-            raise ValueError(
-                f"thresholds={_labels.shown(points)} is not from 2 to {_MOST_POINTS:,}; {example}"
-            )
-        # One division gives the float that the decimal is read as, which linspace may miss.
-        thresholds = np.arange(points) / (points - 1)
-    given = np.asanyarray(thresholds)
+    # Adding zero makes -0.0 and 0.0 one threshold.
+    descending: Floats = np.sort(_points(thresholds, "thresholds", example, 0) + 0.0)[::-1]
+    return descending.compress(np.append(True, descending[1:] != descending[:-1]))
+
+
+def edges(bins: object) -> Floats:
+    """From 0 to 1. A whole number is that many equal bins."""
+    example = "pass how many equal bins, or their edges, which rise from 0 to 1"
+    points = _points(bins, "bins", example, 1) + 0.0
+    if (points[0], points[-1]) != (0, 1) or not np.all(points[1:] > points[:-1]):
+        raise ValueError(f"bins={_labels.shown(bins)} do not rise from 0 to 1; {example}")
+    return points
+
+
+def _points(given: object, argument: str, example: str, more: int) -> Floats:
+    """A whole number stands for that many points from 0 to 1, and `more`."""
+    if not _arguments.is_whole(given):
+        return _in_a_row(given, argument, example)
+    points = int(cast(int, given)) + more
+    if not 2 <= points <= _MOST_POINTS:
+        raise ValueError(
+            f"{argument}={_labels.shown(points - more)} is not from {2 - more} to "
+            f"{_MOST_POINTS - more:,}; {example}"
+        )
+    # One division gives the float that the decimal is read as, which linspace may miss.
+    return np.arange(points) / (points - 1)
+
+
+def _in_a_row(numbers: object, argument: str, example: str) -> Floats:
+    given = np.asanyarray(numbers)
     values = np.asarray(given)
     if values.ndim == 0 or values.dtype.kind not in "biuf":
-        raise TypeError(
-            f"thresholds={_labels.shown(thresholds)} are not numbers in a row; {example}"
-        )
+        raise TypeError(f"{argument}={_labels.shown(numbers)} are not numbers in a row; {example}")
     if values.ndim != 1 or not values.size:
-        raise ValueError(f"thresholds has the shape {values.shape}; {example}")
+        raise ValueError(f"{argument} has the shape {values.shape}; {example}")
     for name, absent in (
         ("a masked entry", getattr(given, "mask", False)),
         ("nan", np.isnan(values)),
     ):
         if np.any(absent):
-            raise ValueError(f"thresholds has {name} at position {np.argmax(absent)}; leave it out")
-    # Adding zero makes -0.0 and 0.0 one threshold.
-    descending: Floats = np.sort(values.astype(np.float64) + 0.0)[::-1]
-    return descending.compress(np.append(True, descending[1:] != descending[:-1]))
+            raise ValueError(f"{argument} has {name} at position {np.argmax(absent)}; leave it out")
+    return values.astype(np.float64)

@@ -31,6 +31,7 @@ class Metrics(Generic[Value]):
     f1: Value = _attribute(
         "f1", "2TP / (2TP + FP + FN): the harmonic mean of precision and recall."
     )
+    dice: Value = _attribute("f1", "Another name for F1.")
     specificity: Value = _attribute(
         "specificity", "TN / (TN + FP): the share of the negatives that are cleared."
     )
@@ -47,6 +48,7 @@ class Metrics(Generic[Value]):
     prevalence: Value = _attribute("prevalence", "The share of all rows that are positive.")
     accuracy: Value = _attribute("accuracy", "The share of all rows that are predicted rightly.")
     jaccard: Value = _attribute("jaccard", "TP / (TP + FP + FN): the intersection over the union.")
+    iou: Value = _attribute("jaccard", "Another name for the Jaccard index.")
     balanced_accuracy: Value = _attribute(
         "balanced_accuracy", "The mean of recall and specificity."
     )

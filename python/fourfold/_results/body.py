@@ -50,6 +50,10 @@ class Body:
     def group(self, position: int) -> Self:
         raise NotImplementedError
 
+    def counted(self) -> _core.Table:
+        """The table that this was read from, which a tally can take in."""
+        raise NotImplementedError
+
 
 class _Sum(Generic[_Body]):
     """Waits for more parts, so that adding many results costs what their cells cost."""

@@ -44,6 +44,9 @@ class Cells(Body):
     def group(self, position: int) -> Cells:
         return Cells(self.array[position : position + 1])
 
+    def counted(self) -> _core.Table:
+        return _core.Table((len(self.array), 2, 2), np.ascontiguousarray(self.array), None)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Cells) and np.array_equal(self.array, other.array)
 

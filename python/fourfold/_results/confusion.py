@@ -18,15 +18,13 @@ from fourfold._results.cells import Cells
 from fourfold._results.counts import Counts
 from fourfold._results.counts_table import CountsTable, per_class
 from fourfold._results.matrices import Matrices, of_cells
-from fourfold._stats.averages import AVERAGES, Kind, of_matrix
-from fourfold._stats.metrics import MATRIX, METRICS, RATIOS
+from fourfold._stats.averages import AVERAGED, Kind, of_matrix
+from fourfold._stats.metrics import MATRIX, METRICS
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
     from fourfold._display.parts import Block
     from fourfold._results.describe import View
-
-_WITH_INTERVALS = (*MATRIX, *(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS))
 
 
 @final
@@ -143,7 +141,7 @@ class Confusion(Additive[Matrices]):
         from fourfold._results import checks
         from fourfold._stats import intervals
 
-        name, level = checks.name(metric, _WITH_INTERVALS), checks.level(level)
+        name, level = checks.name(metric, MATRIX + AVERAGED), checks.level(level)
         kind, _, last = name.replace(
             "balanced_accuracy", "macro.recall", name in MATRIX
         ).rpartition(".")

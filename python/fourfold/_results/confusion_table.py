@@ -14,8 +14,8 @@ from fourfold._results.body import body_of, made
 from fourfold._results.confusion import Confusion
 from fourfold._results.matrices import Matrices
 from fourfold._results.table import Table
-from fourfold._stats.averages import AVERAGES, Kind, averaged, of_matrix
-from fourfold._stats.metrics import MAIN, MATRIX, METRICS, RATIOS, Metric, Pool
+from fourfold._stats.averages import AVERAGED, Kind, averaged, of_matrix
+from fourfold._stats.metrics import MAIN, MATRIX, METRICS, Metric, Pool
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class ConfusionTable(Table[Confusion, Matrices]):
     """
 
     __slots__ = ()
-    _NUMBERS = ("total", *MATRIX, *(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS))
+    _NUMBERS = ("total", *MATRIX, *AVERAGED)
     _SOURCES = "confusion(by=)"
 
     def _row(self, body: Matrices) -> Confusion:

@@ -13,10 +13,20 @@ import numpy as np
 from fourfold._display.parts import Block, Facts, Table
 from fourfold._display.words import bounds_text, count_text, label_text, rate_text, unit
 from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import CELLS, COUNTS, CURVE, MAIN, MATRIX, METRICS, OVERALL, title
+from fourfold._stats.metrics import (
+    CELLS,
+    COUNTS,
+    CURVE,
+    MAIN,
+    MATRIX,
+    METRICS,
+    OVERALL,
+    PROBABILITY,
+    title,
+)
 
 if TYPE_CHECKING:
-    from fourfold import Confusion, Counts, CountsTable, Sweep, SweepTable
+    from fourfold import Calibration, Confusion, Counts, CountsTable, Sweep, SweepTable
     from fourfold._base.types import Array
 
 _MOST_THRESHOLDS = 11
@@ -188,6 +198,24 @@ def sweep_table(
             )
         if not exact and undefined < len(result):
             yield f"On this grid, {title(name)} may be off by up to {np.nanmax(high - low):.2g}."
+
+
+def calibration(result: Calibration, view: View, *, is_multiclass: bool) -> Iterator[Block]:
+    yield {unit(result.total): count_text(result.total)} | view.figures(result, PROBABILITY)
+    edges, rows, curve = result.edges, result.rows, (result.predicted, result.observed)
+    if len(occupied := np.flatnonzero(rows)):
+        lines = [
+            [
+                f"{edges[at]:.4g} to {edges[at + 1]:.4g}",
+                count_text(rows[at].item()),
+                *(rate_text(side[at].item(), view.digits) for side in curve),
+            ]
+            for at in occupied[: view.most_rows]
+        ]
+        if hidden := len(occupied) - len(lines):
+            lines.append([f"and {hidden:,} more"])
+        heading = "highest probability" if is_multiclass else "probability"
+        yield Table([heading, unit(rows), "predicted", "observed"], lines)
 
 
 def class_sizes(result: Sweep) -> tuple[float, float]:

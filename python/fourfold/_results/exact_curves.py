@@ -105,8 +105,8 @@ class ExactCurves(Curves):
     @classmethod
     def summed(cls, parts: Sequence[tuple[Self, Places]], groups: int) -> Self:
         first, places = parts[0]
-        if len(parts) == 1 and first._ranking is not None and places is not None:
-            ranking = first._ranking.regrouped(places, groups)
+        is_ranked = len(parts) == 1 and first._ranking is not None and places is not None
+        if is_ranked and (ranking := first._ranking.regrouped(places, groups)) is not None:  # type: ignore[union-attr, arg-type]
             return cls(ranking.totals(), first.dtype, ranking)
         # Each step of each curve is ranked as a row that stands for the rows of that step.
         steps = zip(*(part._steps(places) for part, places in parts), strict=True)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base.types import Array, Floats, Integers
 from fourfold._base.warnings import warn
 from fourfold._results.body import Places
@@ -76,6 +77,13 @@ class GridCurves(Curves):
 
     def group(self, position: int) -> GridCurves:
         return GridCurves(self.grid, self.array[position : position + 1])
+
+    def counted(self) -> _core.Table:
+        reached, left = self.array[:, FP::2], self.array[:, ::2]
+        # The difference of the smaller sums has lost the fewest digits.
+        falls = -np.diff(left, prepend=self.totals[..., np.newaxis])
+        steps = np.where(left + falls < reached, falls, np.diff(reached, prepend=0))
+        return _core.Table(steps.shape, np.ascontiguousarray(np.maximum(steps, 0)), None)
 
     @classmethod
     def summed(cls, parts: Sequence[tuple[Self, Places]], groups: int) -> Self:

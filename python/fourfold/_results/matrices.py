@@ -87,6 +87,9 @@ class Matrices(Body):
         classes = tuple(self.classes[at] for at in occurring.tolist())
         return of_cells(classes, *np.split(places.astype(np.int64), 2), counts)
 
+    def counted(self) -> _core.Table:
+        return self.table
+
     def __eq__(self, other: object) -> bool:
         if not (isinstance(other, Matrices) and _labels.same(self.classes, other.classes)):
             return False

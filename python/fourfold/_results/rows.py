@@ -16,7 +16,7 @@ Kind: TypeAlias = Literal["classes", "columns", "groups"]
 Labels: TypeAlias = tuple[Any, ...]
 
 _WAYS_OUT = {
-    "classes": "TN would be wrong; add the Confusion objects, then take per_class",
+    "classes": "TN would be wrong; give every batch the same labels=, or add the Confusion objects",
     "columns": "count the same columns in every batch",
 }
 
@@ -36,22 +36,15 @@ class Rows:
             return [self.labels]
         return list(zip(*self.labels, strict=True)) or [()] * len(self.names)
 
-    def _identities(self) -> list[Hashable]:
+    def identities(self) -> list[Hashable]:
+        """Equal for labels that are the same."""
         keys = [map(_labels.key, key) for key in self.keys()]
         return list(zip(*keys, strict=True) if len(keys) > 1 else keys[0])
 
     def position(self, label: object) -> int | None:
         if self._positions is None:
-            self._positions = {each: at for at, each in enumerate(self._identities())}
-        try:
-            if len(self.names) > 1 and isinstance(label, tuple):
-                return self._positions.get(tuple(map(_labels.key, map(_labels.plain, label))))
-            plain = _labels.plain(label)
-        except _labels.NotALabelError:
-            return None
-        # The stored format lets a tuple hold None, which rows would call missing.
-        is_partial = plain is None and isinstance(label, tuple)
-        return self._positions.get(label if is_partial else _labels.key(plain))
+            self._positions = {each: at for at, each in enumerate(self.identities())}
+        return self._positions.get(identity(label, len(self.names)))
 
     def find(self, label: object) -> int:
         position = self.position(label)
@@ -64,7 +57,7 @@ class Rows:
         if not isinstance(other, Rows):
             return NotImplemented
         is_alike = (self.kind, self.names) == (other.kind, other.names)
-        return is_alike and self._identities() == other._identities()
+        return is_alike and self.identities() == other.identities()
 
     def terms(self) -> Rows:
         """For groups, only a time of each key, to show its family."""
@@ -84,7 +77,10 @@ class Rows:
             pairs = zip(self.labels, other.labels, strict=True)
             times = (_labels.check_groups([*own, *more]) for own, more in pairs)
             return Rows(self.kind, tuple(times), self.names)
-        if self.labels != other.labels and set(self._identities()) != set(other._identities()):
+        # A tally that has had no batch knows none.
+        if not (self.labels and other.labels):
+            return self if self.labels else other
+        if self.labels != other.labels and set(self.identities()) != set(other.identities()):
             raise ValueError(
                 f"tables of different {self.kind} ({_labels.listed(self.labels)} against "
                 f"{_labels.listed(other.labels)}) do not add: {_WAYS_OUT[self.kind]}"
@@ -107,6 +103,18 @@ class Rows:
         fits = all(isinstance(each, tuple) and len(each) == len(names) for each in labels)
         state.require(len(names) < 2 or fits, "a label does not have one key for each name")
         return Rows(kind, labels, names)
+
+
+def identity(label: object, keys: int) -> Hashable:
+    """Of a label that is asked for. What cannot be a label equals none."""
+    try:
+        if keys > 1 and isinstance(label, tuple):
+            return tuple(map(_labels.key, map(_labels.plain, label)))
+        plain = _labels.plain(label)
+    except _labels.NotALabelError:
+        return object()
+    # The stored format lets a tuple hold None, which rows would call missing.
+    return label if plain is None and isinstance(label, tuple) else _labels.key(plain)
 
 
 def joined(parts: Sequence[Rows]) -> tuple[Rows, Sequence[Places]]:

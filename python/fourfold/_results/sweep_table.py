@@ -1,4 +1,4 @@
-"""A sweep for each group or column."""
+"""A sweep for each group, column or class."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class _Mean(Summaries[float]):
 @final
 @public
 class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
-    """A `Sweep` for each group or column, with each of its summaries as an array.
+    """A `Sweep` for each group, column or class, with each of its summaries as an array.
 
     >>> import fourfold as ff
     >>> table = ff.sweep([1, 0, 1, 0], [0.9, 0.6, 0.2, 0.4], by=["a", "a", "b", "b"])
@@ -64,7 +64,7 @@ class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
 
     __slots__ = ()
     _NUMBERS = ("positives", "negatives", *CURVE)
-    _SOURCES = "sweep(by=) or sweep(axis=0)"
+    _SOURCES = "sweep() with by=, axis=0 or class_axis="
 
     def _row(self, body: Curves) -> Sweep:
         return made(Sweep, body)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold._base import labels as _labels
 from fourfold._base.public import public
-from fourfold._base.types import Floats
+from fourfold._base.types import Array, Floats
 from fourfold._results.body import Additive, Body, Places, body_of, made
 from fourfold._results.rows import Rows, joined
 from fourfold._storage.state import Reader
@@ -127,9 +127,7 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         Rows whose value is `nan` are left out, and named in `undefined`. With fewer than two left,
         the gap is `nan`.
         """
-        from fourfold._results import checks
-
-        values = attrgetter(checks.name(metric, self._NUMBERS))(self)
+        _, values = numbers_of(self, metric)
         undefined = tuple(self.labels[at] for at in np.flatnonzero(np.isnan(values)))
         if len(values) - len(undefined) < 2:
             return Gap(None, None, math.nan, math.nan, undefined)
@@ -146,6 +144,23 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         ends = np.array([row.interval(metric, **options) for row in rows], np.float64)
         low, high = ends.reshape(-1, 2).T
         return low.copy(), high.copy()
+
+    def clustered_interval(
+        self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0
+    ) -> tuple[float, float]:
+        """A confidence interval of the overall value, where the groups are what is independent.
+
+        Args:
+            metric: Such as "recall", "macro.f1", "roc_auc" or "log_loss".
+            level: The share of samples in which the interval should hold the truth.
+            draws: How often the groups are drawn, for a metric of counts.
+            seed: Of those draws; `None` gives new ones each time.
+        """
+        from fourfold._results import clustered
+
+        name = clustered.checked(metric, self._NUMBERS, level, draws, seed)
+        value = attrgetter(name)(self.overall)
+        return clustered.interval(self._body.body, name, value, level, draws, seed)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: one for each key, or else "label", and then every number."""
@@ -191,3 +206,11 @@ def table_of(kind: type[_Table], rows: Rows, body: Body) -> _Table:
 
 def rows_of(table: Table[Any, Any]) -> Rows:
     return body_of(table).rows
+
+
+def numbers_of(table: Table[Any, Any], metric: str) -> tuple[str, Array]:
+    """The metric's own name, and its value in each row."""
+    from fourfold._results import checks
+
+    name = checks.name(metric, table._NUMBERS)
+    return name, attrgetter(name)(table)

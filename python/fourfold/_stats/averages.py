@@ -6,10 +6,11 @@ import numpy as np
 
 from fourfold._base.types import Array, FourArrays
 from fourfold._stats.formulas import of_arrays, of_classes
-from fourfold._stats.metrics import METRICS, Metric, Pool
+from fourfold._stats.metrics import METRICS, RATIOS, Metric, Pool
 
 Kind: TypeAlias = Literal["macro", "weighted", "micro"]
 AVERAGES: tuple[Kind, ...] = ("macro", "weighted", "micro")
+AVERAGED = tuple(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS)
 
 
 def _along_last_axis(values: Array) -> Any:

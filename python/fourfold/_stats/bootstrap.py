@@ -22,7 +22,7 @@ from fourfold._stats.metrics import Metric
 Pairs: TypeAlias = tuple[Integers, Integers, Array]
 
 # Jeffreys' prior. Without it an empty cell would stay empty in every draw, as if for certain.
-_UNSEEN_ROWS = 0.5
+UNSEEN_ROWS = 0.5
 # The random numbers held at a time.
 _BLOCK = 1 << 16
 
@@ -30,9 +30,9 @@ _BLOCK = 1 << 16
 def of_cells(
     cells: FourCells, metric: Metric, level: float, draws: int, seed: int | None
 ) -> tuple[float, float]:
-    shapes = np.array(cells, np.float64) + _UNSEEN_ROWS
+    shapes = np.array(cells, np.float64) + UNSEEN_ROWS
     values = _drawn(shapes, lambda drawn: of_arrays(metric, _four(drawn)), draws, seed)
-    return _middle(values, level)
+    return middle(values, level)
 
 
 def of_table(
@@ -46,7 +46,7 @@ def of_table(
 ) -> tuple[float, float]:
     """For a macro or weighted average of groups or classes."""
     cells = np.array(table, np.float64)
-    unseen = np.broadcast_to(_unseen_rows(table, kind, metric), cells.shape)
+    unseen = np.broadcast_to(UNSEEN_ROWS * prior_shares(table, kind, metric), cells.shape)
     if pairs is None:
         shapes = (cells + unseen).ravel()
 
@@ -69,17 +69,16 @@ def of_table(
         # Averaging shrinks the spread but not the bias of each small class. The estimate has that
         # bias once, and the draws have it again.
         values -= 2 * (values.mean() - average(shapes[np.newaxis]))
-    return _middle(values, level)
+    return middle(values, level)
 
 
-def _unseen_rows(cells: FourArrays, kind: Kind, metric: Metric) -> Floats:
+def prior_shares(cells: FourArrays, kind: Kind, metric: Metric) -> Floats:
     """Shares one prior among the table's rows: one each would pull an average far off."""
     tn, fp, fn, tp = cells
     # Where every row counts alike, the smallest bring the most doubt.
     shares = 1 / (np.minimum(tp + fn, tn + fp) + 1.0) if kind == "macro" else (tp + fn > 0) * 1.0
     shares[np.isnan(of_arrays(metric, cells))] = 0
-    unseen: Floats = _UNSEEN_ROWS * shares / shares.sum()
-    return unseen
+    return np.asarray(shares / shares.sum())
 
 
 def of_matrices(
@@ -93,13 +92,13 @@ def of_matrices(
         np.append(pairs[1], [seen, np.roll(seen, 1)]),
     )
     cells, among = np.unique(truth * classes + predicted, return_inverse=True)
-    shapes = np.bincount(among, np.append(pairs[2], [2 * _UNSEEN_ROWS / len(seen)] * 2 * len(seen)))
+    shapes = np.bincount(among, np.append(pairs[2], [2 * UNSEEN_ROWS / len(seen)] * 2 * len(seen)))
     drawn_pairs = *np.divmod(cells, classes), shapes
 
     def value(drawn: Floats) -> Floats:
         return np.asarray(of_matrix(metric, _four(_per_class(drawn, drawn_pairs, classes))))
 
-    return _middle(_drawn(shapes, value, draws, seed), level)
+    return middle(_drawn(shapes, value, draws, seed), level)
 
 
 def _per_class(matrices: Floats, pairs: Pairs, classes: int) -> Floats:
@@ -126,7 +125,7 @@ def _drawn(
     return values
 
 
-def _middle(values: Floats, level: float) -> tuple[float, float]:
+def middle(values: Floats, level: float) -> tuple[float, float]:
     # Whole ranks, taken outwards: a draw may be infinite, which would not interpolate.
     outside = int(tail(level) * (len(values) - 1))
     values.sort()

@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold._base.types import Array, Floats
 from fourfold._stats.level import holding, normal_width, tail
+from fourfold._stats.proportions import student_tails, student_width
 
 
 def placements(reaching: Array) -> Floats:
@@ -32,12 +33,16 @@ def variance(classes: Iterable[tuple[Array, Array | None]], sizes: tuple[int, in
 
 
 class Estimate(NamedTuple):
-    """An AUC or a difference of two. `rows` is the size of the smaller class."""
+    """A metric or a difference of two. `rows` is the size of the smaller class, or the clusters.
+
+    Its error is normal, or with degrees of `freedom` Student's t.
+    """
 
     value: float
     variance: float
     rows: int
     limits: tuple[float, float]
+    freedom: float | None = None
 
     def seen_share(self, level: float) -> float:
         """At least this share of a class is like the rows that were seen."""
@@ -45,14 +50,19 @@ class Estimate(NamedTuple):
 
     def interval(self, level: float) -> tuple[float, float]:
         if self.variance:
-            reach = normal_width(level) * math.sqrt(self.variance)
+            width = student_width(level, self.freedom) if self.freedom else normal_width(level)
+            reach = width * math.sqrt(self.variance)
             return holding(self.value, (self.value - reach, self.value + reach), self.limits)
         # The rows show no spread, so the doubt is all in those not seen, which could do anything.
-        low, high = (end + (self.value - end) * self.seen_share(level) for end in self.limits)
+        # A loss has no limit, and they are taken to move it by 1.
+        ends = (self.value + np.sign(end) if math.isinf(end) else end for end in self.limits)
+        low, high = (float(end + (self.value - end) * self.seen_share(level)) for end in ends)
         return holding(self.value, (low, high), self.limits)
 
     def p_value(self) -> float:
         """One minus the level at which the interval of a difference reaches 0."""
+        if self.variance and self.freedom:
+            return student_tails(abs(self.value) / math.sqrt(self.variance), self.freedom)
         if self.variance:
             # NormalDist.cdf would round a small tail to 0.
             return math.erfc(abs(self.value) / math.sqrt(2 * self.variance))

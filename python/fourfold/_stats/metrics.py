@@ -18,7 +18,7 @@ UNBOUNDED = 0.0, math.inf
 
 
 def _needs_scores(*_: Any) -> tuple[Any, Any]:
-    raise TypeError("four cells do not give a summary of a curve")
+    raise TypeError("four cells do not give a metric of scores")
 
 
 class Metric(NamedTuple):
@@ -28,9 +28,9 @@ class Metric(NamedTuple):
     formula: Formula = _needs_scores
     #: What makes it 0/0.
     undefined: str = ""
-    kind: Literal["count", "ratio", "curve"] = "ratio"
+    kind: Literal["count", "ratio", "curve", "probability"] = "ratio"
     #: Wilson's is for one count out of another.
-    interval: Literal["wilson", "bootstrap", "delong"] | None = "bootstrap"
+    interval: Literal["wilson", "bootstrap", "delong", "mean", "bins"] | None = "bootstrap"
     limits: tuple[float, float] = (0.0, 1.0)
     lower_is_better: bool = False
     #: The formula multiplies cells, which must first be made safe from overflow.
@@ -76,10 +76,11 @@ def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
     return Metric(name, title, formula, kind="count", interval=None, limits=UNBOUNDED, **facts)
 
 
-# One count out of another, a fraction of products of cells, and a summary of a curve.
+# One count out of another, a fraction of products of cells, a summary of a curve, and a loss.
 _share = partial(Metric, interval="wilson")
 _product = partial(Metric, multiplies=True)
 _curve = partial(Metric, kind="curve", interval=None)
+_loss = partial(Metric, undefined="no rows", kind="probability", lower_is_better=True)
 
 _NO_POSITIVES, _NO_NEGATIVES, _NO_ROWS = "no positive rows", "no negative rows", "no rows"
 _NEVER, _ALWAYS, _ABSENT = "never predicted", "always predicted", "never true and never predicted"
@@ -191,15 +192,19 @@ _ALL = (
     _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="delong"),
     _curve("average_precision", "average precision", undefined=_NO_POSITIVES),
     _curve("ks", "KS", undefined=_ONE_TRUE),
+    _loss("log_loss", "log loss", interval="mean", limits=UNBOUNDED),
+    _loss("brier", "Brier score", interval="mean", limits=(0.0, 2.0)),
+    _loss("ece", "ECE", interval="bins"),
+    _loss("mce", "MCE", interval="bins"),
 )
 
 METRICS = {metric.name: metric for metric in _ALL}
-ALIASES = {"sensitivity": "recall"}
+ALIASES = {"sensitivity": "recall", "dice": "f1", "iou": "jaccard"}
 
 CELLS = ("tp", "fp", "fn", "tn")
-COUNTS, RATIOS, CURVE = (
+COUNTS, RATIOS, CURVE, PROBABILITY = (
     tuple(metric.name for metric in _ALL if metric.kind == kind)
-    for kind in ("count", "ratio", "curve")
+    for kind in ("count", "ratio", "curve", "probability")
 )
 # What summaries show: of one class, of two, and of a whole matrix.
 MAIN = ("precision", "recall", "f1", "specificity")

@@ -1,4 +1,4 @@
-"""Intervals and tests for one count out of another."""
+"""Intervals and tests for one count out of another, and what else the beta function gives."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import math
 import struct
 from bisect import bisect_left
 from collections.abc import Callable
+from typing import NamedTuple
 
 from fourfold import _core
-from fourfold._stats.level import normal_width, tail
+from fourfold._stats.level import holding, normal_width, tail
+from fourfold._stats.metrics import SIGNED
 
 # As far as the beta function's accuracy has been checked.
 MOST_EXACT_ROWS = 10**12
@@ -40,6 +42,19 @@ def sign_test(wins: int, losses: int) -> float:
     return 1.0 if more - fewer <= 1 else 2 * _core.beta_tails(more, fewer + 1, 0.5)[0]
 
 
+def student_tails(t: float, freedom: float) -> float:
+    """The chance that Student's t lies this far from 0, either way."""
+    square, freedom = min(t * t, 1e300), min(freedom, 1e7)
+    if square < 1:
+        return _core.beta_tails(0.5, freedom / 2, square / (freedom + square))[1]
+    return _core.beta_tails(freedom / 2, 0.5, freedom / (freedom + square))[0]
+
+
+def student_width(level: float, freedom: float) -> float:
+    share = _least(lambda x: student_tails(x / (1 - x), freedom) <= 1 - level)
+    return share / (1 - share) if share < 1 else math.inf
+
+
 def _least(holds: Callable[[float], bool]) -> float:
     """The least float from 0 to 1 for which `holds` is true. Floats sort as their bits do."""
 
@@ -49,3 +64,25 @@ def _least(holds: Callable[[float], bool]) -> float:
     # The library's own quantile stops within 1e-10, which is too coarse for rare events.
     below_one = range(int.from_bytes(struct.pack("<d", 1.0), "little"))
     return spelled(bisect_left(below_one, True, key=lambda bits: holds(spelled(bits))))
+
+
+class Disagreements(NamedTuple):
+    """The rows that only A gets right, that only B does, and all rows."""
+
+    wins: int
+    losses: int
+    rows: int
+
+    @property
+    def value(self) -> float:
+        return (self.wins - self.losses) / self.rows
+
+    def p_value(self) -> float:
+        return sign_test(self.wins, self.losses)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Bonett and Price's: one more win and one more loss keep it from having no width."""
+        rows = self.rows + 2
+        lead, differing = self.wins - self.losses, self.wins + self.losses + 2
+        reach = normal_width(level) * math.sqrt((differing * rows - lead * lead) / rows)
+        return holding(self.value, ((lead - reach) / rows, (lead + reach) / rows), SIGNED)

@@ -60,6 +60,7 @@ def _run(arguments: Sequence[str]) -> int:
     _need("duckdb", "reading files needs DuckDB")
     if options.format == "html":
         _need("matplotlib", "--format html needs Matplotlib")
+    from fourfold.cli._outline import where
     from fourfold.cli._report import build
 
     report = build(options)
@@ -67,6 +68,8 @@ def _run(arguments: Sequence[str]) -> int:
         from fourfold.cli._as_html import render
     elif options.format == "json":
         from fourfold.cli._as_json import render
+    elif options.format == "markdown":
+        from fourfold.cli._outline import as_markdown as render
     else:
         from fourfold.cli._outline import as_text as render
     write(sys.stdout, render(report))
@@ -75,7 +78,10 @@ def _run(arguments: Sequence[str]) -> int:
         tell("warning", warning)
     failed = [outcome for outcome in report.figures["requirements"] if not outcome["met"]]
     for outcome in failed:
-        tell("requirement failed", f"{outcome['requirement']} (it is {outcome['value']})")
+        value = outcome["value"]
+        tell(
+            "requirement failed", f"{outcome['requirement']} ({where(outcome) or f'it is {value}'})"
+        )
     return _REQUIREMENT_FAILED if failed else 0
 
 

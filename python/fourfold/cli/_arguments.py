@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 import fourfold as ff
@@ -20,35 +21,77 @@ examples:
   fourfold report mail.csv --true label --pred guess --pos-label spam
   fourfold report loans.parquet --true repaid --score p --threshold 0.8 --by region
   fourfold report test.jsonl.gz --true y --pred y_hat --require 'recall>=0.9'
+  fourfold report scored/ --true y --pred new --baseline old --by region \\
+      --require-each 'f1.change.high>=0' --format markdown
 
-exit status: 0, or 1 when a --require fails, or 2 when there is no whole report"""
+exit status: 0, or 1 when a requirement fails, or 2 when there is no whole report"""
+
+_NEEDS = ("--baseline-threshold", "--baseline"), ("--baseline-threshold", "--threshold")
+_TAKE_ANY_VALUE = "--threshold", "--baseline-threshold", "--pos-label", "--ignore-label"
 
 
 @dataclass(frozen=True)
 class Options:
     #: As typed: a `Path` could not tell "./-" from "-", the standard input.
-    file: str
+    files: list[str]
     true: str
     pred: str | None
     score: str | None
     threshold: float | None
+    baseline: str | None
+    baseline_threshold: float | None
     pos_label: str | None
-    by: str | None
+    ignore_label: str | None
+    by: list[str]
+    cluster: str | None
     weight: str | None
+    frequency: str | None
     missing: str
     encoding: str | None
     format: str
     require: list[Requirement]
+    min_support: int
 
     @property
-    def file_name(self) -> str:
-        return "standard input" if self.file == "-" else os.path.basename(self.file)
+    def title(self) -> str:
+        first, more = self.files[0], len(self.files) - 1
+        name = "standard input" if first == "-" else os.path.basename(first.rstrip("/") or first)
+        return f"{name} and {more:,} more" if more else name
+
+    @property
+    def keys(self) -> list[str]:
+        """The roles of the columns in `by`."""
+        return [f"by{at}" for at in range(len(self.by))]
 
     @property
     def columns(self) -> dict[str, str]:
         """The name of the column for each role that has one."""
-        names = {role: getattr(self, role) for role in ("true", "pred", "score", "by", "weight")}
+        names = {role: getattr(self, role) for role in ("true", "pred", "score", "baseline")}
+        names |= dict(zip(self.keys, self.by, strict=True))
+        names |= {role: getattr(self, role) for role in ("cluster", "weight", "frequency")}
         return {role: name for role, name in names.items() if name is not None}
+
+    @property
+    def scores(self) -> list[str]:
+        """The roles that hold scores."""
+        return [
+            role
+            for role in ("score", "baseline")
+            if self.score is not None and role in self.columns
+        ]
+
+    @property
+    def numbers(self) -> list[str]:
+        return [*self.scores, *(role for role in ("weight", "frequency") if role in self.columns)]
+
+    @property
+    def given(self) -> set[str]:
+        """The flags that have a value."""
+        return {flag(name) for name, value in vars(self).items() if value not in (None, [])}
+
+
+def flag(role: str) -> str:
+    return "--" + role.rstrip("0123456789").replace("_", "-")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,8 +109,19 @@ def parse(arguments: Sequence[str]) -> Options:
     options = Options(**given)
     if options.threshold is not None and options.score is None:
         parser.error("--threshold goes with --score, not with --pred")
+    for own, needed in _NEEDS:
+        if own in options.given and needed not in options.given:
+            parser.error(f"{own} needs {needed}")
+    for other in (
+        {"--frequency", "--cluster"} & options.given if "--weight" in options.given else ()
+    ):
+        parser.error(f"--weight does not go with {other}, as weights are not observations")
+    if options.min_support and not options.by:
+        parser.error("--min-support needs --by")
+    if len(set(options.by)) < len(options.by):
+        parser.error("--by names one column twice")
     for requirement in options.require:
-        requirement.check_against(options.score is not None, options.threshold is not None)
+        requirement.check_against(options.given)
     return options
 
 
@@ -75,7 +129,7 @@ def _with_values_attached(arguments: Sequence[str]) -> list[str]:
     """argparse would take the value in `--threshold -1e-05` or `--pos-label -ve` for an option."""
     attached: list[str] = []
     for argument in arguments:
-        takes_any_value = attached and attached[-1] in ("--threshold", "--pos-label")
+        takes_any_value = attached and attached[-1] in _TAKE_ANY_VALUE
         if takes_any_value and not argument.startswith("--"):
             attached[-1] += f"={argument}"
         else:
@@ -95,7 +149,12 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = report.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, JSON or Parquet, plain or gzipped; - for a pipe")
+    add(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="CSV, TSV, JSON or Parquet, plain or gzipped, or a folder of them; - for a pipe",
+    )
     add("--true", metavar="COLUMN", required=True, help="the true labels")
     prediction = report.add_mutually_exclusive_group(required=True)
     prediction.add_argument("--pred", metavar="COLUMN", help="the predicted labels")
@@ -107,8 +166,19 @@ def _parser() -> argparse.ArgumentParser:
         type=_label,
         help="the positive one of two labels; not needed for 0 and 1, or true and false",
     )
-    add("--by", metavar="COLUMN", help="also report on each group in this column")
+    add("--ignore-label", metavar="X", type=_label, help="leave out the rows with this truth")
+    add("--baseline", metavar="COLUMN", help="another model's labels or scores, to compare with")
+    add("--baseline-threshold", metavar="T", type=_threshold, help="--threshold by default")
+    add(
+        "--by",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="also report on each group; may be repeated",
+    )
+    add("--cluster", metavar="COLUMN", help="the unit that is independent, such as the user")
     add("--weight", metavar="COLUMN", help="the weight of each row; leaves the intervals out")
+    add("--frequency", metavar="COLUMN", help="how many rows each row stands for")
     add(
         "--missing",
         choices=["raise", "drop"],
@@ -116,7 +186,12 @@ def _parser() -> argparse.ArgumentParser:
         help="stop at a row with a missing value (the default), or leave such rows out",
     )
     add("--encoding", metavar="NAME", type=_encoding, help="of a text file that is not UTF-8")
-    add("--format", choices=["text", "json", "html"], default="text", help="text by default")
+    add(
+        "--format",
+        choices=["text", "markdown", "json", "html"],
+        default="text",
+        help="text by default",
+    )
     add(
         "--require",
         metavar="'recall>=0.9'",
@@ -125,7 +200,28 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="exit with status 1 unless this holds; may be repeated",
     )
+    add(
+        "--require-each",
+        metavar="'recall>=0.8'",
+        type=partial(Requirement.parse, in_each=True),
+        action="append",
+        dest="require",
+        help="the same, in every group",
+    )
+    add(
+        "--min-support",
+        metavar="N",
+        type=_support,
+        default=0,
+        help="judge no group with fewer truly positive rows (with many classes, rows)",
+    )
     return parser
+
+
+def _support(text: str) -> int:
+    if not (text.isascii() and text.isdecimal()):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of rows such as 30")
+    return int(text)
 
 
 def _threshold(text: str) -> float:

@@ -6,14 +6,27 @@ import warnings
 from collections.abc import Callable, Iterator
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
 
 import fourfold as ff
 from fourfold import plot
 from fourfold._display import html
 from fourfold._display.parts import Alert, Picture, Section
-from fourfold.cli._outline import CURVE_TITLE, MATRIX_TITLE, class_names, outline
+from fourfold._stats.metrics import title
+from fourfold.cli._figures import Figures
+from fourfold.cli._gate import group_text
+from fourfold.cli._outline import (
+    CURVE_TITLE,
+    LOSS_TITLE,
+    MATRIX_TITLE,
+    class_names,
+    groups_title,
+    outline,
+    where,
+)
 from fourfold.cli._report import Report
+from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
 from fourfold.plot._matrix import MatrixPicture
 
 _CURVE_INCHES = (4.2, 4.0)
@@ -22,7 +35,7 @@ _CURVE_INCHES = (4.2, 4.0)
 def render(report: Report) -> str:
     first, *others = outline(report)
     alerts = [Alert(each, "warning") for each in report.figures["warnings"]] + [
-        Alert(f"Requirement failed: {each['requirement']}", "failed")
+        Alert(f"Requirement failed: {each['requirement']} {where(each)}".rstrip(), "failed")
         for each in report.figures["requirements"]
         if not each["met"]
     ]
@@ -34,7 +47,30 @@ def _drawn(section: Section, report: Report) -> Section:
         return Section(MATRIX_TITLE, [], [_matrix(report)])
     if section.title == CURVE_TITLE and (sweep := report.results.sweep) is not None:
         return section._replace(extras=list(_curves(report, sweep)))
+    if section.title == LOSS_TITLE:
+        draw = functools.partial(plot.calibration, report.results.calibration)
+        return section._replace(extras=[_picture("Reliability curve", draw, _CURVE_INCHES)])
+    has_few_groups = 0 < len(report.figures.get("groups", ())) <= MOST_GROUPS
+    if has_few_groups and section.title == groups_title(report):
+        return section._replace(extras=list(_groups(report.figures)))
     return section
+
+
+def _groups(figures: Figures) -> Iterator[Picture]:
+    groups = figures["groups"]
+    names = [group_text(each["label"]) for each in groups]
+    shown = (
+        ["precision", "recall"]
+        if "tp" in figures
+        else ["roc_auc" if "ks" in figures else "accuracy"]
+    )
+    for metric in shown:
+        values = np.array([each[metric] for each in groups])
+        ends = np.transpose(
+            [each.get("intervals", {}).get(metric, [np.nan] * 2) for each in groups]
+        )
+        picture = GroupsPicture(title(metric), names, values, ends, figures[metric])
+        yield _picture(f"{title(metric)} of each group", picture.draw, picture.figure_size())
 
 
 def _matrix(report: Report) -> Picture:

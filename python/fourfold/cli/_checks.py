@@ -1,32 +1,39 @@
 """Judge what the file holds, and say which rows count, in which class and which group."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.cli._arguments import Options
+from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
 from fourfold.cli._formats import folded
-from fourfold.cli._labels import Labels, find_labels, missing_cells
-from fourfold.cli._scan import Batch, Form, Scan
+from fourfold.cli._labels import Labels, TextColumn, find_labels, missing_cells
+from fourfold.cli._scan import MOST_COMBINATIONS, Batch, Form, Scan
 from fourfold.cli._spelling import clean, identity, is_fraction, is_marker, look_alikes, value_of
 
 MOST_CLASSES = 100_000
 MOST_GROUPS = 10_000
 
-_RANGES = {"score": "a score below infinity", "weight": "a finite weight of 0 or more"}
+_RANGES = {
+    **dict.fromkeys(("score", "baseline"), "a score below infinity"),
+    "weight": "a finite weight of 0 or more",
+    "frequency": "a whole number of rows, 0 or more",
+}
+#: A group's value of each key. A missing one is None.
+Group: TypeAlias = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
 class Checked:
-    #: With a positive label, a label here is whether it is that one. A missing key is None.
-    batches: Iterator[Batch]
+    #: With a positive label, a label here is whether it is that one. "by" is a position in `groups`.
+    entries: Batch
     dropped_rows: int
+    #: Those of the truth and the prediction, and also those of the baseline.
     classes: list[str]
-    groups: list[str]
+    all_classes: list[str]
+    groups: list[Group]
     #: None for a report on many classes.
     positive: str | None
     warnings: list[str]
@@ -36,22 +43,28 @@ class Checker:
     def __init__(self, scan: Scan, options: Options) -> None:
         self._scan = scan
         self._options = options
-        self._class_roles = [role for role in ("true", "pred") if role in scan.texts]
+        self._class_roles = [role for role in ("true", "pred", "baseline") if role in scan.texts]
         self._warnings: list[str] = []
 
     def run(self) -> Checked:
         scan = self._scan
         columns = [scan.texts[role] for role in self._class_roles]
         self._refuse_too_many()
-        scan.source.verify({clean(cell) for column in columns for cell in column.cells} - {""})
+        scan.verify({clean(cell) for column in columns for cell in column.cells} - {""})
         self._refuse_repeated_header()
+        wanted, ignored = self._not_ignored()
         for role in scan.forms:
-            self._check_numbers(role)
+            self._check_numbers(role, wanted)
         missing = {role: forms == Form.MISSING for role, forms in scan.forms.items()}
-        cells = missing_cells(columns, self._options.pos_label)
+        cells = missing_cells(columns, self._options.pos_label, ignored)
         for role, column in scan.texts.items():
-            missing[role] = column.has(missing_cells([column]) if role == "by" else cells)
-        kept, dropped = self._keep_complete_rows(missing)
+            missing[role] = column.has(
+                cells if role in self._class_roles else missing_cells([column])
+            )
+        kept, dropped = self._keep_complete_rows(missing, wanted)
+        for role in self._class_roles[1:] if ignored else ():
+            if (wrong := scan.texts[role].has(ignored) & kept).any():
+                self._refuse(wrong, role, "which is --ignore-label, on a row whose truth is not")
         classes = find_labels(columns, kept)
         self._check_classes(classes)
         positive = self._positive(classes)
@@ -59,18 +72,51 @@ class Checker:
         names = np.array(classes.names, dtype=object)
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
-        groups = Labels([], [])
-        if "by" in missing:
-            groups = find_labels([scan.texts["by"]], kept & ~missing["by"])
-            labels["by"] = np.array([*groups.names, None], dtype=object)[groups.indexes[0]]
-        self._warn_of_markers(groups, "group")
-        for alike in look_alikes(groups.names):
-            self._warnings.append(f"{listed(alike)} look alike but count as different groups")
-        batches = scan.batches(kept, labels)
-        return Checked(batches, dropped, classes.names, groups.names, positive, self._warnings)
+        groups: list[Group] = []
+        if self._options.keys:
+            groups, labels["by"] = self._groups(kept, missing)
+        if clusters := scan.texts.get("cluster"):
+            same = TextColumn([identity(clean(cell)) for cell in clusters.cells])
+            labels["cluster"] = same.codes[clusters.codes]
+        roles = enumerate(self._class_roles)
+        own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
+        both = [name for name in classes.names if name in own], classes.names
+        return Checked(scan.entries(kept, labels), dropped, *both, groups, positive, self._warnings)
+
+    def _not_ignored(self) -> tuple[NDArray[np.bool_], set[str]]:
+        """The combinations that are, and the cells that spell the label to ignore."""
+        scan, label = self._scan, self._options.ignore_label
+        cells = {cell for role in self._class_roles for cell in scan.texts[role].cells}
+        ignored = {cell for cell in cells if label and identity(clean(cell)) == identity(label)}
+        skipped = scan.texts["true"].has(ignored)
+        if label is not None and not skipped.any():
+            self._warnings.append(f"no row has the truth {quoted(label)} (--ignore-label)")
+        return ~skipped & (scan.forms.get("frequency") != Form.NO_ROWS), ignored
+
+    def _groups(
+        self, kept: NDArray[np.bool_], missing: dict[str, NDArray[np.bool_]]
+    ) -> tuple[list[Group], NDArray[np.intp]]:
+        """The groups in order, and the position among them of each combination's."""
+        names: list[list[str | None]] = []
+        indexes, positions = [], np.zeros(len(kept), np.intp)
+        for role in self._options.keys:
+            key = find_labels([self._scan.texts[role]], kept & ~missing[role])
+            self._warn_of_markers(key, "group")
+            for alike in look_alikes(key.names):
+                self._warnings.append(f"{listed(alike)} look alike but count as different groups")
+            names.append([*key.names, None])
+            indexes.append(key.indexes[0][kept] % len(names[-1]))
+            pairs = positions[kept] * len(names[-1]) + indexes[-1]
+            _, firsts, positions[kept] = np.unique(pairs, return_index=True, return_inverse=True)
+        if len(firsts) > MOST_GROUPS + 1:
+            raise BadInputError(
+                f"the columns of --by make {len(firsts):,} groups, and the limit is {MOST_GROUPS:,}"
+            )
+        keys = ([own[at] for at in each[firsts]] for own, each in zip(names, indexes, strict=True))
+        return list(zip(*keys, strict=True)), positions
 
     def _column(self, role: str) -> str:
-        return f"column {quoted(self._scan.source.names[role])}"
+        return f"column {quoted(self._scan.names[role])}"
 
     def _place(self, among: NDArray[np.bool_]) -> str:
         return self._scan.first_row(among)[0]
@@ -82,20 +128,24 @@ class Checker:
 
     def _refuse_too_many(self) -> None:
         for role, column in self._scan.texts.items():
-            limit = MOST_GROUPS if role == "by" else MOST_CLASSES
+            limit = {"--by": MOST_GROUPS, "--cluster": MOST_COMBINATIONS}.get(
+                flag(role), MOST_CLASSES
+            )
             if len(column.cells) > limit:
                 advice = " Scores go in --score." if role == "pred" else ""
                 raise BadInputError(
                     f"{self._column(role)} has {len(column.cells):,} different values, such as "
-                    f"{listed(column.cells[:3])}, and --{role} takes at most {limit:,}.{advice}"
+                    f"{listed(column.cells[:3])}, and {flag(role)} takes at most {limit:,}.{advice}"
                 )
 
     def _refuse_repeated_header(self) -> None:
-        source = self._scan.source
-        if source.separator is None:
+        source = next((each for each in self._scan.sources if each.separator), None)
+        if source is None:
             return
         repeated = np.ones(len(self._scan.rows), dtype=np.bool_)
         for role, column in self._scan.texts.items():
+            if role not in source.positions:
+                continue
             name = folded(source.names[role])
             repeated &= column.has({c for c in column.cells if folded(c.strip('\ufeff"')) == name})
         for forms in self._scan.forms.values():
@@ -105,22 +155,23 @@ class Checker:
                 f"{self._place(repeated)} repeats the header, as when files are joined; remove it"
             )
 
-    def _check_numbers(self, role: str) -> None:
-        has = {form: self._scan.forms[role] == form for form in Form}
+    def _check_numbers(self, role: str, wanted: NDArray[np.bool_]) -> None:
+        has = {form: (self._scan.forms[role] == form) & wanted for form in Form}
         if (wrong := has[Form.NOT_A_NUMBER]).any():
             advice = ". Predicted labels go in --pred" if role == "score" and wrong.all() else ""
             self._refuse(wrong, role, f"which is not a number{advice}")
         if (wrong := has[Form.OUT_OF_RANGE]).any():
-            self._refuse(wrong, role, f"and --{role} needs {_RANGES[role]}")
+            self._refuse(wrong, role, f"and {flag(role)} needs {_RANGES[role]}")
         points, commas = has[Form.DECIMAL_POINT], has[Form.DECIMAL_COMMA]
         if points.any() and commas.any():
             other = f"{self._place(points)} is written for decimal points. Use one decimal mark"
             self._refuse(commas, role, f"written for decimal commas, but {other}")
         # The other numbers tell the decimal mark. Failing that, semicolons go with commas.
-        by_comma = commas.any() or (self._scan.source.separator == ";" and not points.any())
+        separators = {source.separator for source in self._scan.sources}
+        by_comma = commas.any() or (";" in separators and not points.any())
         thousands = Form.POINT_OR_THOUSANDS if by_comma else Form.COMMA_OR_THOUSANDS
         if has[thousands].any():
-            if not (points | commas).any():
+            if not (points | commas).any() or len(separators) > 1:
                 advice = "Save the column without thousands marks, and not with three decimals"
                 self._refuse(
                     has[thousands], role, f"which may mark decimals or thousands. {advice}"
@@ -128,14 +179,14 @@ class Checker:
             self._scan.take_for_thousands(role, thousands)
 
     def _keep_complete_rows(
-        self, missing: dict[str, NDArray[np.bool_]]
+        self, missing: dict[str, NDArray[np.bool_]], wanted: NDArray[np.bool_]
     ) -> tuple[NDArray[np.bool_], int]:
         drops = self._options.missing == "drop"
         # To leave out the rows without a key would change the figures for the whole file.
-        needed = [where for role, where in missing.items() if role != "by" or not drops]
-        incomplete = np.any(needed, axis=0)
+        needed = [where for role, where in missing.items() if flag(role) != "--by" or not drops]
+        incomplete = np.any(needed, axis=0) & wanted
         dropped = int(self._scan.rows[incomplete].sum())
-        if np.all(needed, axis=0).any():
+        if missing["true"].any():
             dropped -= self._scan.blank_rows()
         if dropped and not drops:
             place, cells, combination = self._scan.first_row(incomplete)
@@ -144,17 +195,16 @@ class Checker:
             raise BadInputError(
                 f"{place}: the value in {self._column(role)} is missing{shown}. Pass --missing "
                 f"drop to leave out the {counted(dropped, 'row')} with a missing value"
-                + ("; any that lack only a key make a group instead" if "by" in missing else "")
+                + ("; any that lack only a key make a group instead" if self._options.by else "")
             )
-        if incomplete.all():
-            raise BadInputError(
-                "every row has a missing value" if dropped else "the file has no rows of data"
-            )
-        return ~incomplete, dropped
+        if not (kept := wanted & ~incomplete).any():
+            none = "the file has no rows of data" if wanted.all() else "every row is left out"
+            raise BadInputError("every row has a missing value" if dropped else none)
+        return kept, dropped
 
     def _check_classes(self, classes: Labels) -> None:
         occurring = [classes.occurring(at) for at in range(len(self._class_roles))]
-        shared = set.intersection(*occurring)
+        shared = set.intersection(*occurring[:2])
         fractions = np.array([is_fraction(name) for name in classes.names])
         for role, indexes in zip(self._class_roles, classes.indexes, strict=True):
             scores = fractions[indexes] & (indexes >= 0)
@@ -174,12 +224,13 @@ class Checker:
                 f"{first} and {second} look like one label typed in two ways. Make them the same "
                 "or, if they are two classes, give them clearly different names"
             )
-        if not shared and all(len(labels) > 1 for labels in occurring):
-            truth, predicted = (listed(sorted(labels), limit=5) for labels in occurring)
-            raise BadInputError(
-                f"{self._column('true')} ({truth}) and {self._column('pred')} ({predicted}) have "
-                "no label in common. Both must name the classes in the same way"
-            )
+        for role, own in zip(self._class_roles[1:], occurring[1:], strict=True):
+            if own.isdisjoint(occurring[0]) and min(len(own), len(occurring[0])) > 1:
+                truth, predicted = (listed(sorted(each), limit=5) for each in (occurring[0], own))
+                raise BadInputError(
+                    f"{self._column('true')} ({truth}) and {self._column(role)} ({predicted}) have "
+                    "no label in common. Both must name the classes in the same way"
+                )
 
     def _positive(self, classes: Labels) -> str | None:
         names, chosen = classes.names, self._options.pos_label

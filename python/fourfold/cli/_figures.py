@@ -8,10 +8,11 @@ import numpy as np
 import fourfold as ff
 from fourfold._stats.averages import AVERAGES
 from fourfold._stats.metrics import CURVE, MAIN, MATRIX, METRICS, OVERALL, RATIOS
-from fourfold.cli._measure import Results
+from fourfold.cli._measure import DRAWS, FEW_DRAWS, Part, Results
 
 Figures = dict[str, Any]
 
+LOSSES = ("log_loss", "brier", "ece")
 TWO_CLASS_METRICS = (*MAIN, "npv", *OVERALL)
 # Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
 _RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
@@ -19,31 +20,50 @@ _RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
 _MOST_BOOTSTRAPPED_CLASSES = 30
 
 
-def figures(results: Results, *, intervals: bool, is_group: bool = False) -> Figures:
-    found: Figures = {"rows": results.rows}
-    bounds: dict[str, tuple[float, float]] = {}
+def figures(part: Part, *, intervals: bool, is_group: bool = False) -> Figures:
+    found: Figures = {"rows": part.rows}
+    results, with_intervals = part.results, list[str]()
     if (counts := results.counts) is not None:
         found |= counts.to_dict()
-        if intervals:
-            bounds |= _intervals(counts, _RATES if is_group else TWO_CLASS_METRICS)
+        with_intervals += _RATES if is_group else TWO_CLASS_METRICS
     if (sweep := results.sweep) is not None:
         found |= {metric: getattr(sweep, metric) for metric in CURVE}
         found["best_f1"] = _best_f1(sweep)
-        if intervals:
-            bounds["roc_auc"] = sweep.interval("roc_auc")
+        with_intervals += ["roc_auc"]
+    if results.calibration is not None:
+        found |= {metric: results.value(metric) for metric in LOSSES}
+        with_intervals += () if is_group else LOSSES[:2]
     if (confusion := results.confusion) is not None:
         found |= {metric: getattr(confusion, metric) for metric in MATRIX}
         for name in AVERAGES:
             average = getattr(confusion, name)
             found[name] = {metric: getattr(average, metric) for metric in RATIOS}
         if not is_group:
-            found["classes"] = [_class(confusion, label, intervals) for label in confusion.labels]
+            are_rows_units = intervals and not part.is_clustered
+            found["classes"] = [
+                _class(confusion, label, are_rows_units) for label in confusion.labels
+            ]
             found["confusion"] = _occupied(confusion)
-        if intervals:
-            bounds["accuracy"] = confusion.interval("accuracy")
-            if not is_group and len(confusion.labels) <= _MOST_BOOTSTRAPPED_CLASSES:
-                bounds |= _macro_intervals(confusion.macro)
-    return found | {"intervals": bounds} if intervals else found
+        with_intervals += ["accuracy"]
+    if not intervals:
+        return found
+    bounds = {
+        name: part.interval(name, FEW_DRAWS if is_group else DRAWS) for name in with_intervals
+    }
+    if (
+        confusion is not None
+        and not is_group
+        and len(confusion.labels) <= _MOST_BOOTSTRAPPED_CLASSES
+    ):
+        bounds |= _macro_intervals(part)
+    return found | {"intervals": bounds}
+
+
+def compared_metrics(results: Results) -> list[str]:
+    """Those that a report compares with the baseline. Groups are compared by the first."""
+    names = ["macro.f1", *MATRIX] if results.confusion is not None else []
+    names += ["f1", *MAIN, "accuracy"] if results.counts is not None else []
+    return list(dict.fromkeys([*names, *CURVE[:2] * (results.sweep is not None)]))
 
 
 def figure(found: Figures, name: str) -> float:
@@ -53,15 +73,11 @@ def figure(found: Figures, name: str) -> float:
     return value
 
 
-def _intervals(counts: ff.Counts, metrics: tuple[str, ...]) -> dict[str, tuple[float, float]]:
-    return {metric: counts.interval(metric) for metric in metrics}
-
-
-def _macro_intervals(macro: ff.Average) -> dict[str, tuple[float, float]]:
+def _macro_intervals(part: Part) -> dict[str, tuple[float, float]]:
     """None where the library warns that they would be too narrow."""
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         try:
-            return {"balanced_accuracy": macro.interval("recall"), "macro.f1": macro.interval("f1")}
+            return {name: part.interval(name) for name in ("balanced_accuracy", "macro.f1")}
         except RuntimeWarning:
             return {}
 
@@ -76,7 +92,11 @@ def _best_f1(sweep: ff.Sweep) -> Figures | None:
 def _class(confusion: ff.Confusion, label: str, intervals: bool) -> Figures:
     counts = confusion[label]
     found = {"label": label, **counts.to_dict()}
-    return found | {"intervals": _intervals(counts, _RATES)} if intervals else found
+    return (
+        found | {"intervals": {name: counts.interval(name) for name in _RATES}}
+        if intervals
+        else found
+    )
 
 
 def _occupied(confusion: ff.Confusion) -> list[Figures]:

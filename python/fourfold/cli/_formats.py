@@ -11,11 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, cast
 
 import duckdb
 
-from fourfold.cli._arguments import Options
+from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, listed, quoted
+from fourfold.cli._files import File
 from fourfold.cli._lines import survey
 from fourfold.cli._spelling import clean
 
@@ -32,63 +34,85 @@ _BUFFER_BYTES = 1 << 22
 
 
 class Source:
-    """The columns of one file that a report needs.
+    """The columns that a report needs of one file, or of several that are alike.
 
-    A column goes by its role, which is the option that chose it: "true", "pred", "score", "by"
-    or "weight". Names from the user reach DuckDB only as `variables`, never as SQL text.
+    A column goes by its role, which is the option that chose it, such as "true" or "by0". Names
+    from the user reach DuckDB only as `variables`, never as SQL text.
     """
 
-    #: SQL for the file's rows, and for each role's cell in a row.
+    #: SQL for the rows, and for a row's position among the files, from 1.
     table: str
-    cells: dict[str, str]
+    _file_number = "1"
     #: SQL that is true for a row with nothing in any cell.
     blank_row = "false"
     separator: str | None = None
 
-    def __init__(self, path: Path, header: Sequence[str], wanted: Mapping[str, str]) -> None:
-        self.positions = {role: _position(header, role, name) for role, name in wanted.items()}
-        self.names = {role: header[at].strip() for role, at in self.positions.items()}
-        self.variables: dict[str, object] = {"path": _literal_pattern(path)}
-        #: The roles whose cells are numbers, and NumPy's type for those that DuckDB widens.
-        self.numbers: dict[str, str | None] = {}
+    def __init__(
+        self, files: Sequence[File], path: Path, header: Sequence[str], wanted: Mapping[str, str]
+    ) -> None:
+        self.files, self.variables = files, dict[str, object](path=_literal_pattern(path))
+        self.positions: dict[str, int] = {}
+        self.names: dict[str, str] = {}
+        #: SQL for each role's cell in a row. A subclass adds those at `positions`.
+        self.cells: dict[str, str] = {}
+        #: The roles whose cells are numbers, and their type.
+        self.numbers: dict[str, str] = {}
+        own = set(map(folded, header))
+        every = [*header, *(key for key in files[0].partition if folded(key) not in own)]
+        for role, name in wanted.items():
+            at = _position(every, role, name)
+            self.names[role] = every[at].strip()
+            if at < len(header):
+                self.positions[role] = at
+            else:
+                self.variables[role] = [file.partition[every[at]] for file in files]
+                self.cells[role] = f"getvariable('{role}')[{self._file_number}]"
 
     def place(self, row: int) -> str:
         """Where the user finds a row, counted from 0 among those that are not blank."""
         return f"row {row} (counting from 0)"
 
+    def locate(self, row: int) -> tuple[File, str]:
+        return self.files[0], self.place(row)
+
     def verify(self, labels: set[str] | None) -> None:
         """Raise for a fault that DuckDB overlooks or, if it read no labels, words poorly."""
 
 
-def open_source(options: Options, database: duckdb.DuckDBPyConnection, scratch: Path) -> Source:
-    """The file's name tells its format."""
-    name, is_input = options.file_name.lower(), options.file == "-"
+def readable(file: File, scratch: Path) -> Path:
+    """The file itself, or a plain copy."""
+    is_input, is_zipped = file.name == "-", file.name.lower().endswith(".gz")
     # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
-    path = Path(os.path.realpath(options.file))
+    path = Path(os.path.realpath(file.name))
     # It also wants names in UTF-8, and its patterns take a backslash for a separator.
     can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
-    if is_input or name.endswith(".gz") or not (can_name and path.samefile(options.file)):
-        with open(0 if is_input else options.file, "rb", closefd=not is_input) as file:
+    if is_input or is_zipped or not (can_name and path.samefile(file.name)):
+        with open(0 if is_input else file.name, "rb", closefd=not is_input) as given:
             # Python unzips because it reads the header too, and DuckDB may miss a cut-off archive.
-            plain = gzip.GzipFile(fileobj=file) if name.endswith(".gz") else file
-            with (path := scratch / "plain").open("wb") as copy:
+            plain = gzip.GzipFile(fileobj=given) if is_zipped else given
+            with (path := scratch.with_suffix(".plain")).open("wb") as copy:
                 shutil.copyfileobj(plain, copy)
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in (".parquet", ".pq"):
-        return Parquet(path, options.columns, database)
-    is_json = suffix in (".jsonl", ".ndjson", ".json")
-    with path.open("rb") as file:
+    return path
+
+
+def open_text(
+    file: File, path: Path, options: Options, database: duckdb.DuckDBPyConnection, scratch: Path
+) -> Source:
+    """The file's name tells its format. `scratch` is the stem of any copies."""
+    is_json = file.suffix in (".jsonl", ".ndjson", ".json")
+    with path.open("rb") as given:
         # DuckDB 1.4 refuses a byte-order mark before JSON Lines.
-        is_marked = is_json and file.read(3) == "\ufeff".encode()
+        is_marked = is_json and given.read(3) == "\ufeff".encode()
     if options.encoding is not None or is_marked:
         with (
             path.open(encoding="utf-8-sig" if is_marked else options.encoding) as text,
-            (path := scratch / "decoded").open("w", encoding="utf-8") as to,
+            (path := scratch.with_suffix(".decoded")).open("w", encoding="utf-8") as to,
         ):
             shutil.copyfileobj(text, to)
     if is_json:
-        return Json(path, options.columns, database, suffix == ".json" and _is_array(path))
-    return Delimited(path, options.columns, scratch)
+        is_array = file.suffix == ".json" and _is_array(path)
+        return Json(file, path, options.columns, database, is_array)
+    return Delimited(file, path, options.columns, scratch.with_suffix(".tidy"))
 
 
 class Delimited(Source):
@@ -96,7 +120,7 @@ class Delimited(Source):
 
     separator: str
 
-    def __init__(self, path: Path, wanted: Mapping[str, str], scratch: Path) -> None:
+    def __init__(self, file: File, path: Path, wanted: Mapping[str, str], tidy: Path) -> None:
         csv.field_size_limit(_LONGEST_ROW)
         self._path = path
         head = list(islice(self._lines(0), _HEADER_WITHIN_LINES))
@@ -107,16 +131,16 @@ class Delimited(Source):
         self._is_intricate = intricate or self._escape is not None
         if self._has_row_names(len(header), head):
             header.insert(0, "")
-        super().__init__(path, header, wanted)
+        super().__init__([file], path, header, wanted)
         self._width = len(header)
         self.variables |= {"separator": self.separator, "escape": self._escape or '"'}
         # Where lines hold quotes, DuckDB counts those to skip by rules of its own. Its strict mode
         # refuses untidy lines, and its lax mode cuts long rows short in silence.
         if copied := untidy or '"' in "".join(head[: self._skipped - 1]):
-            with (scratch / "tidy").open("w", encoding="utf-8") as to:
+            with tidy.open("w", encoding="utf-8") as to:
                 to.write("\n" * self._skipped)
                 to.writelines("\n" if x.isspace() else x for x in self._lines(self._skipped))
-            self.variables["path"] = _literal_pattern(scratch / "tidy")
+            self.variables["path"] = _literal_pattern(tidy)
         columns = [f"c{at}" for at in range(self._width)]
         types = ", ".join(f"{column}: 'VARCHAR'" for column in columns)
         self.table = (
@@ -127,7 +151,7 @@ class Delimited(Source):
             # Each thread guesses where a row starts, and may take a line inside a cell for one.
             f"parallel = {not self._is_intricate})"
         )
-        self.cells = {role: columns[at] for role, at in self.positions.items()}
+        self.cells |= {role: columns[at] for role, at in self.positions.items()}
         self.blank_row = rf"regexp_full_match(concat({', '.join(columns)}), '[\s\pZ]*')"
 
     def place(self, row: int) -> str:
@@ -137,7 +161,7 @@ class Delimited(Source):
     def verify(self, labels: set[str] | None) -> None:
         """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
         for first, last, cells in self._records() if self._is_intricate else ():
-            if first == last or not labels:
+            if first == last or not labels or "true" not in self.positions:
                 continue
             rows = [line.split(self.separator) for line in self.separator.join(cells).split("\n")]
             truths = [row[self.positions["true"]] for row in rows if len(row) == self._width]
@@ -231,6 +255,7 @@ class Json(Source):
 
     def __init__(
         self,
+        file: File,
         path: Path,
         wanted: Mapping[str, str],
         database: duckdb.DuckDBPyConnection,
@@ -253,13 +278,13 @@ class Json(Source):
         flat = [folded(key) for key, value in head[0].items() if not isinstance(value, list | dict)]
         if len(head) == 1 and len(flat) < len(keys) and folded(wanted["true"]) not in flat:
             raise BadInputError(f"the file is one object with {listed(keys)}. {_JSON_LAYOUTS}")
-        super().__init__(path, keys, wanted)
+        super().__init__([file], path, keys, wanted)
         self.variables["pointers"] = [
             "/" + keys[at].replace("~", "~0").replace("/", "~1") for at in self.positions.values()
         ]
         cells = "json_extract_string(json, getvariable('pointers')) AS cells"
         self.table = f"(SELECT {cells} FROM " + read.format("getvariable('path')") + ")"
-        self.cells = {role: f"cells[{at}]" for at, role in enumerate(wanted, start=1)}
+        self.cells |= {role: f"cells[{at}]" for at, role in enumerate(self.positions, start=1)}
 
     def place(self, row: int) -> str:
         return super().place(row) if self._is_array else next(islice(self._lines(), row, None))[0]
@@ -296,37 +321,65 @@ def _object(place: str, text: str) -> dict[str, object]:
     )
 
 
+def schemas(paths: Sequence[Path], database: duckdb.DuckDBPyConnection) -> list[tuple[Any, ...]]:
+    """Of Parquet files. The names come from here, as DuckDB renames those that differ in case."""
+    fields = "name, num_children, logical_type, type, converted_type, scale"
+    query = f"SELECT file_name, {fields} FROM parquet_schema(?)"
+    found: dict[str, list[Any]] = {}
+    for file, *field in database.execute(query, [list(map(_literal_pattern, paths))]).fetchall():
+        found.setdefault(file, []).append(tuple(field))
+    return [tuple(found[str(path)][1:]) for path in paths]
+
+
 class Parquet(Source):
+    """Files of one schema, in folders with the same keys."""
+
+    _file_number = "file_index::BIGINT + 1"
+
     def __init__(
-        self, path: Path, wanted: Mapping[str, str], database: duckdb.DuckDBPyConnection
+        self,
+        paths: Mapping[File, Path],
+        schema: Sequence[Any],
+        options: Options,
+        database: duckdb.DuckDBPyConnection,
     ) -> None:
-        pattern = [_literal_pattern(path)]
-        # The names come from the schema, because DuckDB renames those that differ only in case.
-        schema = "SELECT name, num_children, logical_type FROM parquet_schema(?)"
         header, is_half, nested = [], [], 0
-        for name, children, logical_type in database.execute(schema, pattern).fetchall()[1:]:
+        for name, children, logical_type, *_ in schema:
             if not nested:
                 header.append(name)
                 is_half.append(logical_type == "Float16Type()")
             nested = max(nested - 1, 0) + (children or 0)
-        super().__init__(path, header, wanted)
+        patterns = list(map(_literal_pattern, paths.values()))
+        super().__init__(list(paths), next(iter(paths.values())), header, options.columns)
+        self.variables["path"], self._database = patterns, database
         read = "read_parquet({}, binary_as_string = true, hive_partitioning = false)"
         columns = ", ".join(f"c{at}" for at in range(len(header)))
         self.table = read.format("getvariable('path')") + f" AS file({columns})"
-        types = database.execute(f"FROM {read.format('?')} LIMIT 0", pattern).description
-        self.cells = {}
+        types = database.execute(f"FROM {read.format('?')} LIMIT 0", patterns[:1]).description
         for role, at in self.positions.items():
-            kind = types[at][1].id
+            kind, is_score = types[at][1].id, role in options.scores
             if kind in ("list", "array", "struct", "map"):
                 raise BadInputError(
                     f"column {quoted(header[at])} holds a {kind} in each row, "
-                    f"and --{role} needs single values"
+                    f"and {flag(role)} needs single values"
                 )
             # Other types go through text, from which a double is the nearest one.
-            if kind in ("float", "double") or (role == "score" and kind in ("bigint", "ubigint")):
-                self.numbers[role] = "float16" if role == "score" and is_half[at] else None
-            is_flag = kind == "boolean" and role in ("score", "weight")
+            is_whole = (
+                kind in ("bigint", "ubigint") and role in options.numbers and role != "weight"
+            )
+            if kind in ("float", "double") or is_whole:
+                self.numbers[role] = "half" if is_score and is_half[at] else kind
+            is_flag = kind == "boolean" and role in options.numbers
             self.cells[role] = f"c{at}::INTEGER" if is_flag else f"c{at}"
+
+    def locate(self, row: int) -> tuple[File, str]:
+        query = "SELECT num_rows FROM parquet_file_metadata(?)"
+        for file, pattern in zip(self.files, cast(list[str], self.variables["path"]), strict=True):
+            ((rows,),) = self._database.execute(query, [pattern]).fetchall()
+            if row < rows:
+                return file, self.place(row)
+            row -= rows
+        return super().locate(row)
 
 
 def _literal_pattern(path: Path) -> str:
@@ -346,6 +399,6 @@ def _position(header: Sequence[str], role: str, name: str) -> int:
     columns = f"The columns are {listed([column.strip() for column in header], limit=100)}"
     if matches:
         raise BadInputError(
-            f"--{role} {quoted(name)} matches {len(matches)} columns; rename one of them. {columns}"
+            f"{flag(role)} {quoted(name)} matches {len(matches)} columns; rename one of them. {columns}"
         )
-    raise BadInputError(f"there is no column {quoted(name)} (--{role}). {columns}")
+    raise BadInputError(f"there is no column {quoted(name)} ({flag(role)}). {columns}")

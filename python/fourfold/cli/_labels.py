@@ -1,8 +1,9 @@
 """Decide which class or group each cell stands for."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from fourfold.cli._spelling import clean, identity, is_marker, value_of
 class TextColumn:
     """The distinct cells of a column, and which of them each combination has."""
 
-    def __init__(self, cells: list[str]) -> None:
+    def __init__(self, cells: list[Any]) -> None:
         code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
         self.cells = list(code_of)
         self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
@@ -39,13 +40,17 @@ class Labels:
         return found
 
 
-def missing_cells(columns: Sequence[TextColumn], positive: str | None = None) -> set[str]:
+def missing_cells(
+    columns: Sequence[TextColumn], positive: str | None = None, ignored: Set[str] = frozenset()
+) -> set[str]:
     """The cells that mean a missing value.
 
     `NA` may be North America and `None` a severity, so such a word is missing only where it
     cannot be a label: among numbers, or beside a positive and a negative label.
     """
-    label_of = {cell: clean(cell) for column in columns for cell in column.cells}
+    label_of = {
+        cell: clean(cell) for column in columns for cell in column.cells if cell not in ignored
+    }
     markers = {label for label in label_of.values() if is_marker(label)} - {positive}
     others = set(label_of.values()) - markers - {""}
     among_numbers = bool(others) and all(value_of(label) is not None for label in others)

@@ -4,35 +4,64 @@ import math
 from collections.abc import Iterator, Sequence
 
 import fourfold as ff
-from fourfold._display import text
-from fourfold._display.parts import Section, Table
+from fourfold._display import markdown, text
+from fourfold._display.parts import Block, Section, Table
 from fourfold._display.words import count_text, label_text, rate_text
 from fourfold._results.describe import why_averages_are_nan
 from fourfold._stats.averages import AVERAGES
 from fourfold._stats.metrics import CELLS, CURVE, MAIN, MATRIX, title
-from fourfold.cli._errors import counted, quoted
-from fourfold.cli._figures import TWO_CLASS_METRICS, Figures, figure
+from fourfold.cli._errors import counted, listed, quoted
+from fourfold.cli._figures import LOSSES, TWO_CLASS_METRICS, Figures, figure
+from fourfold.cli._gate import group_text, key_texts
 from fourfold.cli._report import Report
 
 MATRIX_TITLE = "Confusion matrix"
 CURVE_TITLE = "Over all thresholds"
+LOSS_TITLE = "As probabilities"
 
 _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
 _MOST_MISTAKES = 5
 _LONGEST_LABEL = 60
-_NO_KEY = "(missing)"
+_MOST_WORSE = 15
+_CHANGE_HEADINGS = ("baseline", "model", "change", "95% interval")
+# A comment on GitHub holds 65,536 characters.
+_MOST_IN_A_COMMENT = 40
 
 
 def as_text(report: Report) -> str:
     return text.page(outline(report))
 
 
+def as_markdown(report: Report) -> str:
+    """The verdict first, and no table longer than a comment has room for."""
+    first, *others = outline(report)
+    first = first._replace(
+        blocks=[*first.blocks, *(f"Warning: {each}." for each in report.figures["warnings"])]
+    )
+    others.sort(key=lambda section: section.title != "Requirements")
+    wanted = (each for each in others if each.title != "In plain words")
+    return markdown.page(
+        each._replace(blocks=list(map(_short, each.blocks))) for each in (first, *wanted)
+    )
+
+
+def _short(block: Block) -> Block:
+    if not isinstance(block, Table) or block.failed or len(block.rows) <= _MOST_IN_A_COMMENT:
+        return block
+    more = [f"and {len(block.rows) - _MOST_IN_A_COMMENT:,} more"]
+    return block._replace(rows=[*block.rows[:_MOST_IN_A_COMMENT], more])
+
+
 def outline(report: Report) -> Iterator[Section]:
     """The first section's title is the report's."""
     figures, results = report.figures, report.results
     rows = counted(figures["rows"], "row")
-    yield Section(f"{report.options.file_name}: {rows}", list(_introduction(report)))
+    yield Section(f"{report.options.title}: {rows}", list(_introduction(report)))
+    if "changes" in figures:
+        yield Section(f"Change from {_label(report.columns['baseline'])}", [_changes(figures)])
+    if "worse" in figures:
+        yield Section("Groups that got worse", list(_worse(report)))
     if results.counts is not None:
         yield Section(MATRIX_TITLE, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])
@@ -44,11 +73,71 @@ def outline(report: Report) -> Iterator[Section]:
     if results.sweep is not None:
         yield Section(CURVE_TITLE, [_metrics(figures, CURVE)])
         yield Section("Threshold with the best F1", list(_best_threshold(report, results.sweep)))
+    if results.calibration is not None:
+        yield Section(LOSS_TITLE, [_metrics(figures, LOSSES)])
     if "groups" in figures:
-        blocks: list[str | Table] = [_groups(figures["groups"]), *_brackets(figures)]
-        yield Section(f"By {_label(report.columns['by'])}", blocks)
+        blocks: list[Block] = [_groups(report), *_brackets(figures), *_too_small(report)]
+        yield Section(groups_title(report), blocks)
     if figures["requirements"]:
-        yield Section("Requirements", [_requirements(figures["requirements"])])
+        yield Section("Requirements", list(_requirements(figures["requirements"])))
+
+
+def groups_title(report: Report) -> str:
+    return f"By {' and '.join(_key_names(report))}"
+
+
+def _key_names(report: Report) -> list[str]:
+    return [_label(report.columns[role]) for role in report.options.keys]
+
+
+def where(outcome: Figures) -> str:
+    """The groups in which a requirement on each of them fails."""
+    if outcome["met"] or "failed" not in outcome:
+        return ""
+    failed = list(map(group_text, outcome["failed"]))
+    return f"in {listed(failed)}" if failed else "as no group is large enough to judge"
+
+
+def _changes(figures: Figures) -> Table:
+    rows = [[title(name), *_change(each)] for name, each in figures["changes"].items()]
+    return Table(["", *_CHANGE_HEADINGS], rows)
+
+
+def _change(change: Figures) -> list[str]:
+    def signed(value: float) -> str:
+        return "+" * (value > 0) + _value(value)
+
+    ends = "" if math.isnan(change["interval"][0]) else " to ".join(map(signed, change["interval"]))
+    return [_value(change["baseline"]), _value(change["value"]), signed(change["change"]), ends]
+
+
+def _worse(report: Report) -> Iterator[Block]:
+    worse, keys = report.figures["worse"], _key_names(report)
+    if not worse:
+        names = ", ".join(map(title, report.figures["groups"][0]["changes"]))
+        is_judged = len(report.figures["too_small"]) < len(report.figures["groups"])
+        yield f"None, by {names}." if is_judged else "No group is large enough to judge."
+        return
+    rows = [
+        [
+            *map(_label, key_texts(each["label"])),
+            title(each["metric"]),
+            *_change(each),
+            "clearly" * each["clear"],
+        ]
+        for each in worse[:_MOST_WORSE]
+    ]
+    rows += [[f"and {len(worse) - len(rows):,} more"]] * (len(worse) > len(rows))
+    failed = [at for at, each in enumerate(worse[:_MOST_WORSE]) if each["clear"]]
+    yield Table([*keys, "metric", *_CHANGE_HEADINGS, "worse"], rows, len(keys) + 1, failed=failed)
+    if "intervals" in report.figures:
+        yield "Clearly: the whole interval is worse. That befalls 1 in 40 unchanged groups by chance."
+
+
+def _too_small(report: Report) -> list[str]:
+    names, least = list(map(group_text, report.figures["too_small"])), report.options.min_support
+    rows = "rows" if report.results.confusion is not None else "truly positive rows"
+    return [f"Too small to judge, with fewer than {least:,} {rows}: {listed(names)}."] * bool(names)
 
 
 def class_names(figures: Figures) -> tuple[str, str]:
@@ -72,6 +161,11 @@ def _introduction(report: Report) -> Iterator[str]:
         )
     else:
         yield f"Positive is {quoted(figures['pos_label'])}."
+    if "baseline" in columns:
+        own = report.options.baseline_threshold
+        yield f"The baseline is in {columns['baseline']}{'' if own is None else f', positive from {own} up'}."
+    if "cluster" in columns:
+        yield f"The intervals take rows with the same {columns['cluster']} as one unit."
     if "weight" in columns:
         yield f"Rows are weighted by {columns['weight']}, so there are no intervals."
     if figures["dropped_rows"]:
@@ -94,7 +188,11 @@ def _many_classes(figures: Figures, confusion: ff.Confusion) -> Iterator[Section
     yield Section("Metrics", [_metrics(figures, (*MATRIX, "macro.f1"))])
     yield Section(
         "By class",
-        [_classes(figures), *_brackets(figures), *why_averages_are_nan(confusion.per_class)],
+        [
+            _classes(figures),
+            *_brackets(figures["classes"][0]),
+            *why_averages_are_nan(confusion.per_class),
+        ],
     )
     yield Section("In plain words", list(_in_words(confusion)))
 
@@ -146,26 +244,34 @@ def _best_threshold(report: Report, sweep: ff.Sweep) -> Iterator[str]:
     yield "It was picked on these same rows, so expect a little less on new ones."
 
 
-def _groups(groups: list[Figures]) -> Table:
+def _groups(report: Report) -> Table:
+    groups, keys = report.figures["groups"], _key_names(report)
     if "macro" in groups[0]:
         metrics = ["accuracy", "mcc", "macro.recall", "macro.f1"]
     else:
         wanted = (*MAIN, "roc_auc") if "tp" in groups[0] else CURVE
         metrics = [metric for metric in wanted if metric in groups[0]]
     rows = [
-        [_label(each["label"] or _NO_KEY), count_text(each["rows"]), *_row(each, metrics)]
+        [*map(_label, key_texts(each["label"])), count_text(each["rows"]), *_row(each, metrics)]
         for each in groups
     ]
-    return Table(["group", "rows", *map(title, metrics)], rows)
+    return Table(
+        [*(keys if len(keys) > 1 else ["group"]), "rows", *map(title, metrics)], rows, len(keys)
+    )
 
 
-def _requirements(outcomes: list[Figures]) -> Table:
+def _requirements(outcomes: list[Figures]) -> Iterator[Block]:
     rows = [
-        [each["requirement"], "met" if each["met"] else "FAILED", f"{each['value']:.10g}"]
+        [
+            each["requirement"] + " in each group" * ("failed" in each),
+            "met" if each["met"] else "FAILED",
+            f"{each['value']:.10g}",
+        ]
         for each in outcomes
     ]
     failed = [at for at, each in enumerate(outcomes) if not each["met"]]
-    return Table(["requirement", "result", "value"], rows, keys=2, failed=failed)
+    yield Table(["requirement", "result", "value"], rows, keys=2, failed=failed)
+    yield from (f"{each['requirement']} fails {where(each)}." for each in outcomes if where(each))
 
 
 def _metrics(figures: Figures, metrics: Sequence[str]) -> Table:

@@ -1,72 +1,109 @@
-"""`--require`: a bound on one figure of the report."""
+"""`--require` and `--require-each`: a bound on one figure of the report."""
 
+import math
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Set
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
 
 from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import ALIASES, COUNTS, CURVE, MATRIX, RATIOS
+from fourfold._stats.metrics import ALIASES, COUNTS, CURVE, MATRIX, METRICS, PROBABILITY, RATIOS
 from fourfold.cli._errors import BadInputError, quoted
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNTAX = re.compile(
-    r"\s*(?:(\w+)\.)?(\w+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.ASCII
+    r"\s*([\w.]+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.ASCII
 )
+_NAME = re.compile(r"(?:(\w+)\.)??(\w+)(?:\.(gap)|(?:\.(change))?(?:\.(low|high))?)")
+_OF_SCORES = (*CURVE, *PROBABILITY)
 
 
 @dataclass(frozen=True)
 class Requirement:
     text: str
+    in_each: bool
     average: str | None
     metric: str
+    is_gap: bool
+    is_change: bool
+    #: "low" or "high", for an end of the interval.
+    end: str | None
     comparison: str
     bound: float
 
     @classmethod
-    def parse(cls, text: str) -> Self:
-        match = _SYNTAX.fullmatch(text.lower())
-        if match is None:
+    def parse(cls, text: str, *, in_each: bool = False) -> Self:
+        given = f"--require{'-each' * in_each} {quoted(text)}"
+        if (match := _SYNTAX.fullmatch(text.lower())) is None:
             raise BadInputError(
-                f"--require {quoted(text)} is not a metric, then >=, <=, > or <, then a number. "
+                f"{given} is not a metric, then >=, <=, > or <, then a number. "
                 "Write it in quotes, as in 'recall>=0.9', or the shell takes > for a redirection"
             )
-        average, metric, comparison, bound = match.groups()
-        metric = ALIASES.get(metric, metric)
-        requirement = cls("".join(text.split()), average, metric, comparison, float(bound))
-        if average is not None and (average not in AVERAGES or metric not in RATIOS):
-            requirement._refuse(
+        name = _NAME.fullmatch(match[1])
+        if name is None or (name[1] is not None and name[1] not in AVERAGES):
+            raise BadInputError(
+                f"{given}: before a metric may stand one of the averages ({', '.join(AVERAGES)}), "
+                "and after it .low, .high, .change, .change.low, .change.high or .gap"
+            )
+        average, metric, gap, change, end = name.groups()
+        parts = average, ALIASES.get(metric, metric), bool(gap), bool(change), end
+        requirement = cls("".join(text.split()), in_each, *parts, match[2], float(match[3]))
+        if average is not None and requirement.metric not in RATIOS:
+            requirement.refuse(
                 f"the averages are {', '.join(AVERAGES)}, and their metrics {', '.join(RATIOS)}"
             )
-        if metric not in (known := (*COUNTS, *RATIOS, *CURVE)):
-            requirement._refuse(f"there is no such metric. The metrics are {', '.join(known)}")
+        if requirement.metric not in METRICS:
+            requirement.refuse(f"there is no such metric. The metrics are {', '.join(METRICS)}")
         return requirement
 
-    def check_against(self, has_scores: bool, has_threshold: bool) -> None:
-        """Refuse, before the file is read, what these options can never report."""
-        if self.metric in CURVE and not has_scores:
-            self._refuse(f"{self.metric} needs --score")
-        if self.metric not in CURVE and has_scores and not has_threshold:
-            self._refuse(
-                f"{self.metric} needs --threshold. Without it, only "
-                f"{', '.join(CURVE)} can be required"
-            )
+    @property
+    def name(self) -> str:
+        return self.metric if self.average is None else f"{self.average}.{self.metric}"
 
-    def judge(self, figures: Mapping[str, Any]) -> dict[str, Any]:
-        if self.average is not None:
-            if self.average not in figures:
-                self._refuse(f"two classes have no average; require {self.metric} itself")
-            figures = figures[self.average]
-        if self.metric not in figures:
-            self._refuse(
+    def check_against(self, given: Set[str]) -> None:
+        """Refuse, before the file is read, what these flags can never report."""
+        if self.metric in _OF_SCORES and "--score" not in given:
+            self.refuse(f"{self.metric} needs --score")
+        if self.metric not in _OF_SCORES and "--score" in given and "--threshold" not in given:
+            self.refuse(
+                f"{self.metric} needs --threshold. Without it, only "
+                f"{', '.join(_OF_SCORES)} can be required"
+            )
+        if (self.in_each or self.is_gap) and "--by" not in given:
+            self.refuse("it is about groups, so it needs --by")
+        if self.in_each and self.is_gap:
+            self.refuse("a gap is one figure for all groups, so it goes in --require")
+        if self.is_change and "--baseline" not in given:
+            self.refuse(".change needs --baseline")
+        if self.end and "--weight" in given:
+            self.refuse("with --weight there are no intervals")
+        if self.end and self.is_change and self.metric in ("ks", "ece", "mce"):
+            self.refuse(f"a change in {self.metric} has no interval; require the change itself")
+        is_clustered = "--cluster" in given
+        without = ("ks", "ece", "mce") if is_clustered else (*COUNTS, "average_precision", "ks")
+        if self.end and not self.is_change and self.metric in without:
+            self.refuse(f"{self.metric} has no interval here; require its value")
+
+    def check_report(self, *, has_many_classes: bool, has_probabilities: bool) -> None:
+        if self.average is not None and not has_many_classes:
+            self.refuse(f"two classes have no average; require {self.metric} itself")
+        if self.average is None and has_many_classes and self.metric not in MATRIX:
+            self.refuse(
                 f"with more than two classes, require {', '.join(MATRIX)} or an average "
                 f"such as macro.{self.metric if self.metric in RATIOS else 'f1'}"
             )
-        value = figures[self.metric]
-        # Every comparison with NaN is false, so an undefined metric meets no requirement.
-        met = bool(_COMPARISONS[self.comparison](value, self.bound))
-        return {"requirement": self.text, "value": value, "met": met}
+        if self.metric in PROBABILITY and not has_probabilities:
+            self.refuse(f"{self.metric} needs probabilities, and a score lies outside 0 to 1")
 
-    def _refuse(self, reason: str) -> NoReturn:
-        raise BadInputError(f"--require {quoted(self.text)}: {reason}")
+    def is_met_by(self, value: float) -> bool:
+        # Every comparison with NaN is false, so an undefined metric meets no requirement.
+        return bool(_COMPARISONS[self.comparison](value, self.bound))
+
+    def worst(self, values: list[float]) -> float:
+        if not values or any(map(math.isnan, values)):
+            return math.nan
+        return min(values) if ">" in self.comparison else max(values)
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise BadInputError(f"--require{'-each' * self.in_each} {quoted(self.text)}: {reason}")

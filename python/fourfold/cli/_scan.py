@@ -6,6 +6,7 @@ Python judges the combinations, which are the entries without their scores, and 
 
 import enum
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,27 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._formats import Source
 from fourfold.cli._labels import TextColumn
+from fourfold.cli._sources import blaming, name_of
 from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
 MOST_COMBINATIONS = 5_000_000
-BATCH_ROWS = 1 << 24
+#: Frequencies are summed as floats, which are exact below this.
+MOST_ROWS = 2**53
 _MEGABYTES_A_THREAD = 24
 _SHARED_MEGABYTES = 8
 
 # The numbers that each role refuses.
-_OUT_OF_RANGE = {"score": "score = 'inf'::DOUBLE", "weight": "weight < 0 OR isinf(weight)"}
+_OUT_OF_RANGE = {
+    "score": "score = 'inf'::DOUBLE",
+    "baseline": "baseline = 'inf'::DOUBLE",
+    "weight": "weight < 0 OR isinf(weight)",
+    "frequency": f"frequency < 0 OR frequency >= {MOST_ROWS} OR frequency != trunc(frequency)",
+}
+_SUMMED = ("weight", "frequency")
 # A space or an apostrophe may set thousands apart under either decimal mark.
 _GAP = r"[\pZ'']"
 
@@ -44,6 +54,8 @@ class Form(enum.IntEnum):
     MISSING = enum.auto()
     NOT_A_NUMBER = enum.auto()
     OUT_OF_RANGE = enum.auto()
+    #: A frequency of 0.
+    NO_ROWS = enum.auto()
 
 
 def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
@@ -64,111 +76,152 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
 
 
 class Scan:
-    """A file, read. `texts`, `forms` and `rows` have an element for each combination."""
+    """The files, read. `texts`, `forms` and `rows` have an element for each combination."""
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, source: Source) -> None:
-        self.source, self._database = source, database
-        self._numbers = [role for role in source.names if role in _OUT_OF_RANGE]
-        self._keys = ", ".join(f"{role}_key" for role in source.names)
-        self._group()
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, sources: list[Source], options: Options
+    ) -> None:
+        self.sources, self._database, self._options = sources, database, options
+        self.names, self._numbers = sources[0].names, options.numbers
+        self._keys = ", ".join(f"{role}_key" for role in self.names)
+        for source in sources:
+            with self._reading(source):
+                self._group(source)
+        database.execute(
+            f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, sum(size)::BIGINT AS size FROM "
+            "entries GROUP BY ALL"
+        )
+        # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
+        # would spoil DuckDB's estimate of its progress.
+        database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         if self._fetch("SELECT count(*) FROM combinations")[0] > MOST_COMBINATIONS:
             raise BadInputError(
                 f"the file has more than {MOST_COMBINATIONS:,} different combinations of labels. "
                 "Does one of the chosen columns hold ids or scores?"
             )
         found = database.execute("FROM combinations").fetchnumpy()
-        keys = {role: np.asarray(found[f"{role}_key"]) for role in source.names}
+        keys = {role: np.asarray(found[f"{role}_key"]) for role in self.names}
         self.forms = {role: keys.pop(role) for role in self._numbers}
         self.texts = {role: TextColumn(cells.tolist()) for role, cells in keys.items()}
         self.rows = np.asarray(found["size"])
 
-    def _group(self) -> None:
+    @contextmanager
+    def _reading(self, source: Source) -> Iterator[None]:
+        with blaming(name_of(source, self._options), self._options):
+            for name, value in source.variables.items():
+                self._database.execute(f"SET VARIABLE {name} = ?", [value])
+            yield
+
+    def _group(self, source: Source) -> None:
         run = self._database.execute
-        for name, value in self.source.variables.items():
-            run(f"SET VARIABLE {name} = ?", [value])
         threads, most = self._fetch(
             "SELECT current_setting('threads'), current_setting('max_memory')"
         )
         # In DuckDB 1.4, RESET leaves a limit in force.
         lift = f"SET memory_limit = '{most}'"
-        if self.source.separator is not None:
+        is_first = source is self.sources[0]
+        if source.separator is not None and len(self.sources) == 1:
             # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
             run(f"SET memory_limit = '{_SHARED_MEGABYTES + _MEGABYTES_A_THREAD * threads}MB'")
-        numbers = ["fsum(weight) AS weight" if role == "weight" else role for role in self._numbers]
-        columns = ", ".join([self._keys, "count(*) AS frequency", *numbers])
-        query = f"CREATE TEMP TABLE entries AS SELECT {columns} FROM {self._rows()} GROUP BY ALL"
+        numbers = [f"fsum({role}) AS {role}" if role in _SUMMED else role for role in self._numbers]
+        # Labels are grouped in their own type, so that only the entries' are turned into text.
+        grouped = [f"{role}_{'key' if role in self._numbers else 'cell'}" for role in self.names]
+        keys = (f"{role}_key" if role in self._numbers else _text_key(role) for role in self.names)
+        query = (
+            f"{'CREATE TEMP TABLE entries AS' if is_first else 'INSERT INTO entries'} SELECT "
+            f"{', '.join([*keys, 'count(*) AS size', *numbers])} FROM {self._rows(source)} "
+            f"GROUP BY {', '.join([*grouped, *self._options.scores])}"
+        )
         try:
-            if "score" not in self._numbers:
+            if source.separator is None or not (self._options.scores or self._options.cluster):
                 run(query)
             else:
-                # Many distinct scores will need their memory anyway, and to spill them is slow.
+                # Many distinct values will need their memory anyway, and to spill them is slow.
                 try:
                     run(f"SET max_temp_directory_size = '0MB'; {query}")
                 except duckdb.OutOfMemoryException:
                     run(f"{lift}; {query}")
         except duckdb.InvalidInputException:
-            self.source.verify(None)
+            source.verify(None)
             raise
-        run(
-            f"{lift}; CREATE TEMP TABLE combinations AS SELECT {self._keys}, "
-            "sum(frequency)::BIGINT AS size FROM entries GROUP BY ALL"
-        )
-        # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
-        # would spoil DuckDB's estimate of its progress.
-        run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        run(lift)
+
+    def verify(self, labels: set[str]) -> None:
+        for source in self.sources:
+            with blaming(name_of(source, self._options), self._options):
+                source.verify(labels)
 
     def take_for_thousands(self, role: str, form: Form) -> None:
         self._fetch(f"UPDATE entries SET {role} = round(1000 * {role}) WHERE {role}_key = {form}")
 
     def blank_rows(self) -> int:
-        return int(self._fetch(f"SELECT count(*) FROM {self._rows()} WHERE blank")[0])
+        blank = 0
+        for source in self.sources:
+            with self._reading(source):
+                blank += self._fetch(f"SELECT count(*) FROM {self._rows(source)} WHERE blank")[0]
+        return blank
 
     def first_row(self, among: NDArray[np.bool_]) -> tuple[str, dict[str, str], int]:
         """The place, cells and combination of a row that has one of these and is not blank."""
         ids = ", ".join(map(str, np.flatnonzero(among)[:1000]))
-        cells = ", ".join(f"coalesce({role}_cell::VARCHAR, '')" for role in self.source.names)
-        row, combination, *found = self._fetch(
-            f"SELECT position, combinations.rowid, {cells} FROM (SELECT row_number() OVER () - 1 "
-            f"AS position, * FROM {self._rows()} WHERE NOT blank) JOIN combinations USING "
-            f"({self._keys}) WHERE combinations.rowid IN ({ids}) ORDER BY position LIMIT 1"
-        )
-        return self.source.place(row), dict(zip(self.source.names, found, strict=True)), combination
+        cells = ", ".join(f"coalesce({role}_cell::VARCHAR, '')" for role in self.names)
+        keys = "".join(f", {_text_key(role)}" for role in self.texts)
+        for source in self.sources:
+            with self._reading(source):
+                found = self._database.execute(
+                    f"SELECT position, combinations.rowid, {cells} FROM (SELECT row_number() OVER "
+                    f"() - 1 AS position, * {keys} FROM {self._rows(source)} WHERE NOT blank) JOIN "
+                    f"combinations USING ({self._keys}) WHERE combinations.rowid IN ({ids}) ORDER "
+                    "BY position LIMIT 1"
+                ).fetchall()
+            for row, combination, *texts in found:
+                file, place = source.locate(row)
+                place += "" if [file.name] == self._options.files else f" of {file.name}"
+                return place, dict(zip(self.names, texts, strict=True)), combination
+        raise BadInputError("the file changed while it was being read")
 
-    def batches(self, kept: NDArray[np.bool_], labels: Batch) -> Iterator[Batch]:
+    def entries(self, kept: NDArray[np.bool_], labels: Batch) -> Batch:
         """The entries of the kept combinations, each with the labels of its combination."""
-        columns = ", ".join(["combinations.rowid::INTEGER AS id", "frequency", *self._numbers])
-        for start in range(0, self._fetch("SELECT count(*) FROM entries")[0], BATCH_ROWS):
-            found = self._database.execute(
-                f"SELECT {columns} FROM (FROM entries LIMIT {BATCH_ROWS} OFFSET {start}) "
-                f"JOIN combinations USING ({self._keys})"
-            ).fetchnumpy()
-            counts, types = kept[found["id"]], self.source.numbers
-            batch = {
-                name: np.asarray(found.pop(name), types.get(name))[counts] for name in [*found]
-            }
-            if len(ids := batch.pop("id")):
-                yield batch | {role: column[ids] for role, column in labels.items()}
+        columns = ", ".join(["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers])
+        query = f"SELECT {columns} FROM entries JOIN combinations USING ({self._keys})"
+        found = self._database.execute(query).fetchnumpy()
+        counts, types = kept[found["id"]], self.sources[0].numbers
+        batch: Batch = {}
+        for name in [*found]:
+            column = np.asarray(found.pop(name), np.float16 if types.get(name) == "half" else None)
+            batch[name] = column if counts.all() else column[counts]
+        sizes, ids = batch.pop("size"), batch.pop("id")
+        batch["frequency"] = batch.get("frequency", sizes).astype(np.int64, copy=False)
+        if batch["frequency"].sum(dtype=np.float64) >= MOST_ROWS:
+            raise BadInputError(f"the frequencies add up to {MOST_ROWS:,} or more")
+        return batch | {role: column[ids] for role, column in labels.items()}
 
     def _fetch(self, query: str) -> tuple[Any, ...]:
         return self._database.execute(query).fetchall()[0]
 
-    def _rows(self) -> str:
-        """SQL for the rows: for each role its cell, its key and, if it is one, its number."""
-        cells, numbers, keys = [f"{self.source.blank_row} AS blank"], ["*"], ["*"]
-        for role, cell in self.source.cells.items():
-            is_text = role not in self.source.numbers
-            cell = f"{cell}::VARCHAR" if is_text else f"if(isnan({cell}), NULL, {cell})"
-            cells.append(f"{cell} AS {role}_cell")
+    def _rows(self, source: Source) -> str:
+        """SQL for the rows: for each role its cell and, if it is a number, that and its key."""
+        cells, numbers, keys = [f"{source.blank_row} AS blank"], ["*"], ["*"]
+        for role, cell in source.cells.items():
+            is_text = role not in source.numbers
+            if not is_text:
+                cell = f"if(isnan({cell}), NULL, {cell})"
+            cells.append(
+                f"{cell}{'::VARCHAR' * (is_text and role in self._numbers)} AS {role}_cell"
+            )
             if role in self._numbers:
                 number, form = _number(role, is_text)
-                numbers.append(f"{number} AS {role}")
+                is_mixed = len({each.numbers.get(role) for each in self.sources}) > 1
+                numbers.append(f"{number}{'::DOUBLE' * is_mixed} AS {role}")
                 keys.append(f"({form})::UTINYINT AS {role}_key")
-            else:
-                keys.append(f"coalesce({role}_cell::VARCHAR, '') AS {role}_key")
-        rows = self.source.table
+        rows = source.table
         for columns in (cells, numbers, keys):
             rows = f"(SELECT {', '.join(columns)} FROM {rows})"
         return rows
+
+
+def _text_key(role: str) -> str:
+    return f"coalesce({role}_cell::VARCHAR, '') AS {role}_key"
 
 
 def _number(role: str, is_text: bool) -> tuple[str, str]:
@@ -177,6 +230,8 @@ def _number(role: str, is_text: bool) -> tuple[str, str]:
     DuckDB's own `thousands` option drops the mark wherever it stands, and would read 0,5 as 5.
     """
     cell, out_of_range = f"{role}_cell", f"WHEN {_OUT_OF_RANGE[role]} THEN {Form.OUT_OF_RANGE}"
+    if role == "frequency":
+        out_of_range += f" WHEN frequency = 0 THEN {Form.NO_ROWS}"
     if not is_text:
         form = f"CASE WHEN {cell} IS NULL THEN {Form.MISSING} {out_of_range} ELSE {Form.PLAIN} END"
         return f"coalesce({cell}, 0)", form

@@ -1,4 +1,4 @@
-"""`count`, `confusion` and `sweep` for Dask collections.
+"""The four verbs for Dask collections.
 
 Each counts every partition where it lies and adds the results in a tree, so no rows are gathered.
 """
@@ -6,7 +6,7 @@ Each counts every partition where it lies and adds the results in a tree, so no 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, Literal, Protocol, TypeAlias, Unpack, overload
 
 try:
     from fourfold.dask._parts import Lazy
@@ -14,12 +14,20 @@ except ModuleNotFoundError as error:
     error.add_note("fourfold.dask needs the `dask` extra: pip install 'dask[array]'")
     raise
 
-from fourfold import Confusion, ConfusionTable, Counts, CountsTable, Sweep, SweepTable
-from fourfold._base.types import Array, Missing, MissingKey, Rows
-from fourfold._inputs.spec import checked
+import fourfold as ff
+from fourfold._base.types import (
+    Array,
+    CalibrationOptions,
+    ConfusionOptions,
+    CountOptions,
+    Missing,
+    MissingKey,
+    Rows,
+    SweepOptions,
+)
 from fourfold.dask._sum import summed
 
-__all__ = ["confusion", "count", "sweep"]
+__all__ = ["calibration", "confusion", "count", "sweep"]
 
 
 class _Collection(Protocol):
@@ -30,29 +38,6 @@ _Input: TypeAlias = _Collection | Array
 _Keys: TypeAlias = _Input | Mapping[str, _Input]
 
 
-# The options that have no bearing on the type of the result.
-class _Options(TypedDict, total=False):
-    sample_weight: _Input | None
-    frequency: _Input | None
-    ignore_label: Hashable
-    missing: Missing
-    missing_key: MissingKey
-
-
-class _CountOptions(_Options, total=False):
-    pos_label: Hashable
-    threshold: float | None
-
-
-class _ConfusionOptions(_Options, total=False):
-    labels: Iterable[Hashable] | None
-
-
-class _SweepOptions(_Options, total=False):
-    pos_label: Hashable
-    thresholds: int | Rows | None
-
-
 @overload
 def count(
     y_true: _Input,
@@ -60,8 +45,8 @@ def count(
     *,
     axis: None = None,
     by: None = None,
-    **options: Unpack[_CountOptions],
-) -> Lazy[Counts]: ...
+    **options: Unpack[CountOptions],
+) -> Lazy[ff.Counts]: ...
 @overload
 def count(
     y_true: _Input,
@@ -69,25 +54,20 @@ def count(
     *,
     axis: Literal[0],
     by: None = None,
-    **options: Unpack[_CountOptions],
-) -> Lazy[CountsTable]: ...
+    **options: Unpack[CountOptions],
+) -> Lazy[ff.CountsTable]: ...
 @overload
 def count(
-    y_true: _Input,
-    y_pred: _Input,
-    *,
-    axis: None = None,
-    by: _Keys,
-    **options: Unpack[_CountOptions],
-) -> Lazy[CountsTable]: ...
+    y_true: _Input, y_pred: _Input, *, axis: None = None, by: _Keys, **options: Unpack[CountOptions]
+) -> Lazy[ff.CountsTable]: ...
 def count(
     y_true: _Input,
     y_pred: _Input,
     *,
     pos_label: Hashable = None,
-    threshold: float | None = None,
-    sample_weight: _Input | None = None,
-    frequency: _Input | None = None,
+    threshold: float | Rows | None = None,
+    sample_weight: Rows | None = None,
+    frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
     axis: Literal[0] | None = None,
@@ -105,33 +85,26 @@ def count(
     >>> fourfold.dask.count(rows % 2 == 0, rows % 5 == 0).compute()
     Counts(tp=100, fp=100, fn=400, tn=400)
     """
-    spec = checked(
-        "count",
-        pos_label=pos_label,
-        threshold=threshold,
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-        axis=axis,
-    )
-    return summed(spec, {"y_true": y_true, "y_pred": y_pred}, sample_weight, frequency, by)
+    return summed("count", **locals())
 
 
 @overload
 def confusion(
-    y_true: _Input, y_pred: _Input, *, by: None = None, **options: Unpack[_ConfusionOptions]
-) -> Lazy[Confusion]: ...
+    y_true: _Input, y_pred: _Input, *, by: None = None, **options: Unpack[ConfusionOptions]
+) -> Lazy[ff.Confusion]: ...
 @overload
 def confusion(
-    y_true: _Input, y_pred: _Input, *, by: _Keys, **options: Unpack[_ConfusionOptions]
-) -> Lazy[ConfusionTable]: ...
+    y_true: _Input, y_pred: _Input, *, by: _Keys, **options: Unpack[ConfusionOptions]
+) -> Lazy[ff.ConfusionTable]: ...
 def confusion(
     y_true: _Input,
     y_pred: _Input,
     *,
     labels: Iterable[Hashable] | None = None,
-    sample_weight: _Input | None = None,
-    frequency: _Input | None = None,
+    class_axis: int | None = None,
+    top_k: int | None = None,
+    sample_weight: Rows | None = None,
+    frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
     by: _Keys | None = None,
@@ -145,14 +118,7 @@ def confusion(
     >>> fourfold.dask.confusion(rows % 3, rows % 2, by=rows < 300).compute().total
     array([300, 300])
     """
-    spec = checked(
-        "confusion",
-        labels=labels,
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-    )
-    return summed(spec, {"y_true": y_true, "y_pred": y_pred}, sample_weight, frequency, by)
+    return summed("confusion", **locals())
 
 
 @overload
@@ -161,35 +127,50 @@ def sweep(
     y_score: _Input,
     *,
     axis: None = None,
+    class_axis: None = None,
     by: None = None,
-    **options: Unpack[_SweepOptions],
-) -> Lazy[Sweep]: ...
+    **options: Unpack[SweepOptions],
+) -> Lazy[ff.Sweep]: ...
 @overload
 def sweep(
     y_true: _Input,
     y_score: _Input,
     *,
     axis: Literal[0],
+    class_axis: None = None,
     by: None = None,
-    **options: Unpack[_SweepOptions],
-) -> Lazy[SweepTable]: ...
+    **options: Unpack[SweepOptions],
+) -> Lazy[ff.SweepTable]: ...
 @overload
 def sweep(
     y_true: _Input,
     y_score: _Input,
     *,
     axis: None = None,
+    class_axis: int,
+    by: None = None,
+    **options: Unpack[SweepOptions],
+) -> Lazy[ff.SweepTable]: ...
+@overload
+def sweep(
+    y_true: _Input,
+    y_score: _Input,
+    *,
+    axis: None = None,
+    class_axis: None = None,
     by: _Keys,
-    **options: Unpack[_SweepOptions],
-) -> Lazy[SweepTable]: ...
+    **options: Unpack[SweepOptions],
+) -> Lazy[ff.SweepTable]: ...
 def sweep(
     y_true: _Input,
     y_score: _Input,
     *,
     pos_label: Hashable = None,
     thresholds: int | Rows | None = None,
-    sample_weight: _Input | None = None,
-    frequency: _Input | None = None,
+    class_axis: int | None = None,
+    labels: Iterable[Hashable] | None = None,
+    sample_weight: Rows | None = None,
+    frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
     axis: Literal[0] | None = None,
@@ -206,13 +187,39 @@ def sweep(
     >>> fourfold.dask.sweep(rows >= 600, rows / 1000, thresholds=101).compute().at(0.5)
     Counts(tp=400, fp=100, fn=0, tn=500)
     """
-    spec = checked(
-        "sweep",
-        pos_label=pos_label,
-        thresholds=thresholds,
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-        axis=axis,
-    )
-    return summed(spec, {"y_true": y_true, "y_score": y_score}, sample_weight, frequency, by)
+    return summed("sweep", **locals())
+
+
+@overload
+def calibration(
+    y_true: _Input, y_prob: _Input, *, by: None = None, **options: Unpack[CalibrationOptions]
+) -> Lazy[ff.Calibration]: ...
+@overload
+def calibration(
+    y_true: _Input, y_prob: _Input, *, by: _Keys, **options: Unpack[CalibrationOptions]
+) -> Lazy[ff.CalibrationTable]: ...
+def calibration(
+    y_true: _Input,
+    y_prob: _Input,
+    *,
+    pos_label: Hashable = None,
+    class_axis: int | None = None,
+    labels: Iterable[Hashable] | None = None,
+    logits: bool = False,
+    bins: int | Rows = 15,
+    sample_weight: Rows | None = None,
+    frequency: Rows | None = None,
+    ignore_label: Hashable = None,
+    missing: Missing = "raise",
+    by: _Keys | None = None,
+    missing_key: MissingKey = None,
+) -> Lazy[Any]:
+    """`fourfold.calibration`, with its arguments, as a `Delayed`. The inputs are as for `count`.
+
+    >>> import dask.array as da
+    >>> import fourfold.dask
+    >>> rows = da.arange(1000, chunks=300)
+    >>> fourfold.dask.calibration(rows % 2, da.full(1000, 0.5)).compute().brier
+    0.25
+    """
+    return summed("calibration", **locals())

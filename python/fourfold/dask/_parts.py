@@ -61,11 +61,24 @@ class Part:
     blocks: list[Any]  # for each input, a key of the graph or a task
 
 
-def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list[Any]]:
+def classes_last(name: str, scores: Any, axis: Any) -> Any:
+    scores = _collection(name, scores)
+    is_array = isinstance(scores, da.Array)
+    if scores.ndim < 2 or not (-scores.ndim <= axis < scores.ndim if is_array else axis in (1, -1)):
+        raise ValueError(
+            f"class_axis={axis} does not fit {name}, which has the shape {_shape(scores)}; give it "
+            "the truth's axes, and one more for the classes"
+        )
+    return da.moveaxis(scores, axis, -1) if is_array else scores
+
+
+def split(
+    inputs: dict[str, Any], *, whole_rows: bool, has_classes: bool
+) -> tuple[list[Part], list[Any]]:
     """The parts, and the collections whose graphs they refer to."""
     inputs = {name: _collection(name, value) for name, value in inputs.items()}
-    _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()})
-    whole_rows |= any(math.isnan(_shape(value)[0]) for value in inputs.values())
+    _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()}, has_classes)
+    whole_rows |= has_classes or any(math.isnan(_shape(value)[0]) for value in inputs.values())
     inputs = {
         name: _with_whole_rows(value) if whole_rows or _shape(value)[1:] == (1,) else value
         for name, value in inputs.items()
@@ -81,7 +94,7 @@ def split(inputs: dict[str, Any], *, whole_rows: bool) -> tuple[list[Part], list
     # Optimised one by one, frames would each repeat the work that they have in common.
     frames = [tasks[name] for name, value in inputs.items() if not isinstance(value, da.Array)]
     unrelated = all(one.isdisjoint(other) for one, other in combinations(frames, 2))
-    return _cut_at_every_edge(inputs, optimize and unrelated)
+    return _cut_at_every_edge(inputs, optimize and unrelated, has_classes)
 
 
 def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Lazy[Any]:
@@ -112,7 +125,7 @@ def _shape(value: Any) -> tuple[Any, ...]:
     return (math.nan,) if value.ndim == 1 else (math.nan, len(value.columns))
 
 
-def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any]) -> None:
+def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any], has_classes: bool) -> None:
     """Parts of equal shape can be cut from inputs that do not match, so check the whole."""
 
     def row(shape: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -123,7 +136,8 @@ def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any]) -> None:
     for name, shape in shapes.items():
         are_keys = name == "by" and not isinstance(inputs[name], da.Array)
         one_for_each_row = are_keys or not (name.startswith("y_") or row(shape))
-        if abs(shape[0] - truth[0]) > 0 or not (one_for_each_row or row(shape) == row(truth)):
+        own = shape[:-1] if has_classes and name.startswith("y_") and name != "y_true" else shape
+        if abs(shape[0] - truth[0]) > 0 or not (one_for_each_row or row(own) == row(truth)):
             raise ValueError(
                 f"{name} has shape {shape} but y_true has shape {truth}; rows pair by position "
                 "and nothing is broadcast, so give both one shape"
@@ -206,7 +220,9 @@ def _pack(*partitions: Any) -> tuple[Any, ...]:
     return partitions
 
 
-def _cut_at_every_edge(inputs: dict[str, Any], optimize: bool) -> tuple[list[Part], list[Any]]:
+def _cut_at_every_edge(
+    inputs: dict[str, Any], optimize: bool, has_classes: bool
+) -> tuple[list[Part], list[Any]]:
     keys, sources = _block_keys(inputs, optimize)
     measured = _measure(
         {name: keys[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])},
@@ -219,7 +235,7 @@ def _cut_at_every_edge(inputs: dict[str, Any], optimize: bool) -> tuple[list[Par
         # A single column pairs with whole rows, so it is cut by rows alone.
         others = () if _shape(value)[1:] == (1,) else chunks[1:]
         edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *others)]
-    _check_shapes(inputs, {name: axes[0][-1] for name, axes in edges.items()})
+    _check_shapes(inputs, {name: axes[0][-1] for name, axes in edges.items()}, has_classes)
 
     spans = []
     for axis in range(max(map(len, edges.values()))):

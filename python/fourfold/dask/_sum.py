@@ -13,12 +13,12 @@ import numpy as np
 from fourfold._api.counting import of_request
 from fourfold._base import labels as _labels
 from fourfold._inputs import faults as _faults
-from fourfold._inputs.request import Request
-from fourfold._inputs.spec import Spec
+from fourfold._inputs.request import PREDICTIONS, Request
+from fourfold._inputs.spec import Spec, Verb, checked
 from fourfold._results.body import body_of, made
 from fourfold._results.rows import reordered
 from fourfold._results.table import Labelled
-from fourfold.dask._parts import Lazy, Place, lazy, split
+from fourfold.dask._parts import Lazy, Place, classes_last, lazy, split
 
 # The orders that the parts of one input declare, as an ordered categorical does.
 _Orders: TypeAlias = frozenset[tuple[Hashable, ...]]
@@ -26,10 +26,15 @@ _Orders: TypeAlias = frozenset[tuple[Hashable, ...]]
 _ADDED_AT_ONCE = 8
 
 
-def summed(
-    spec: Spec, sides: dict[str, Any], sample_weight: Any, frequency: Any, by: Any
-) -> Lazy[Any]:
-    """`sides` holds the truth and the prediction, by the names of their arguments."""
+def summed(verb: Verb, *, sample_weight: Any, frequency: Any, by: Any, **options: Any) -> Lazy[Any]:
+    """`options` are the rest of the verb's arguments."""
+    sides = {name: options.pop(name) for name in ("y_true", PREDICTIONS[verb])}
+    spec = checked(verb, **options)
+    if has_classes := spec.class_axis is not None:
+        sides[PREDICTIONS[verb]] = classes_last(
+            PREDICTIONS[verb], sides[PREDICTIONS[verb]], spec.class_axis
+        )
+        spec = spec._replace(class_axis=-1)
     others = {"sample_weight": sample_weight, "frequency": frequency, "by": by}
     inputs = sides | {name: value for name, value in others.items() if value is not None}
     key_inputs = None
@@ -38,8 +43,13 @@ def summed(
         inputs |= {name: by[key] for key, name in key_inputs.items()}
     job = _Job(spec, tuple(inputs), key_inputs)
     # Pairing no rows refuses arguments that do not go together now, before any work is done.
-    job.request(dict.fromkeys(inputs, np.zeros((0, 1))))
-    parts, sources = split(inputs, whole_rows=spec.by_column)
+    columns = np.size(spec.threshold)  # type: ignore[arg-type]
+    nothing = dict.fromkeys(inputs, np.zeros((0, columns)))
+    if has_classes:
+        nothing[PREDICTIONS[verb]] = np.zeros((0, len(spec.labels or ())))
+    if spec.labels or not has_classes:
+        job.request(nothing)
+    parts, sources = split(inputs, whole_rows=spec.axis == 0, has_classes=has_classes)
 
     token = uuid4().hex
     layer: dict[Any, Any] = {
@@ -99,6 +109,7 @@ class _Job:
             if (fault := getattr(error, "fault", None)) is None:
                 raise
             dimensions = inputs[fault.argument].ndim if fault.argument in inputs else 1
+            dimensions -= self.spec.class_axis is not None and fault.argument == self.names[1]
             raise _in_the_whole(fault, place, dimensions).error() from None
         columns = request.truth, request.prediction, *request.keys
         orders = [frozenset([tuple(each.order)] if each.order else []) for each in columns]
@@ -114,7 +125,11 @@ class _Job:
             table = body_of(result)
             result = made(type(result), table.moved(*reordered(table.rows, [*map(_one, of_keys)])))
         of_classes = of_truth or of_prediction
-        if of_classes and self.spec.verb == "confusion" and self.spec.allowed is None:
+        if (
+            of_classes
+            and self.spec.verb == "confusion"
+            and self.spec.labels is self.spec.class_axis is None
+        ):
             result = made(type(result), _in_order(body_of(result), _one(of_classes)))
         return result
 

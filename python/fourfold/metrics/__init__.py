@@ -24,6 +24,14 @@ from fourfold.metrics._curves import (
 )
 from fourfold.metrics._likelihood import class_likelihood_ratios
 from fourfold.metrics._matrices import confusion_matrix, multilabel_confusion_matrix
+from fourfold.metrics._probabilities import (
+    brier_score_loss,
+    calibration_curve,
+    d2_brier_score,
+    d2_log_loss_score,
+    log_loss,
+    top_k_accuracy_score,
+)
 from fourfold.metrics._rates import (
     f1_score,
     fbeta_score,
@@ -41,16 +49,21 @@ __all__ = [
     "auc",
     "average_precision_score",
     "balanced_accuracy_score",
+    "brier_score_loss",
+    "calibration_curve",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
+    "d2_brier_score",
+    "d2_log_loss_score",
     "det_curve",
     "f1_score",
     "fbeta_score",
     "hamming_loss",
     "jaccard_score",
+    "log_loss",
     "matthews_corrcoef",
     "multilabel_confusion_matrix",
     "npv_score",
@@ -61,6 +74,7 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
     "specificity_score",
+    "top_k_accuracy_score",
     "zero_one_loss",
 ]
 

@@ -31,7 +31,7 @@ from fourfold.metrics._options import (
     is_number,
     label_list,
 )
-from fourfold.metrics._scores import Scored, is_finite, swept
+from fourfold.metrics._scores import Scored, classes_of_columns, is_finite, swept
 from fourfold.metrics._warnings import warn_undefined
 
 _AVERAGES = "macro", "micro", "weighted", "samples", None
@@ -109,24 +109,39 @@ def _precision_area(sweep: Sweep, is_signed: bool) -> float:
 
 
 def _averaged(
-    area: _Area, flags: Array, scores: Array, weights: Weights | None, average: str | None
+    area: _Area,
+    truth: Any,
+    scores: Array,
+    weights: Weights | None,
+    average: str | None,
+    **options: Any,
 ) -> float | Floats:
-    """Over the columns of two matrices, over their rows, or with all entries pooled."""
+    """Over the columns of scores, over their rows, or with all entries pooled."""
     is_signed = weights is not None and weights.is_signed
     if average == "micro":
-        each = weights and weights._replace(values=np.repeat(weights.values, flags.shape[1]))
-        return area(swept(flags.ravel(), scores.ravel(), each), is_signed)
+        each = weights and weights._replace(values=np.repeat(weights.values, truth.shape[1]))
+        return area(swept(truth.ravel(), scores.ravel(), each), is_signed)
+    by_row = weights
     if average == "samples":
-        areas = [area(swept(*row, None), False) for row in zip(flags, scores, strict=True)]
-        return _mean(np.array(areas), weights and weights.values)
-    areas, positives = [], []
-    for column in zip(flags.T, scores.T, strict=True):
-        sweep = swept(*column, weights)
-        areas.append(area(sweep, is_signed))
-        positives.append(body_of(sweep).totals[0, 1])
-    if average is None:
-        return np.array(areas)
-    return _mean(np.array(areas), np.array(positives) if average == "weighted" else None)
+        truth, scores, weights, is_signed = truth.T, scores.T, None, False
+    if is_signed or area not in _SUMMARIES:
+        sweeps = [swept(*column, weights) for column in zip(truth.T, scores.T, strict=True)]
+        areas = np.array([area(sweep, is_signed) for sweep in sweeps])
+        positives = np.array([body_of(sweep).totals[0, 1] for sweep in sweeps])
+    else:
+        amounts = weights and weights.values
+        table: Any = count_at_thresholds(
+            truth, scores, sample_weight=amounts, **options or {"axis": 0}
+        )
+        areas, positives = getattr(table, _SUMMARIES[area]), table.positives
+        if (undefined := np.isnan(areas)).any():
+            areas[undefined] = area(table[table.labels[undefined.argmax()]], False)
+    if average == "samples":
+        return _mean(areas, by_row and by_row.values)
+    return areas if average is None else _mean(areas, positives if average == "weighted" else None)
+
+
+_SUMMARIES: dict[_Area, str] = {_roc_area: "roc_auc", _precision_area: "average_precision"}
 
 
 def _mean(areas: Floats, weights: Array | None) -> float:
@@ -145,8 +160,14 @@ def _of_indicators(area: _Area, scored: Scored, average: str | None) -> float | 
     return _averaged(area, flags, scored.score_matrix(flags.shape[1]), scored.weights, average)
 
 
-def _one_hot(scored: Scored, labels: Sequence[Any]) -> Array:
-    return np.array([scored.rows_of(label) for label in labels]).T
+def _one_vs_rest(
+    area: _Area, scored: Scored, classes: Sequence[Any], scores: Array, average: str | None
+) -> float | Floats:
+    if scored.is_signed or average in ("micro", "samples"):
+        return _averaged(area, scored.one_hot(classes), scores, scored.weights, average)
+    return _averaged(
+        area, scored.truth, scores, scored.weights, average, class_axis=1, labels=classes
+    )
 
 
 @overload
@@ -201,7 +222,7 @@ def average_precision_score(
     if has_indicators:
         return _of_indicators(_precision_area, scored, average)
     scores = scored.score_matrix(len(labels))
-    return _averaged(_precision_area, _one_hot(scored, labels), scores, scored.weights, average)
+    return _one_vs_rest(_precision_area, scored, labels, scores, average)
 
 
 @overload
@@ -263,7 +284,8 @@ def roc_auc_score(
         return _roc_area(sweep, False, max_fpr)
     scored = Scored(y_true, y_score, sample_weight)
     if is_matrix(scored.truth.shape):
-        return _of_indicators(partial(_roc_area, max_fpr=max_fpr), scored, average)
+        area = _roc_area if max_fpr is None else partial(_roc_area, max_fpr=max_fpr)
+        return _of_indicators(area, scored, average)
     if len(scored.labels) <= 2 and scored.scores.shape[1:] <= (2,):
         return _roc_area(scored.against_the_rest(scored.labels[-1]), scored.is_signed, max_fpr)
     if multi_class == "raise" or max_fpr is not None:
@@ -272,21 +294,12 @@ def roc_auc_score(
             f"{scored.scores.shape}; for more than two classes pass multi_class='ovr' or 'ovo', "
             "and no max_fpr"
         )
-    classes = _classes_of_columns(scored.labels, wanted)
+    classes = classes_of_columns(scored.labels, wanted)
     scores = _probabilities(scored, len(classes))
     if multi_class == "ovo":
         return _one_against_one(scored, classes, scores, average)
     check_choice("average", average, ("macro", "micro", "weighted", None))
-    return _averaged(_roc_area, _one_hot(scored, classes), scores, scored.weights, average)
-
-
-def _classes_of_columns(found: Sequence[Any], wanted: Sequence[Any] | None) -> Sequence[Any]:
-    if wanted is None:
-        return found
-    if tuple(wanted) != _labels.ordered(wanted) or not set(found) <= set(wanted):
-        expected = f"sorted, with no repeats, and hold those of y_true ({_labels.listed(found)})"
-        raise InvalidParameterError.of("labels", wanted, expected)
-    return wanted
+    return _one_vs_rest(_roc_area, scored, classes, scores, average)
 
 
 def _probabilities(scored: Scored, classes: int) -> Array:

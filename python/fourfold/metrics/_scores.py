@@ -28,6 +28,7 @@ from fourfold.metrics._inputs import (
     reworded,
     signed,
 )
+from fourfold.metrics._options import InvalidParameterError
 
 
 def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = None) -> Sweep:
@@ -58,12 +59,14 @@ def is_finite(scores: Array) -> bool:
 class Scored:
     """The three arguments that hold rows, with the same number of rows each."""
 
-    def __init__(self, y_true: object, y_score: object, sample_weight: object) -> None:
-        self.truth = read_column(y_true, "y_true")
-        self.scores = read_column(y_score, "y_score", numbers_column)
+    def __init__(
+        self, y_true: object, y_score: object, sample_weight: object, name: str = "y_score"
+    ) -> None:
+        self.truth, self.name = read_column(y_true, "y_true"), name
+        self.scores = read_column(y_score, name, numbers_column)
         rows = self.truth.shape[0]
-        check_same_rows("y_true", rows, "y_score", self.scores.shape[0])
-        check_column_order(self.truth, self.scores, ("y_true", "y_score"))
+        check_same_rows("y_true", rows, name, self.scores.shape[0])
+        check_column_order(self.truth, self.scores, ("y_true", name))
         self.weights = read_weights(sample_weight, rows, or_column=True)
 
     @property
@@ -74,6 +77,12 @@ class Scored:
     def is_signed(self) -> bool:
         return self.weights is not None and self.weights.is_signed
 
+    @property
+    def total(self) -> float:
+        """The rows, or their weight."""
+        weights = self.weights
+        return self.truth.shape[0] if weights is None else float(weights.values.sum(dtype=float))
+
     @cached_property
     def labels(self) -> Sequence[Any]:
         return labels_of(self.truth)
@@ -81,7 +90,7 @@ class Scored:
     def check_one_score_a_row(self) -> None:
         if self.has_matrix:
             raise ValueError(
-                f"y_true has the shape {self.truth.shape} and y_score {self.scores.shape}; give "
+                f"y_true has the shape {self.truth.shape} and {self.name} {self.scores.shape}; give "
                 "each one value a row, as in predict_proba(X)[:, 1]"
             )
 
@@ -98,6 +107,9 @@ class Scored:
         values, entries = self._comparable
         flags: Array = values == entries[label]
         return flags
+
+    def one_hot(self, labels: Sequence[Any]) -> Array:
+        return np.array([self.rows_of(label) for label in labels]).T
 
     @cached_property
     def _comparable(self) -> tuple[Array, dict[Any, Any]]:
@@ -118,7 +130,19 @@ class Scored:
                 f"y_score has the shape {self.scores.shape}, and there are {columns} labels; give "
                 "it one column for each, in their sorted order"
             )
-        scores = as_numbers(self.scores, "y_score")
+        return self.finite_scores()
+
+    def finite_scores(self) -> Array:
+        scores = as_numbers(self.scores, self.name)
         if not (finite := np.isfinite(scores)).all():
-            refuse_first("y_score", scores, ~finite, "; clip the scores to finite numbers")
+            refuse_first(self.name, scores, ~finite, "; clip the scores to finite numbers")
         return scores
+
+
+def classes_of_columns(found: Sequence[Any], wanted: Sequence[Any] | None) -> Sequence[Any]:
+    if wanted is None:
+        return found
+    if tuple(wanted) != _labels.ordered(wanted) or not set(found) <= set(wanted):
+        expected = f"sorted, with no repeats, and hold those of y_true ({_labels.listed(found)})"
+        raise InvalidParameterError.of("labels", wanted, expected)
+    return wanted

@@ -7,33 +7,36 @@ them touches pyplot, so they are safe in a server.
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Literal
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any, Literal
 
 import numpy as np
 
 try:
     from matplotlib.axes import Axes
-    from matplotlib.layout_engine import ConstrainedLayoutEngine
 except ModuleNotFoundError as error:
     error.add_note("fourfold.plot needs Matplotlib (the `plot` extra): pip install matplotlib")
     raise
 
-from fourfold import Confusion, Counts, Sweep
-from fourfold._display.words import bounds_text, label_text, rate_text
+from fourfold import Calibration, CalibrationTable, Confusion, Counts, Sweep, SweepTable
+from fourfold._base.arguments import flag
+from fourfold._display.words import bounds_text, rate_text
 from fourfold._results.describe import class_sizes, threshold_text
 from fourfold._results.sweep import is_exact
-from fourfold._stats.metrics import MAIN, title
+from fourfold._results.table import Table, numbers_of, rows_of
+from fourfold._stats.metrics import COUNTS, MAIN, title
+from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry
+from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
 from fourfold.plot._matrix import MatrixPicture
 from fourfold.plot._points import visible_points
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+__all__ = ["calibration", "confusion", "groups", "precision_recall", "roc", "tradeoff"]
 
-__all__ = ["confusion", "precision_recall", "roc", "tradeoff"]
-
-_UNIT = (-0.02, 1.02)
-_LONGEST_LABEL = 48
 _MOST_DOTS = 30
+_SIZES = (*COUNTS, "total", "positives", "negatives")
+# As many as Matplotlib has colours, times four kinds of line.
+_COLOURS, _LINES = 10, ("-", "--", ":", "-.")
 
 
 def confusion(
@@ -48,54 +51,127 @@ def confusion(
     ("all"). Past 30 classes a colour bar replaces the numbers; past 1,000 it is a ValueError.
     """
     picture = MatrixPicture.of(result, normalize)
-    ax = _axes(ax, picture.figure_size())
+    ax = axes(ax, picture.figure_size())
     picture.draw(ax)
     return ax
 
 
-def roc(sweep: Sweep, *, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """Draw recall against the false positive rate.
+def roc(
+    sweep: Sweep | SweepTable,
+    *,
+    label: str | None = None,
+    log: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw recall against the false positive rate: one curve, or one for each row of a table.
 
-    To compare models, draw each on the same `ax` with its own `label`.
+    To compare models, draw each on the same `ax` with its own `label`. `log` puts the false
+    positive rate on a log axis, for rare events.
     """
-    _check(sweep)
-    ax = _axes(ax, (4.8, 4.8))
-    if not all(class_sizes(sweep)):
-        ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
-    else:
-        _, fpr, recall = visible_points(sweep, "fpr", "recall")
-        entry = _legend_entry(label, f"AUC {bounds_text(sweep.roc_auc_bounds)}")
-        ax.plot(np.r_[0, fpr, 1], np.r_[0, recall, 1], label=entry)
-    _chance_line(ax, [0, 1], "chance")
-    ax.set(xlabel="false positive rate (1 - specificity)", ylabel="recall", xlim=_UNIT, ylim=_UNIT)
-    _legend(ax, "lower right")
+    curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
+    ax = axes(ax, (4.8, 4.8))
+    for one, name, style in curves:
+        if not all(class_sizes(one)):
+            ax.plot([], [], style, label=legend_entry(name, _why_undefined(one)))
+            continue
+        _, fpr, recall = visible_points(one, "fpr", "recall")
+        entry = legend_entry(name, f"AUC {bounds_text(one.roc_auc_bounds)}")
+        ax.plot(np.r_[0, fpr, 1], np.r_[0, recall, 1], style, label=entry)
+        least = fpr.min(initial=least, where=fpr > 0)
+    diagonal = np.geomspace(1e-12, 1, 400) if flag(log, "log") else [0, 1]
+    chance_line(ax, diagonal, diagonal, "chance")
+    ax.set(xlabel="false positive rate (1 - specificity)", ylabel="recall", ylim=UNIT)
+    if log:
+        least = min(least / 2, ax.get_xlim()[0] if ax.get_xscale() == "log" else 1)
+        ax.set_xscale("log")
+    ax.set_xlim((least, 1.1) if log else UNIT)
+    legend(ax, "best" if log else "lower right")
     return ax
 
 
-def precision_recall(sweep: Sweep, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+def precision_recall(
+    sweep: Sweep | SweepTable,
+    *,
+    label: str | None = None,
+    log: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw precision against recall, as the steps whose area is the average precision.
 
-    To compare models, draw each on the same `ax` with its own `label`.
+    A table gets a curve for each row. To compare models, draw each on the same `ax` with its own
+    `label`. `log` puts precision on a log axis, for rare events.
     """
-    _check(sweep)
-    ax = _axes(ax, (4.8, 4.8))
-    negatives, positives = class_sizes(sweep)
-    if not positives:
-        ax.plot([], [], label=_legend_entry(label, _why_undefined(sweep)))
-    else:
-        _, recall, precision = visible_points(sweep, "recall", "precision")
-        everything = Counts(tp=positives, fp=negatives, fn=0, tn=0)
-        flagged = ~np.isnan(precision)
-        recall = np.r_[0, recall[flagged], 1]
-        precision = np.r_[precision[flagged], everything.precision]
+    curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
+    ax = axes(ax, (4.8, 4.8))
+    for one, name, style in curves:
+        negatives, positives = class_sizes(one)
+        if not positives:
+            ax.plot([], [], style, label=legend_entry(name, _why_undefined(one)))
+            continue
+        _, recall, precision = visible_points(one, "recall", "precision")
+        chance, flagged = (
+            Counts(tp=positives, fp=negatives, fn=0, tn=0).precision,
+            ~np.isnan(precision),
+        )
+        recall, precision = np.r_[0, recall[flagged], 1], np.r_[precision[flagged], chance]
         # A grid's steps only estimate the area.
-        area = f"AP {rate_text(sweep.average_precision, 3)}" if is_exact(sweep) else None
-        entry = _legend_entry(label, area)
-        ax.plot(recall, np.r_[precision[0], precision], drawstyle="steps-pre", label=entry)
-        chance = everything.precision
-        _chance_line(ax, [chance, chance], f"chance ({rate_text(chance, 3, 'g')})")
-    ax.set(xlabel="recall", ylabel="precision", xlim=_UNIT, ylim=_UNIT)
-    _legend(ax, "best")
+        area = f"AP {rate_text(one.average_precision, 3)}" if is_exact(one) else None
+        steps = np.r_[precision[0], precision]
+        ax.plot(recall, steps, style, drawstyle="steps-pre", label=legend_entry(name, area))
+        least = precision.min(initial=least, where=precision > 0)
+        if isinstance(sweep, Sweep):
+            chance_line(ax, [0, 1], [chance, chance], f"chance ({rate_text(chance, 3, 'g')})")
+    ax.set(xlabel="recall", ylabel="precision", xlim=UNIT)
+    if flag(log, "log"):
+        least = min(least / 2, ax.get_ylim()[0] if ax.get_yscale() == "log" else 1)
+        ax.set_yscale("log")
+    ax.set_ylim((least, 1.1) if log else UNIT)
+    legend(ax, "best")
+    return ax
+
+
+def calibration(
+    result: Calibration | CalibrationTable, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw how often something happened against the probability that it was given.
+
+    Each bin that has rows is a dot, whose area follows its rows. A table gets a curve for each
+    group. To compare models, draw each on the same `ax` with its own `label`.
+    """
+    curves = _each(result, label, Calibration, CalibrationTable)
+    ax = axes(ax, (4.8, 4.8))
+    for one, name, style in curves:
+        kept = one.rows > 0
+        points, rows = (one.predicted[kept], one.observed[kept]), one.rows[kept]
+        (line,) = ax.plot(*points, style, label=legend_entry(name, f"ECE {rate_text(one.ece, 3)}"))
+        ax.scatter(
+            *points, 6 + 120 * rows / rows.max(initial=0), line.get_color(), zorder=3, clip_on=False
+        )
+    chance_line(ax, [0, 1], [0, 1], "perfect calibration")
+    ax.set(xlabel="predicted probability", ylabel="observed share", xlim=UNIT, ylim=UNIT)
+    legend(ax, "best")
+    return ax
+
+
+def groups(table: Table[Any, Any], metric: str, *, ax: Axes | None = None) -> Axes:
+    """Draw each row's value of a metric, with its 95% interval where it has one.
+
+    `table` is any table of up to 100 rows, and `metric` such as "recall", "macro.f1" or "roc_auc".
+    """
+    if not isinstance(table, Table):
+        raise TypeError(f"table is a {type(table).__name__}; pass the result of a verb with by=")
+    _check_size(table, MOST_GROUPS)
+    name, values = numbers_of(table, metric)
+    ends, overall = np.full((2, len(table)), math.nan), math.nan
+    # Weights, grids and some metrics have no interval.
+    with suppress(ValueError):
+        ends = np.array(table.interval(name))
+    if rows_of(table).kind == "groups" and name not in _SIZES:
+        overall = attrgetter(name)(table.overall)
+    heading = name if name in _SIZES else title(name)
+    picture = GroupsPicture(heading, _names(table), values.astype(np.float64), ends, overall)
+    ax = axes(ax, picture.figure_size())
+    picture.draw(ax)
     return ax
 
 
@@ -105,9 +181,9 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
     `threshold` marks a chosen point, such as `sweep.best("f1").threshold`, and puts its values in
     the legend.
     """
-    _check(sweep)
+    _check(sweep, Sweep)
     chosen = None if threshold is None else sweep.at(threshold)
-    ax = _axes(ax, (6.4, 4.0))
+    ax = axes(ax, (6.4, 4.0))
     thresholds, *curves = visible_points(sweep, *MAIN)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
@@ -122,7 +198,7 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
         if chosen is not None:
             line.set_label(f"{name} {rate_text(getattr(chosen, metric), 3)}")
             dots.append((getattr(chosen, metric), line.get_color()))
-    ax.set(xlabel="threshold", ylim=_UNIT)
+    ax.set(xlabel="threshold", ylim=UNIT)
     if threshold is not None:
         place = float(threshold)
         if math.isinf(place):
@@ -131,26 +207,41 @@ def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = 
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for value, colour in dots:
             ax.plot(place, value, "o", color=colour, markeredgecolor="white", clip_on=False)
-    _legend(ax, "best")
+    legend(ax, "best")
     return ax
 
 
-def _check(sweep: object) -> None:
-    if not isinstance(sweep, Sweep):
+def _check(result: object, *kinds: type) -> None:
+    if not isinstance(result, kinds):
+        verb = kinds[0].__name__.lower()
         raise TypeError(
-            f"sweep must be a Sweep, not {type(sweep).__name__}. Pass ff.sweep(y_true, y_score)."
+            f"{'sweep' if verb == 'sweep' else 'result'} must be a {kinds[0].__name__}, not "
+            f"{type(result).__name__}. Pass ff.{verb}(y_true, y_score), or one row of a table."
         )
 
 
-def _axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
+def _check_size(table: Table[Any, Any], most: int) -> None:
+    if len(table) > most:
+        raise ValueError(
+            f"the table has {len(table):,} rows, and a picture has room for {most}; draw "
+            "table.select([...]) of some"
+        )
 
-        layout = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1, compress=True)
-        return pyplot.figure(figsize=inches, layout=layout).add_subplot()
-    if not isinstance(ax, Axes):
-        raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
-    return ax
+
+def _names(table: Table[Any, Any]) -> list[str]:
+    has_several = len(table.names) > 1
+    return [", ".join(map(str, label)) if has_several else str(label) for label in table.labels]
+
+
+def _each(result: Any, label: str | None, *kinds: type) -> list[tuple[Any, str | None, str]]:
+    """Each curve's result, its name and its kind of line."""
+    _check(result, *kinds)
+    if not isinstance(result, Table):
+        return [(result, label, "-")]
+    _check_size(result, _COLOURS * len(_LINES))
+    names = (name if label is None else f"{label}: {name}" for name in _names(result))
+    rows = enumerate(zip(result.labels, names, strict=True))
+    return [(result[key], name, _LINES[at // _COLOURS]) for at, (key, name) in rows]
 
 
 def _why_undefined(sweep: Sweep) -> str:
@@ -158,26 +249,3 @@ def _why_undefined(sweep: Sweep) -> str:
     if positives:
         return "undefined: no negative rows"
     return "undefined: no positive rows" if negatives else "undefined: no rows"
-
-
-def _legend_entry(label: str | None, summary: str | None) -> str | None:
-    """The entry, written so that any legend, a later one too, shows the label as typed."""
-    if label is None:
-        return summary
-    # Matplotlib reads $...$ as mathematics, and hides an entry that starts with an underscore.
-    text = label_text(label, _LONGEST_LABEL).replace("$", r"\$")
-    if text.startswith("_"):
-        text = f" {text}"
-    return text if summary is None else f"{text} ({summary})"
-
-
-def _chance_line(ax: Axes, ends: ArrayLike, entry: str) -> None:
-    if all(line.get_label() != entry or line.get_gid() != "chance" for line in ax.lines):
-        ax.plot([0, 1], ends, "--", color="0.55", linewidth=1, zorder=1, label=entry, gid="chance")
-
-
-def _legend(ax: Axes, place: Literal["best", "lower right"]) -> None:
-    entries = zip(*ax.get_legend_handles_labels(), strict=True)
-    chance_last = sorted(entries, key=lambda entry: entry[1].startswith("chance"))
-    handles, labels = zip(*chance_last, strict=True)
-    ax.legend(handles, labels, loc=place, fontsize="small")

@@ -8,9 +8,8 @@ from __future__ import annotations
 import logging
 import math
 import os
-import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -24,14 +23,10 @@ except ModuleNotFoundError as error:
     raise
 
 from fourfold import Tally
-from fourfold.prometheus._growth import Series, TallyGrowth
+from fourfold.prometheus._growth import TallyGrowth, check_label, check_name
+from fourfold.prometheus._series import HELP, Series
 
 __all__ = ["Collector"]
-
-_HELP = "Events in each cell of the confusion matrix."
-# What every version of Prometheus accepts, and PromQL takes without quotes.
-_NAME = re.compile(r"(?!__)[A-Za-z_][A-Za-z0-9_]*")
-_TAKEN_LABELS = ("cell", "class", "threshold", "instance", "job")
 
 # Each worker keeps its own copy of a shared counter, so two in one would overwrite each other.
 _sharing: dict[tuple[int, str], TallyGrowth] = {}
@@ -41,8 +36,9 @@ class Collector(registry.Collector):
     """Exports a tally's cells as the counter `<name>_events_total{cell="tp"}`, and so on.
 
     `tallies` is one `Tally`, or a mapping that may keep changing, whose keys become the values of
-    `label`. A multiclass tally adds the label `class`, and a tally of scores adds `threshold`. The
-    counters never go down, even when a tally is windowed, reset or replaced.
+    `label`. A multiclass tally adds the label `class`, and a tally of scores adds `threshold`.
+    Each name in a tally's `by` is a label too. A calibration has `bin` in place of `cell`, and
+    counters of its sums. None ever goes down, even when a tally is windowed, reset or replaced.
 
     In a single process, register the collector. When workers share a port, use `share`.
     """
@@ -50,7 +46,7 @@ class Collector(registry.Collector):
     def __init__(
         self, tallies: Tally[Any] | Mapping[Any, Tally[Any]], *, name: str, label: str | None = None
     ) -> None:
-        _check_name("name", name)
+        check_name("name", name)
         if isinstance(tallies, Tally):
             if label is not None:
                 raise ValueError(f"label={label!r} needs a mapping: pass {{key: tally}}")
@@ -61,29 +57,35 @@ class Collector(registry.Collector):
         elif label is None:
             raise ValueError('a mapping of tallies needs a name for its keys, as in label="model"')
         else:
-            _check_name("label", label)
-            if label in _TAKEN_LABELS:
-                raise ValueError(f"label={label!r} is taken: avoid {', '.join(_TAKEN_LABELS)}")
-        self._metric = f"{name}_events"
+            check_label("label", label)
+        self._name = name
         self._tallies = tallies
         self._label = label
         self._scraping = threading.Lock()
         self._growth = TallyGrowth(tallies, label)
         self._totals = self._growth.read()
 
+    def _metrics(self, series: Iterable[Series]) -> dict[str, Metric]:
+        counters = dict.fromkeys(["events", *(counter for counter, _ in series)])
+        return {each: Metric(f"{self._name}_{each}", HELP[each], "counter") for each in counters}
+
     def describe(self) -> list[Metric]:
-        """The metric without samples, by which a registry finds a name used twice."""
-        return [Metric(self._metric, _HELP, "counter")]
+        """The metrics without samples, by which a registry finds a name used twice."""
+        with self._scraping:
+            return list(self._metrics(self._totals).values())
 
     def collect(self) -> list[Metric]:
         """The counters as they stand. A registry calls this at each scrape."""
-        (metric,) = self.describe()
         with self._scraping:
             growth = self._growth.read()
             self._totals.update(growth)
-            for series in growth:
-                metric.add_sample(f"{self._metric}_total", dict(series), self._totals[series])
-        return [metric]
+            metrics = self._metrics(growth)
+            for counter, labels in growth:
+                metric = metrics[counter]
+                metric.add_sample(
+                    f"{metric.name}_total", dict(labels), self._totals[counter, labels]
+                )
+        return list(metrics.values())
 
     @contextmanager
     def share(self, *, seconds: float = 1.0) -> Iterator[None]:
@@ -104,11 +106,12 @@ class Collector(registry.Collector):
 
         @cache
         def counter(series: Series) -> Counter:
-            labels = dict(series)
-            return Counter(self._metric, _HELP, labels, registry=None).labels(*labels.values())
+            labels = dict(series[1])
+            made = Counter(f"{self._name}_{series[0]}", HELP[series[0]], labels, registry=None)
+            return made.labels(*labels.values()) if labels else made
 
         def write() -> None:
-            for series, events in growth.read().items():
+            for series, events in growth.read(only_changed=True).items():
                 counter(series).inc(events)
 
         def keep_writing() -> None:
@@ -116,13 +119,13 @@ class Collector(registry.Collector):
                 try:
                     write()
                 except Exception:
-                    logging.getLogger(__name__).exception("could not share %s", self._metric)
+                    logging.getLogger(__name__).exception("could not share %s", self._name)
 
         # Earlier events are left out: after a fork, every worker holds a copy of them.
         earlier = growth.read()
         leaving = threading.Event()
         writer = threading.Thread(target=keep_writing, name="fourfold-share", daemon=True)
-        with _sole_writer(self._metric, growth):
+        with _sole_writer(f"{self._name}_events", growth):
             for series in earlier:
                 counter(series)
             writer.start()
@@ -146,13 +149,3 @@ def _sole_writer(metric: str, growth: TallyGrowth) -> Iterator[None]:
         yield
     finally:
         del _sharing[key]
-
-
-def _check_name(argument: str, name: object) -> None:
-    if not isinstance(name, str):
-        raise TypeError(f"{argument} must be text, not {name!r}")
-    if not _NAME.fullmatch(name):
-        raise ValueError(
-            f"{argument}={name!r} is not a Prometheus name: use ASCII letters, digits and "
-            "underscores, and start with a letter"
-        )

@@ -1,0 +1,101 @@
+"""Reads two models' predictions of one truth, and keeps the rows that count for both."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold._api.counting import rows_for
+from fourfold._base import labels as _labels
+from fourfold._base.types import Array
+from fourfold._inputs import faults as _faults
+from fourfold._inputs.request import Request
+from fourfold._inputs.spec import checked
+
+_CODES = checked("confusion").core
+
+
+class Paired(NamedTuple):
+    """Classes, groups and clusters are codes. `None` is an option left out."""
+
+    truth: Array
+    a: Array
+    b: Array
+    repeats: Array | None
+    groups: Array | None
+    clusters: Array | None
+
+    def picked(self, rows: Any) -> Paired:
+        return Paired._make(None if column is None else column[rows] for column in self)
+
+    def joint_cells(self) -> Paired:
+        """Each distinct row once, with how often it occurs."""
+        given = tuple(key for key in (self.groups, self.clusters, self.b) if key is not None)
+        table, classes, found, _, _ = _CODES.count((self.truth, self.a, None, self.repeats, given))
+        at, truth, a, repeats = table.occupied()
+        codes = np.array(classes, np.int64)
+        keys = (np.array(key, np.int64)[at if each is None else each[at]] for key, each in found)
+        groups, clusters = (None if key is None else next(keys) for key in self[-2:])
+        return Paired(codes[truth], codes[a], next(keys), repeats, groups, clusters)
+
+    def by_group(self) -> Iterator[tuple[int, Paired]]:
+        assert self.groups is not None
+        order = np.argsort(self.groups, kind="stable")
+        groups, starts = np.unique(self.groups[order], return_index=True)
+        for group, rows in zip(groups.tolist(), np.split(order, starts[1:]), strict=False):
+            own = self.picked(rows)
+            if own.clusters is not None:
+                own = own._replace(clusters=np.unique(own.clusters, return_inverse=True)[1])
+            yield group, own
+
+
+class _Read(NamedTuple):
+    truth: Array
+    predicted: Array
+    repeats: Array | None
+    keys: Array | None
+    skipped: Array | None
+    labels: tuple[Hashable, ...]
+    classes: tuple[Hashable, ...] | None
+    negative: Hashable
+
+
+def paired(first: Request, second: Request, term: int) -> tuple[Paired, tuple[Hashable, ...]]:
+    """Also gives the groups' labels. The first's keys are groups, and the second's clusters."""
+    first.check_beside(second)
+    a, b = _read(first, term), _read(second, term)
+    if None not in (a.negative, b.negative) and not _labels.same([a.negative], [b.negative]):
+        advice = _faults.diagnose("binary", "", 0, b.negative, a.negative, second.spec).advice
+        raise ValueError(f"{second.names[1]} has {_labels.shown(b.negative)}{advice}")
+    rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys)
+    if skips := [each.skipped for each in (a, b) if each.skipped is not None]:
+        rows = rows.picked(np.flatnonzero(~np.logical_or.reduce(skips)))
+    if a.classes is not None and b.classes is not None and a.classes != b.classes:
+        known = _labels.positions(a.classes)
+        places = [known.setdefault(_labels.key(label), len(known)) for label in b.classes]
+        rows = rows._replace(b=np.array(places, np.uint32)[rows.b])
+    return rows, a.labels
+
+
+def _read(request: Request, term: int) -> _Read:
+    columns, classes, keys, negative, are_simple = request.run(
+        partial(request.spec.core.rows, term=term)
+    )
+    request.check_negative(negative)
+    request.check_classes(classes or ())
+    truth, predicted, repeats, owners, skipped = map(request.in_order, columns)
+    if truth is None:
+        truth, predicted = np.zeros(0, bool), np.zeros(0, float if request.spec.is_exact else bool)
+        owners = np.zeros(0, np.uint32) if keys else None
+    if request.spec.is_exact and predicted.size:
+        request.warn_if_rounded(max(np.fmax.reduce(predicted), -np.fmin.reduce(predicted)))
+    labels: tuple[Hashable, ...] = ()
+    if keys:
+        rows, places = rows_for(request, keys, are_simple)
+        labels = rows.labels
+        # A skipped row's code may be anything.
+        owners = owners if places is None or not labels else places.take(owners, mode="clip")
+    return _Read(truth, predicted, repeats, owners, skipped, labels, classes, negative)

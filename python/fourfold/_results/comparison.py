@@ -1,0 +1,107 @@
+"""One model against another."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NoReturn, TypeAlias, final
+
+import numpy as np
+
+from fourfold._base.public import public
+from fourfold._display.words import rate_text
+from fourfold._results import checks
+from fourfold._stats.delong import Estimate
+from fourfold._stats.metrics import SIGNED
+from fourfold._stats.proportions import Disagreements
+from fourfold._stats.units import Drawn
+from fourfold._storage import state as _state
+
+#: None where the difference is undefined.
+Evidence: TypeAlias = Disagreements | Estimate | Drawn | None
+
+MCNEMAR, DELONG = "McNemar's exact test", "DeLong's test"
+
+
+@final
+@public
+class Comparison:
+    """Model A against model B, from `compare`."""
+
+    __slots__ = ("_a", "_b", "_evidence", "_method")
+    _a: float
+    _b: float
+    _evidence: Evidence
+    _method: str
+
+    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
+        raise TypeError("a Comparison comes from compare(), compare_accuracy() or compare_auc()")
+
+    @property
+    def a(self) -> float:
+        """A's metric."""
+        return self._a
+
+    @property
+    def b(self) -> float:
+        """B's metric."""
+        return self._b
+
+    @property
+    def method(self) -> str:
+        """The name of the method behind the p-value and the interval."""
+        return self._method
+
+    @property
+    def difference(self) -> float:
+        """A's metric minus B's."""
+        return self._a - self._b if self._evidence is None else self._evidence.value
+
+    @property
+    def p_value(self) -> float:
+        """The chance of a difference this large, either way, between two equally good models."""
+        return math.nan if self._evidence is None else self._evidence.p_value()
+
+    def interval(self, *, level: float = 0.95) -> tuple[float, float]:
+        """A confidence interval of the difference."""
+        level = checks.level(level)
+        if isinstance(self._evidence, Drawn):
+            checks.draws(len(self._evidence.draws), None, level)
+        return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        evidence = self._evidence
+        fields: dict[str, Any] = {"test": None, "a": self._a, "b": self._b, "method": self._method}
+        if isinstance(evidence, Drawn):
+            numbers = evidence.value, evidence.limits
+            fields |= {"format": 2, "test": "draws", "evidence": numbers, "draws": evidence.draws}
+        elif isinstance(evidence, Disagreements):
+            fields |= {"test": "mcnemar", "evidence": tuple(evidence)}
+        elif evidence is not None and evidence.freedom is None:
+            fields |= {"test": "delong", "evidence": evidence[:3]}
+        elif evidence is not None:
+            fields |= {"format": 2, "test": "student", "evidence": tuple(evidence)}
+        return _state.reduced(type(self), fields)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        reader = _state.Reader(state)
+        test = reader.choice("test", (None, "mcnemar", "delong", "student", "draws"))
+        # The first release kept the evidence alone.
+        self._a, self._b = state.get("a", math.nan), state.get("b", math.nan)
+        self._method = state.get("method", DELONG if test == "delong" else MCNEMAR)
+        self._evidence, numbers = None, state.get("evidence", ())
+        if test == "mcnemar":
+            self._evidence = Disagreements(*numbers)
+        elif test == "draws":
+            self._evidence = Drawn(numbers[0], reader.array("draws", np.dtype(float)), numbers[1])
+        elif test is not None:
+            self._evidence = Estimate(*(*numbers, SIGNED) if test == "delong" else numbers)
+
+    def __repr__(self) -> str:
+        difference, p = (rate_text(value, 4, "g") for value in (self.difference, self.p_value))
+        return f"<Comparison: A minus B is {difference}, p = {p}>"
+
+
+def comparison_of(method: str, values: list[float], evidence: Evidence) -> Comparison:
+    made = object.__new__(Comparison)
+    made._method, (made._a, made._b), made._evidence = method, values, evidence
+    return made

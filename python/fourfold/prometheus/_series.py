@@ -1,0 +1,78 @@
+"""The time series of one result."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Any, TypeAlias
+
+import fourfold as ff
+from fourfold._results.bins import Bins
+from fourfold._results.body import body_of
+from fourfold._results.table import Table, rows_of
+from fourfold._stats.metrics import CELLS
+
+Labels: TypeAlias = tuple[tuple[str, str], ...]
+#: The end of a counter's name, and its (label, value) pairs.
+Series: TypeAlias = tuple[str, Labels]
+Values: TypeAlias = "Counter[Series]"
+
+HELP = {
+    "events": "Events in each cell of the confusion matrix, or in each bin of probabilities.",
+    "predicted": "The sum of the probabilities in each bin.",
+    "observed": "Events in each bin that were positive, or predicted rightly.",
+    "log_loss": "The sum of the finite log losses.",
+    "brier": "The sum of the squared errors.",
+    "impossible": "Events whose truth was given the probability 0, an infinite log loss.",
+}
+
+
+def label_names(result: Any) -> list[str]:
+    """The labels that come of a table's rows."""
+    if not isinstance(result, Table):
+        return []
+    rows = rows_of(result)
+    return [str(name) for name in rows.names] or ["class" if rows.kind == "classes" else "column"]
+
+
+def values(result: Any) -> Values:
+    """Keys that read the same as text share their series."""
+    found: Values = Counter()
+    names = label_names(result)
+    for label in result.labels if names else [()]:
+        keys = (label,) if len(names) == 1 else label
+        own = tuple(zip(names, ("" if key is None else text(key) for key in keys), strict=True))
+        for (counter, labels), value in _of_one(result[label] if names else result):
+            found[counter, own + labels] += value
+    return found
+
+
+def _of_one(result: Any) -> Iterator[tuple[Series, Any]]:
+    if isinstance(result, ff.Calibration):
+        yield from _of_bins(body_of(result))
+    elif isinstance(result, ff.Counts):
+        yield from ((("events", (("cell", cell),)), getattr(result, cell)) for cell in CELLS)
+    else:
+        if isinstance(result, ff.Confusion):
+            label, rows, table = "class", result.labels, result.per_class
+        else:
+            label, rows, table = "threshold", result.thresholds.tolist(), result
+        texts = list(map(text, rows))
+        for cell in CELLS:
+            for row, count in zip(texts, getattr(table, cell).tolist(), strict=True):
+                yield ("events", ((label, row), ("cell", cell))), count
+
+
+def _of_bins(bins: Bins) -> Iterator[tuple[Series, Any]]:
+    for counter in "events", "predicted", "observed":
+        sums = bins.dense(bins.rows if counter == "events" else bins.sums(counter), 0)[0]
+        for edge, value in zip(bins.edges[1:].tolist(), sums.tolist(), strict=True):
+            yield (counter, (("bin", text(edge)),)), value
+    for counter in "log_loss", "brier", "impossible":
+        yield (counter, ()), float(bins.sums(counter).sum())
+
+
+def text(value: Hashable) -> str:
+    # One value that is not valid UTF-8 would fail the whole scrape.
+    raw = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    return raw.decode(errors="backslashreplace")

@@ -1,0 +1,112 @@
+//! How a cell crosses to Python: as its rows, and a few floats for whatever else it holds.
+
+use numpy::Element;
+use pyo3::prelude::*;
+
+use super::tables::Cells;
+use crate::accumulator::{Accumulator, Losses, Repeats, Sum, Terms};
+use crate::ranking::Ranked;
+use crate::table::Occupied;
+
+/// The rows of a cell, or their weight.
+pub trait Cell: Ranked + Element + for<'py> IntoPyObject<'py> + 'static {
+    fn wrapped(cells: Occupied<Self>) -> Cells;
+    fn of_whole(rows: i64) -> Self;
+    /// `None` for whole cells.
+    const OF_WEIGHT: Option<fn(f64) -> Self>;
+}
+
+impl Cell for i64 {
+    fn wrapped(cells: Occupied<Self>) -> Cells {
+        Cells::Whole(cells)
+    }
+    fn of_whole(rows: i64) -> Self {
+        rows
+    }
+    const OF_WEIGHT: Option<fn(f64) -> Self> = None;
+}
+
+impl Cell for f64 {
+    fn wrapped(cells: Occupied<Self>) -> Cells {
+        Cells::Weighted(cells)
+    }
+    fn of_whole(rows: i64) -> Self {
+        rows as f64
+    }
+    const OF_WEIGHT: Option<fn(f64) -> Self> = Some(|weight| weight);
+}
+
+pub trait Crosses: Accumulator {
+    type Rows: Cell;
+    const EXTRAS: usize = 0;
+
+    /// Writes the extras.
+    fn split(self, extras: &mut [f64]) -> Self::Rows;
+    /// Extras that are not there are 0.
+    fn joined(rows: Self::Rows, extras: &[f64]) -> Self;
+    /// What one event brings.
+    fn event(_terms: Terms, _weight: f64) -> Self::Amount {
+        Self::Amount::default()
+    }
+}
+
+macro_rules! whole {
+    ($($type:ty),+) => {$(
+        impl Crosses for $type {
+            type Rows = i64;
+
+            fn split(self, _: &mut [f64]) -> i64 {
+                self.value()
+            }
+            fn joined(rows: i64, _: &[f64]) -> Self {
+                Self::from_value(rows)
+            }
+        }
+    )+};
+}
+whole!(i64, Repeats);
+
+impl Crosses for Sum {
+    type Rows = f64;
+    const EXTRAS: usize = 1;
+
+    fn split(self, extras: &mut [f64]) -> f64 {
+        extras[0] = self.remainder();
+        self.value()
+    }
+    fn joined(weight: f64, extras: &[f64]) -> Self {
+        Self::with_remainder(weight, extras.first().copied().unwrap_or_default())
+    }
+    fn event(_: Terms, weight: f64) -> f64 {
+        weight
+    }
+}
+
+/// The four sums, their remainders, the two sums of squares, and the impossible rows.
+pub const LOSSES: usize = 11;
+
+impl<A: Crosses> Crosses for Losses<A> {
+    type Rows = A::Rows;
+    const EXTRAS: usize = LOSSES + A::EXTRAS;
+
+    fn split(self, extras: &mut [f64]) -> A::Rows {
+        let Losses { sums, errors, squares, impossible, .. } = self.value();
+        let floats = sums.into_iter().chain(errors).chain(squares).chain([impossible]);
+        extras.iter_mut().zip(floats).for_each(|(extra, float)| *extra = float);
+        self.rows.split(&mut extras[LOSSES..])
+    }
+    fn joined(rows: A::Rows, extras: &[f64]) -> Self {
+        let (&[a, b, c, d, ref errors @ .., e, f, impossible], rest) =
+            extras.split_first_chunk().unwrap_or((&[0.0; LOSSES], &[]));
+        Self {
+            sums: [a, b, c, d],
+            errors: *errors,
+            squares: [e, f],
+            impossible,
+            rows: A::joined(rows, rest),
+        }
+    }
+    fn event(terms: Terms, weight: f64) -> Self::Amount {
+        (terms, A::event(terms, weight))
+    }
+}

@@ -1,0 +1,56 @@
+//! A ranking of its own for each class against the rest, which mostly fits in cache.
+
+use super::partition::{Splitter, bucket_ends, join};
+use super::{Ranking, SORT_BYTES};
+use crate::accumulator::{Accumulator, whole_total};
+use crate::axis::{Predicts, each_class};
+use crate::base::error::Result;
+use crate::base::memory;
+use crate::base::number::Real;
+use crate::base::threads::{self, Output};
+use crate::column::Score;
+use crate::scan::Inputs;
+
+pub fn one_vs_rest<F: Real + Score, A: Accumulator>(
+    predicts: &Predicts,
+    inputs: &Inputs,
+) -> Result<Vec<Ranking<F, A, ()>>> {
+    let matrix = inputs.prediction.matrix(predicts.listed().map_or(0, |all| all.end() - 1))?;
+    let ends = (0..matrix.classes()).map(|class| {
+        bucket_ends::<F>(matrix.scores(), matrix.rows(), |row| matrix.position(row, class))
+    });
+    let ends = ends.collect::<Result<Vec<_>>>()?;
+    let (buckets, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
+        |rows| {
+            let splitters = ends.iter().map(|ends| Splitter::new(ends, rows.len()));
+            let (mut splitters, mut places) = (splitters.collect::<Result<Vec<_>>>()?, Vec::new());
+            let findings = each_class::<F, A>(predicts, inputs, rows, |rows| {
+                splitters[rows.class].add(rows, &[], &mut places)
+            })?;
+            Ok((memory::collect(splitters.into_iter().map(Splitter::buckets))?, findings))
+        },
+        |(buckets, findings), (later, found)| {
+            buckets.iter_mut().zip(later).for_each(|(buckets, later)| join(buckets, later));
+            findings.merge(found)
+        },
+    )?;
+    whole_total(findings.repeats)?;
+    each_ranking(buckets, inputs.rows().saturating_mul(SORT_BYTES), |buckets| {
+        Ranking::of(buckets, inputs.rows(), 1, |sorter, pieces| sorter.sort(pieces))
+    })
+}
+
+/// Does work that is as long as reading `bytes` on each item: side by side, unless each is long
+/// enough for threads of its own.
+pub fn each_ranking<T: Send, R: Send>(
+    items: Vec<T>,
+    bytes: usize,
+    work: impl Fn(T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let threads = threads::worth(bytes.saturating_mul(items.len())) / threads::worth(bytes);
+    let mut outputs = memory::collect(items.iter().map(|_| None))?;
+    threads::for_each(threads, items.into_iter().zip(&mut outputs), |(), (item, output)| {
+        work(item).map(|done| *output = Some(done))
+    })?;
+    memory::collect(outputs.into_iter().flatten())
+}
