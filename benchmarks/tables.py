@@ -32,12 +32,13 @@ class Table(Generic[Case]):
 
 @dataclass(frozen=True)
 class Reading:
-    """A figure in seconds or bytes, and the most that it may be."""
+    """A figure, and the most and the least that it may be."""
 
     what: str
     value: float
     show: Callable[[float], str]
     limit: float | None = None
+    least: float = 0
 
 
 def figure(value: float) -> str:
@@ -78,7 +79,10 @@ def _reading_line(reading: Reading) -> Line:
     cells = [reading.what, reading.show(reading.value)]
     if reading.limit is None:
         return [*cells, "", ""]
-    return [*cells, reading.show(reading.limit), MET if reading.value <= reading.limit else MISSED]
+    limits = f"{reading.show(reading.least)} to " * (reading.least > 0) + reading.show(
+        reading.limit
+    )
+    return [*cells, limits, MET if reading.least <= reading.value <= reading.limit else MISSED]
 
 
 def speed_table(title: str, rows: Mapping[str, Callable[[], Race]]) -> Table[Race]:
@@ -90,7 +94,7 @@ def limit_table(
 ) -> Table[list[Reading]]:
     return Table(
         title,
-        ("what", "measured", "at most"),
+        ("what", "measured", "limit"),
         rows,
         lambda readings, _: [_reading_line(reading) for reading in readings],
     )

@@ -67,6 +67,13 @@ def assert_curve(s, curve):
     assert cell_rows(s) == [point for _, point in curve]
 
 
+def assert_calibration(k, expected, tolerance=1e-12):
+    for name, value in expected.items():
+        np.testing.assert_allclose(
+            getattr(k, name), value, tolerance, tolerance / 100, err_msg=name
+        )
+
+
 @contextlib.contextmanager
 def refused(kind, *facts, row=None):
     """The block raises `kind`, and the message holds each fact as a whole word or number."""

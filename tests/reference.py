@@ -7,6 +7,7 @@ None and NaN are missing; refusing bad input is the package's job, and is tested
 import math
 import struct
 from collections import defaultdict
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -345,3 +346,57 @@ def cheapest(curve, fp, fn):
         return -(Fraction(fp) * cells.fp + Fraction(fn) * cells.fn), cells.tp, threshold
 
     return max(_from_nothing_flagged(curve), key=rank)
+
+
+def predicted_class(scores, truth=None, top_k=1):
+    """The first of the highest scores, or the truth if that is among the `top_k` highest."""
+    ranked = sorted(range(len(scores)), key=lambda at: (-scores[at], at))
+    return truth if truth in ranked[:top_k] else ranked[0]
+
+
+def _forecast(truth, given, logits):
+    """The probability that is binned, whether it came true, the truth's own, and the squared error."""
+    if not isinstance(given, tuple):
+        p = 1 / (1 + (-Decimal(given)).exp()) if logits else Decimal(given)
+        return p, bool(truth), p if truth else 1 - p, (p - truth) ** 2
+    shares = list(map(Decimal, given))
+    if logits:
+        odds = [(each - max(shares)).exp() for each in shares]
+        shares = [each / sum(odds) for each in odds]
+    error = sum((share - (at == truth)) ** 2 for at, share in enumerate(shares))
+    return max(shares), predicted_class(given) == truth, shares[truth], error
+
+
+def _log_loss(truth, given, logits, own):
+    if not logits:
+        return -own.ln()
+    # Far out, the probability is too small even for a decimal.
+    scores = list(map(Decimal, given if isinstance(given, tuple) else (0, given)))
+    highest = max(scores)
+    return highest - scores[truth] + sum((each - highest).exp() for each in scores).ln()
+
+
+def calibration(found, edges, *, logits=False, bits=64, digits=40):
+    """From pairs of a truth and a probability, or a tuple of them, in decimals of many digits."""
+    inner = [Decimal(edge if logits else rounded(edge, bits)) for edge in edges[1:-1]]
+    bins = [[Decimal(0)] * 3 for _ in edges[1:]]
+    losses = {"log_loss": Decimal(0), "brier": Decimal(0)}
+    with localcontext(prec=digits, traps=[]):
+        for (truth, given), rows in found.items():
+            weight = Decimal(rows.numerator) / rows.denominator
+            p, happened, own, error = _forecast(int(truth), given, logits)
+            sums = bins[sum(edge < p for edge in inner)]
+            sums[:] = sums[0] + weight, sums[1] + weight * p, sums[2] + weight * happened
+            losses["brier"] += weight * error
+            losses["log_loss"] += weight and weight * _log_loss(int(truth), given, logits, own)
+        total = sum(rows for rows, _, _ in bins)
+        numbers = {name: loss / total for name, loss in losses.items()} | {
+            "total": total,
+            "ece": sum(abs(said - seen) for _, said, seen in bins) / total,
+            "mce": max(abs(said - seen) / rows for rows, said, seen in bins if rows),
+        }
+        return {name: float(value) for name, value in numbers.items()} | {
+            "rows": [float(rows) for rows, _, _ in bins],
+            "predicted": [float(said / rows) for rows, said, _ in bins],
+            "observed": [float(seen / rows) for rows, _, seen in bins],
+        }

@@ -198,8 +198,7 @@ def test_the_printed_threshold_gives_the_same_counts(report, score_type, scale):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_groups_weights_and_batches_agree_with_the_library(report, monkeypatch, weighted):
-    monkeypatch.setattr("fourfold.cli._scan.BATCH_ROWS", 90)
+def test_groups_and_weights_agree_with_the_library(report, weighted):
     random = np.random.default_rng(0)
     y, p = random.integers(2, size=(2, 600))
     s, w = random.integers(40, size=(2, 600)) / 8

@@ -204,10 +204,9 @@ def test_groups_change_no_figure_for_the_whole_file(report, monkeypatch, keys, o
     many, s = random.integers(12, size=(2, 200))
     file = table(y=y, p=p, many=many, s=s / 8, g=random.choice(keys, 200))
     whole = report.json(file, f"{options} {weight} --missing drop")
-    monkeypatch.setattr("fourfold.cli._scan.BATCH_ROWS", 7)
     grouped = report.json(file, f"{options} {weight} --missing drop --by g")
     groups = grouped.pop("groups")
-    assert grouped == whole
+    assert grouped == whole | {"too_small": []}
     assert (groups[-1]["label"], sum(each["rows"] for each in groups)) == (None, whole["rows"])
 
 

@@ -154,7 +154,7 @@ def test_an_unforeseen_error_is_not_a_failed_requirement(monkeypatch, capsys):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr("fourfold.cli._report.measure", run_out_of_memory)
+    monkeypatch.setattr("fourfold.cli._report.Evaluation", run_out_of_memory)
     assert main(["report", str(EXAMPLE), *OPTIONS]) == 2
     assert "MemoryError" in capsys.readouterr().err
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,7 @@ _Source: TypeAlias = NDArray[Any] | list[Any] | Arrow | tuple[Any, ...]
 _Sources: TypeAlias = tuple[Any, Any, _Source | None, _Source | None, tuple[_Source, ...]]
 # Cells are always in the order tn, fp, fn, tp.
 _Cells: TypeAlias = tuple[float, float, float, float]
+_Thresholds = TypeVar("_Thresholds", float, NDArray[np.float64])
 _Integers: TypeAlias = NDArray[np.int64]
 _Labels: TypeAlias = tuple[Hashable, ...]
 _Shape: TypeAlias = tuple[int, ...]

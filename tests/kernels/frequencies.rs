@@ -13,7 +13,13 @@ use crate::support::*;
 
 fn each_table() -> [Predicts; 5] {
     let grid = Predicts::Grid(vec![1.0, 0.5]);
-    [Predicts::TwoClasses, Predicts::Threshold(0.5), grid, Predicts::Classes(None), listed(&[1, 0])]
+    [
+        Predicts::TwoClasses,
+        Predicts::Thresholds(vec![0.5]),
+        grid,
+        Predicts::Classes(None),
+        listed(&[1, 0]),
+    ]
 }
 
 #[test]

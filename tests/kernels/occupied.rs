@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use fourfold::accumulator::Value;
-use fourfold::base::error::Error;
+use fourfold::accumulator::{Accumulator, Value};
 use fourfold::base::label::DROPPED;
 use fourfold::table::{Occupied, Shape};
 
@@ -41,7 +40,8 @@ fn check_sums<V: Value>(value: fn(i64) -> V) {
             expected.retain(|index, _| !index.contains(&DROPPED));
             let parts =
                 parts.iter().map(|(part, moves)| (part, moves.each_ref().map(Option::as_deref)));
-            let sum = Occupied::sum(shape, parts).unwrap();
+            let add = |sum: &mut V::Total, rows| sum.add(Accumulator::from_value(rows));
+            let sum = Occupied::sum(shape, parts, add).unwrap().finished();
             let found = sum.cells().iter().map(|&(index, rows)| (index, rows.to_f64()));
             assert_rows(&Vec::from_iter(found), &Vec::from_iter(expected));
         }
@@ -58,16 +58,12 @@ fn sums_tables_that_are_moved_joined_or_dropped() {
 fn refuses_a_table_or_a_move_outside_the_sum() {
     let part = Occupied::new([1, 2, 3], vec![([0, 1, 2], 1i64)]).unwrap();
     for moves in [None, Some(&[0, 1][..]), Some(&[0, 1, 2])] {
-        assert!(is_malformed(Occupied::sum([1, 2, 2], [(&part, [None, None, moves])].into_iter())));
+        assert!(is_malformed(Occupied::sum(
+            [1, 2, 2],
+            [(&part, [None, None, moves])].into_iter(),
+            i64::add
+        )));
     }
-}
-
-#[test]
-fn refuses_a_sum_past_i64_even_if_it_wraps_to_a_count() {
-    let part = Occupied::new([1, 1, 1], vec![([0; 3], i64::MAX)]).unwrap();
-    let sum = |parts| Occupied::sum([1, 1, 1], std::iter::repeat_n((&part, [None; 3]), parts));
-    assert_eq!(sum(1).unwrap().cells(), part.cells());
-    assert!(matches!(sum(3), Err(Error::TooManyRows(rows)) if rows == 3 * i64::MAX as u128));
 }
 
 fn check_per_class<V: Value>(value: fn(i64) -> V) {

@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use fourfold::accumulator::Sum;
+use fourfold::accumulator::{Accumulator, Sum};
 use fourfold::base::error::Result;
-use fourfold::table::{Index, Occupied, Table};
-use fourfold::tally::{SLICES, Tally};
+use fourfold::table::{Index, Occupied};
+use fourfold::tally::{Events, SLICES, Tally};
 
 use crate::support::{draw, occupied};
 
@@ -25,11 +25,12 @@ fn sorted(cells: Result<Occupied<i64>>) -> BTreeMap<Index, i64> {
 
 #[test]
 fn follows_a_list_of_its_events() {
+    let ids = [7, 3, 11];
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);
         // Dense and sparse in turn.
-        let shape = [[1, 2, 3], [1, 100_000, 100_000]][seed as usize % 2];
-        let (mut tally, mut events) = (Tally::<i64>::new(shape), Vec::new());
+        let shape = [[3, 2, 3], [3, 100_000, 100_000]][seed as usize % 2];
+        let (mut tally, mut events) = (Tally::<i64>::new([shape[1], shape[2]]), Vec::new());
         let (mut now, mut since_reset) = (0, 0);
         for _ in 0..400 {
             let pause = if rng.u8(..40) == 0 { rng.u64(SLICES - 1..SLICES + 2) } else { 0 };
@@ -38,56 +39,63 @@ fn follows_a_list_of_its_events() {
             let window = naive(&events[since_reset..], (now + 1).saturating_sub(SLICES));
             match rng.u8(..60) {
                 0 => {
-                    assert_eq!(sorted(tally.reset(now)), window, "seed {seed}");
+                    assert_eq!(sorted(tally.read(now, &ids, Events::Taken)), window, "seed {seed}");
                     since_reset = events.len();
                 }
-                1..15 => assert_eq!(sorted(tally.snapshot(now)), window, "seed {seed}"),
+                1..15 => assert_eq!(sorted(tally.read(now, &ids, Events::Held)), window, "{seed}"),
+                15..35 => {
+                    let cell = shape.map(|end| end as u32 - rng.u32(1..3));
+                    let (id, own) = (ids[cell[0] as usize], [0, cell[1], cell[2]]);
+                    let is_known = events.iter().any(|event: &Event| event.1[0] == cell[0]);
+                    assert_eq!(tally.add(now, id, own, ()).unwrap(), is_known);
+                    events.extend(is_known.then_some((now, cell, 1)));
+                }
                 _ => {
-                    let mut position = |axis: usize| shape[axis] as u32 - rng.u32(1..3);
-                    let cells = draw(3, || [0, position(1), position(2)]);
-                    let counts = BTreeMap::from_iter(
-                        cells.into_iter().skip(rng.usize(..4)).map(|cell| (cell, rng.i64(1..9))),
-                    );
-                    let mut table = Table::new(0);
-                    let finished = Occupied::new(shape, Vec::from_iter(counts.clone())).unwrap();
-                    table.merge(shape, &finished, [None; 3]).unwrap();
-                    match rng.u8(..3) {
-                        0 => tally.merge(now, &finished).unwrap(),
-                        1 => tally.merge(now, &table).unwrap(),
-                        _ => {
-                            for (&cell, &count) in &counts {
-                                (0..count).for_each(|_| tally.add(now, cell, ()).unwrap());
-                            }
-                        }
-                    }
+                    let cell = || (shape.map(|end| end as u32 - rng.u32(1..3)), rng.i64(1..9));
+                    let counts = Vec::from_iter(BTreeMap::from_iter(draw(3, cell)));
+                    tally.merge(now, &ids, &Occupied::new(shape, counts.clone()).unwrap()).unwrap();
                     events.extend(counts.into_iter().map(|(cell, count)| (now, cell, count)));
                 }
             }
-            assert_eq!(sorted(tally.lifetime()), naive(&events, 0), "seed {seed}");
+            assert_eq!(sorted(tally.read(now, &ids, Events::Ever)), naive(&events, 0), "{seed}");
         }
     }
 }
 
 #[test]
 fn an_event_from_a_clock_that_lags_joins_the_newest_slice() {
-    let mut tally = Tally::new([1, 2, 2]);
+    let mut tally = Tally::new([2, 2]);
     for now in [10, 9, 9] {
-        tally.add(now, [0; 3], ()).unwrap();
+        tally.merge(now, &[0], &Occupied::of_four([1, 0, 0, 0])).unwrap();
     }
-    assert_eq!(sorted(tally.snapshot(0)), [([0; 3], 3)].into());
-    assert_eq!(sorted(tally.snapshot(9 + SLICES)), [([0; 3], 3)].into());
-    assert_eq!(sorted(tally.snapshot(10 + SLICES)), [].into());
+    assert_eq!(sorted(tally.read(0, &[0], Events::Held)), [([0; 3], 3)].into());
+    assert_eq!(sorted(tally.read(9 + SLICES, &[0], Events::Held)), [([0; 3], 3)].into());
+    assert_eq!(sorted(tally.read(10 + SLICES, &[0], Events::Held)), [].into());
 }
 
 #[test]
 fn merged_weights_age_out_with_their_slice() {
-    let mut tally = Tally::<Sum>::new([1, 2, 2]);
-    let batch = Occupied::new([1, 2, 2], vec![([0, 1, 1], 0.5), ([0, 0, 1], 2.0)]).unwrap();
-    tally.add(0, [0, 1, 1], 0.25).unwrap();
-    tally.merge(0, &batch).unwrap();
-    tally.merge(1, &batch).unwrap();
+    let mut tally = Tally::<Sum>::new([2, 2]);
+    let weights = vec![([0, 0, 1], Sum::from_value(2.0)), ([0, 1, 1], Sum::from_value(0.5))];
+    let batch = Occupied::new([1, 2, 2], weights).unwrap();
+    tally.merge(0, &[0], &batch).unwrap();
+    tally.add(0, 0, [0, 1, 1], 0.25).unwrap();
+    tally.merge(1, &[0], &batch).unwrap();
     let all = [([0, 0, 1], 4.0), ([0, 1, 1], 1.25)];
-    assert_eq!(occupied(&tally.snapshot(1).unwrap()), all);
-    assert_eq!(occupied(&tally.snapshot(SLICES).unwrap()), batch.cells());
-    assert_eq!(occupied(&tally.lifetime().unwrap()), all);
+    let mut read = |now, events| occupied(&tally.read(now, &[0], events).unwrap());
+    assert_eq!(read(1, Events::Held), all);
+    assert_eq!(read(SLICES, Events::Held), occupied(&batch));
+    assert_eq!(read(SLICES, Events::Ever), all);
+}
+
+#[test]
+fn only_an_empty_group_is_evicted_and_it_leaves_with_its_events() {
+    let mut tally = Tally::new([2, 2]);
+    for now in 0..2 {
+        tally.merge(now, &[now], &Occupied::of_four([0, 0, 0, 5])).unwrap();
+    }
+    assert!(tally.evict(SLICES - 1, None).unwrap().0.is_empty());
+    let (ids, events) = tally.evict(SLICES, None).unwrap();
+    assert_eq!((ids, events.cells()), (vec![0], &[([0, 1, 1], 5)][..]));
+    assert!(!tally.add(SLICES, 0, [0; 3], ()).unwrap());
 }

@@ -22,7 +22,7 @@ fn naive(rows: impl Iterator<Item = (bool, bool, f64)>) -> [f64; 4] {
 }
 
 fn count<M: Measured>(inputs: &Case, threshold: Option<f64>) -> Result<Filled<M>> {
-    inputs.fill(&threshold.map_or(Predicts::TwoClasses, Predicts::Threshold))
+    inputs.fill(&threshold.map_or(Predicts::TwoClasses, |only| Predicts::Thresholds(vec![only])))
 }
 
 /// A label to ignore, though it never occurs, rules the short cuts out.

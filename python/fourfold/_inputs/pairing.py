@@ -16,8 +16,11 @@ def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> tuple[int, ...]:
     if truth.shape != prediction.shape and squeezed(truth.shape) != squeezed(prediction.shape):
-        one_for_each_class = prediction.shape[:-1] == truth.shape != ()
-        hint = f" (for one column a class, pick one, as in {names[1]}[:, 1], or take the argmax)"
+        one_for_each_class = len(prediction.shape) == len(truth.shape) + 1
+        hint = (
+            " (with a score for each class, pass class_axis= to confusion, sweep or calibration, or "
+            f"pick one column, as in {names[1]}[:, 1])"
+        )
         raise ValueError(
             f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; rows pair "
             "by position and nothing is broadcast, so give both one shape"

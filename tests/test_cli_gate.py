@@ -1,0 +1,186 @@
+"""`fourfold report` as a release gate: folders, baselines, groups, clusters and Markdown."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import fourfold as ff
+import numpy as np
+import pytest
+from fourfold.cli import main
+from test_cli import cells, report, table  # noqa: F401
+
+# ruff: noqa: F811
+duckdb = pytest.importorskip("duckdb")
+
+RNG = np.random.default_rng(6)
+ROWS = 3000
+Y, USER = RNG.integers(0, 2, ROWS), RNG.integers(0, 150, ROWS)
+REGION = RNG.choice(["north", "south", "west"], ROWS, p=[0.45, 0.4, 0.15])
+DEVICE = RNG.choice(["ios", "web"], ROWS)
+# The new model is better overall, and worse in the west.
+OLD, NEW = (
+    (1 / (1 + np.exp(RNG.normal(size=ROWS) - skill * (Y - 0.5)))).round(3)
+    for skill in (1.5, np.where(REGION == "west", 0.3, 2.8))
+)
+COLUMNS = {"y": Y, "old": OLD, "new": NEW, "region": REGION, "device": DEVICE, "user": USER}
+FILE = table(**COLUMNS)
+SCORES = "--true y --score new --threshold 0.5"
+
+
+def partitioned(folder, layout="parquet"):
+    (folder.parent / "all.csv").write_text(FILE)
+    duckdb.sql(
+        f"COPY (FROM '{folder.parent / 'all.csv'}') TO '{folder}' "
+        f"(FORMAT {layout}, PARTITION_BY (region, device))"
+    )
+    (folder / "_SUCCESS").touch()
+    (folder / ".part-0.crc").write_text("not data")
+    return folder
+
+
+@pytest.mark.parametrize("layout", ["parquet", "csv"])
+def test_a_partitioned_folder_is_its_rows(report, layout):
+    options = f"{SCORES} --baseline old --by region --by device"
+    found = report.json(partitioned(report.folder / "scored", layout), options)
+    assert found == report.json(FILE, options)
+    expected = ff.count(Y, NEW, threshold=0.5, by={"region": REGION, "device": DEVICE})
+    assert [tuple(each["label"]) for each in found["groups"]] == list(expected.labels)
+    assert [each["f1"] for each in found["groups"]] == expected.f1.tolist()
+
+
+def test_files_are_read_by_name_whatever_their_order_and_types(report):
+    folder = report.folder / "parts"
+    folder.mkdir()
+    duckdb.sql("SELECT true AS y, 1 AS p").write_parquet(str(folder / "a.parquet"))
+    duckdb.sql("SELECT 'x' AS z, '0' AS p, 1.0 AS y").write_parquet(str(folder / "b.parquet"))
+    (folder / "c.csv").write_text("P;Y\n1;0\n1;0\n")
+    assert cells(report.json(folder, "--true y --pred p")) == [1, 2, 1, 0]
+    others = [str(folder / name) for name in ("b.parquet", "c.csv")]
+    assert main(["report", *others, "--true=y", "--pred=p", "--require=fp>=2"]) == 0
+    report._capture.readouterr()
+    duckdb.sql("SELECT 1 AS y, 1 AS q").write_parquet(str(folder / "d.parquet"))
+    assert re.search("d.parquet.*no column 'p'", report.error(folder, "--true y --pred p"))
+    duckdb.sql("SELECT 1 AS y, NULL::INT AS p").write_parquet(str(folder / "d.parquet"))
+    assert re.search("row 0 .*d.parquet.*missing", report.error(folder, "--true y --pred p"))
+
+
+def test_an_empty_folder_and_a_file_given_twice_are_refused(report):
+    (folder := report.folder / "none").mkdir()
+    (folder / "_SUCCESS").touch()
+    assert "no data files" in report.error(folder, "--true y --pred p")
+    (folder / "a.csv").write_text("y,p\n1,1\n")
+    assert main(["report", str(folder), str(folder / "a.csv"), "--true=y", "--pred=p"]) == 2
+    assert "twice" in report._capture.readouterr().err
+
+
+@pytest.mark.parametrize("cluster", [False, True])
+def test_changes_and_intervals_are_the_librarys(report, cluster):
+    options = f"{SCORES} --baseline old --baseline-threshold 0.6" + " --cluster user" * cluster
+    found = report.json(FILE, options)
+    for name, change in found["changes"].items():
+        cuts = (0.5, 0.6) if hasattr(ff.Counts, name) else None
+        r = ff.compare(Y, NEW, OLD, name, threshold=cuts, cluster=USER if cluster else None)
+        assert [change[key] for key in ("value", "baseline", "change")] == pytest.approx(
+            [r.a, r.b, r.difference]
+        )
+        assert change["interval"] == pytest.approx(r.interval(), abs=0.003)
+    counts = ff.count(Y, NEW, threshold=0.5, by=USER)
+    ends = counts.clustered_interval("recall") if cluster else counts.overall.interval("recall")
+    assert found["intervals"]["recall"] == pytest.approx(ends, abs=0.003)
+    assert found["log_loss"] == pytest.approx(ff.calibration(Y, NEW).log_loss)
+
+
+def test_frequencies_and_an_ignored_label(report):
+    options = "--true y --pred p --by g"
+    rows = report.json(table(y="111100", p="111001", g="aaabbb"), options)
+    counted = table(y="1100x1", p="1001x1", g="abbbbc", n=[3, 1, 1, 1, 5, 0])
+    assert report.json(counted, f"{options} --frequency n --ignore-label x") == rows
+    for bad in "1.5", "-1":
+        error = report.error(table(y="10", p="10", n=["1", bad]), "--true y --pred p --frequency n")
+        assert "line 3" in error
+
+
+def outcomes(report, file, options, *more):
+    outcome = report.run(file, options, "--format=json", *more)
+    found = json.loads(outcome.out)
+    assert outcome.status == int(not all(each["met"] for each in found["requirements"]))
+    return found
+
+
+def test_each_kind_of_requirement(report):
+    counts = ff.count(Y, NEW, threshold=0.5, by=REGION)
+    change = ff.compare(Y, NEW, OLD, "accuracy", threshold=0.5)
+    expected = {
+        "recall.low": counts.overall.interval("recall")[0],
+        "fpr.high": counts.overall.interval("fpr")[1],
+        "fpr.gap": counts.gap("fpr").difference,
+        "accuracy.change": change.difference,
+        "accuracy.change.low": change.interval()[0],
+        "flagged": counts.overall.flagged,
+        "lift": counts.overall.lift,
+        "ece": ff.calibration(Y, NEW).ece,
+    }
+    required = [f"--require={name}>=0" for name in expected]
+    found = outcomes(report, FILE, f"{SCORES} --baseline old --by region", *required)
+    assert [each["value"] for each in found["requirements"]] == pytest.approx([*expected.values()])
+
+
+def test_small_groups_are_listed_and_not_judged(report):
+    file = table(y="1111110", p="1111000", g="aabbcdd")
+    options = "--true y --pred p --by g --require-each recall>=0.8 --require recall.gap<=0.1"
+    each, gap = outcomes(report, file, options)["requirements"]
+    assert (each["failed"], gap["value"]) == (["c", "d"], 1)
+    found = outcomes(report, file, f"{options} --min-support 2")
+    assert found["too_small"] == ["c", "d"]
+    assert [each["met"] for each in found["requirements"]] == [True, True]
+    found = outcomes(report, file, f"{options} --min-support 3")
+    assert [each["met"] for each in found["requirements"]] == [False, False]
+
+
+def test_a_gate_never_passes_by_accident(report):
+    file = table(y="1100", p="1100", g="aabb")
+    for requirement in "--require-each recall>=0", "--require recall.gap<=1":
+        assert report.run(file, f"--true y --pred p --by g {requirement}").status == 1
+    for mistake in (
+        "--require recal>=0",
+        "--require recall.lo>=0",
+        "--require f1.change>=0",
+        "--require f1.gap<=1",
+        "--require-each f1>=0",
+        "--require log_loss<=9",
+        "--baseline q",
+    ):
+        report.error(file, f"--true y --pred p {mistake}")
+    assert "0 to 1" in report.error(table(y="10", s="30"), "--true y --score s --require brier<9")
+
+
+def test_labels_stay_text_in_markdown(report):
+    markdown = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
+    names = ["a|b", "<img src=x>", "[x](y)", "*b*", "`c`", "@team", "#1", "a\\|b"]
+    file = table(y=[1] * 8, p=[0] * 8, old=[1] * 8, g=names)
+    options = "--true y --pred p --baseline old --by g --format markdown --require-each recall>=1"
+    tokens = [each for each in markdown.parse(report.run(file, options).out) if each.children]
+    kinds = {child.type for each in tokens for child in each.children}
+    assert not kinds & {"html_inline", "link_open", "image", "em_open"}
+    texts = {"".join(child.content for child in each.children) for each in tokens}
+    assert set(names) <= {text.replace("\u2060", "") for text in texts}
+
+
+def test_html_has_the_group_and_reliability_plots(report):
+    pytest.importorskip("matplotlib")
+    page = report.text(FILE, f"{SCORES} --baseline old --by region --format html")
+    assert {"Reliability curve", "recall of each group"} <= set(re.findall('alt="([^"]+)"', page))
+
+
+def test_the_manuals_ci_job_blocks_a_model_that_is_worse_in_one_segment(report, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "gate.md").read_text(encoding="utf-8")
+    command = re.search(r"(?s)```yaml.*?(fourfold report .*?) *>> ", page)[1].replace("\\\n", " ")
+    partitioned(report.folder / "scored")
+    monkeypatch.chdir(report.folder)
+    assert main(shlex.split(command)[1:]) == 1
+    out, err = report._capture.readouterr()
+    assert re.findall(r"requirement failed: (.*)", err) == ["f1.change.high>=0 (in 'west')"]
+    for line in re.search(r"(?s)```markdown\n(.*?)```", page)[1].splitlines():
+        assert line in out.splitlines()

@@ -1,0 +1,146 @@
+"""`compare` for any metric, by group and with clusters, and `clustered_interval`."""
+
+import importlib
+import math
+import pickle
+from operator import attrgetter
+from pathlib import Path
+
+import fourfold as ff
+import numpy as np
+import pytest
+from checks import refused
+
+RNG = np.random.default_rng(15)
+Y = RNG.random(600) < 0.4
+A, B = ((Y * lead + RNG.random(600)).clip(0.01, 1.3) / 1.31 for lead in (0.5, 0.2))
+CLASSES = RNG.integers(0, 4, 600)
+GUESSES = [np.where(RNG.random(600) < p, CLASSES, RNG.integers(0, 4, 600)) for p in (0.7, 0.4)]
+USERS = RNG.integers(0, 80, 600)
+
+TWO = (Y, A, B), {"threshold": 0.5}, ff.count
+MANY = (CLASSES, *GUESSES), {}, ff.confusion
+METRICS = {
+    **dict.fromkeys(("f1", "recall", "tp", "lift", "mcc", "accuracy"), TWO),
+    **dict.fromkeys(("macro.f1", "weighted.precision", "kappa", "balanced_accuracy"), MANY),
+    **dict.fromkeys(("roc_auc", "average_precision"), ((Y, A, B), {}, ff.sweep)),
+    **dict.fromkeys(("log_loss", "brier"), ((Y, A, B), {}, ff.calibration)),
+}
+every_metric = pytest.mark.parametrize("metric", METRICS)
+with_and_without_clusters = pytest.mark.parametrize("cluster", [None, USERS], ids=["rows", "users"])
+
+
+def figures(r):
+    return [r.a, r.b, r.difference, r.p_value, *r.interval()]
+
+
+@every_metric
+@with_and_without_clusters
+def test_each_side_is_its_verbs_value_and_the_better_model_wins(metric, cluster):
+    (y, a, b), options, verb = METRICS[metric]
+    r = ff.compare(y, a, b, metric, cluster=cluster, draws=2000, **options)
+    values = [attrgetter(metric)(verb(y, each, **options)) for each in (a, b)]
+    assert figures(r)[:3] == pytest.approx([*values, values[0] - values[1]], rel=1e-12)
+    low, high = r.interval()
+    assert low < r.difference < high
+    assert (low * high > 0, r.p_value < 0.01) == (True, True)
+    assert ("cluster" in r.method or "Obuchowski" in r.method) == (cluster is not None)
+    back = pickle.loads(pickle.dumps(r))
+    assert (figures(back), back.method) == (figures(r), r.method)
+
+
+@every_metric
+@with_and_without_clusters
+def test_a_model_is_no_better_than_itself_and_yet_not_known_to_be_equal(metric, cluster):
+    (y, a, _), options, _ = METRICS[metric]
+    r = ff.compare(y, a, a, metric, cluster=cluster, draws=400, **options)
+    assert (r.difference, r.p_value) == (0, 1)
+    assert r.interval()[0] < 0 < r.interval()[1]
+
+
+@every_metric
+def test_groups_frequencies_and_skipped_rows(metric):
+    rows, options, _ = METRICS[metric]
+    options = options | {"draws": 400}
+    each = ff.compare(*rows, metric, by={"half": USERS % 2, "all": ["x"] * 600}, **options)
+    assert list(each) == [(0, "x"), (1, "x")]
+    alone = ff.compare(*(side[USERS % 2 == 1] for side in rows), metric, **options)
+    assert figures(each[1, "x"]) == pytest.approx(figures(alone), rel=1e-9)
+    times = USERS % 3
+    expected = figures(ff.compare(*(side.repeat(times) for side in rows), metric, **options))
+    assert figures(ff.compare(*rows, metric, frequency=times, **options)) == pytest.approx(expected)
+    y, a, b = (side.astype(float) for side in rows)
+    y[0], a[1], b[2] = -1, np.nan, np.nan
+    skipping = ff.compare(y, a, b, metric, ignore_label=-1, missing="drop", **options)
+    expected = figures(ff.compare(*(side[3:] for side in rows), metric, **options))
+    assert figures(skipping) == pytest.approx(expected)
+    with refused(ValueError, "b", row=2):
+        ff.compare(y, rows[1], b, metric, ignore_label=-1, **options)
+
+
+def test_the_released_comparisons_are_cases_of_it():
+    assert figures(ff.compare(Y, A, B, "roc_auc")) == figures(ff.compare_auc(Y, A, B))
+    found = ff.compare(CLASSES, *GUESSES, "accuracy")
+    assert figures(found) == figures(ff.compare_accuracy(CLASSES, *GUESSES))
+
+
+def test_a_threshold_for_each_model():
+    r = ff.compare(Y, A, A, "recall", threshold=(0.3, 0.6))
+    assert [r.a, r.b] == [ff.count(Y, A, threshold=cut).recall for cut in (0.3, 0.6)]
+
+
+def test_a_mean_loss_has_the_paired_t_test():
+    test = pytest.importorskip("scipy.stats").ttest_rel((A - Y) ** 2, (B - Y) ** 2)
+    expected = [test.pvalue, *test.confidence_interval()]
+    assert figures(ff.compare(Y, A, B, "brier"))[3:] == pytest.approx(expected, rel=1e-6)
+
+
+@every_metric
+def test_copies_of_a_row_in_its_cluster_add_no_certainty(metric):
+    rows, options, verb = METRICS[metric]
+    copies, own = [side.repeat(9) for side in rows], np.arange(600).repeat(9)
+    scale = 9 if metric == "tp" else 1
+    width = np.ptp(ff.compare(*rows, metric, **options).interval()) * scale
+    found = ff.compare(*copies, metric, cluster=own, draws=3000, **options)
+    assert np.ptp(found.interval()) == pytest.approx(width, rel=0.15)
+    if metric not in ("tp", "average_precision"):
+        width = np.ptp(verb(*rows[:2], **options).interval(metric))
+        ends = verb(*copies[:2], by=own, **options).clustered_interval(metric, draws=3000)
+        assert np.ptp(ends) == pytest.approx(width, rel=0.15)
+
+
+@every_metric
+def test_few_clusters_get_a_warning_and_no_rows_give_nan(metric):
+    rows, options, verb = METRICS[metric]
+    with pytest.warns(RuntimeWarning, match="few clusters"):
+        ff.compare(*rows, metric, cluster=USERS % 5, **options)
+    with pytest.warns(RuntimeWarning, match="few clusters"):
+        verb(*rows[:2], by=USERS % 5, **options).clustered_interval(metric)
+    assert all(map(math.isnan, figures(ff.compare([], [], [], metric, **options))))
+    assert ff.compare([], [], [], metric, by=[], **options) == {}
+
+
+def test_bad_arguments():
+    with refused(ValueError, "metric", "'f2'", "roc_auc"):
+        ff.compare(Y, A, B, "f2")
+    with refused(ValueError, "a", "threshold="):
+        ff.compare(Y, A, B, "f1")
+    with refused(ValueError, "roc_auc", "threshold"):
+        ff.compare(Y, A, B, "roc_auc", threshold=0.5)
+    with refused(ValueError, "cluster", "(599,)"):
+        ff.compare(Y, A, B, "brier", cluster=USERS[1:])
+    with refused(ValueError, "b", "'c'"):
+        ff.compare(["x", "x"], ["x", "b"], ["x", "c"], "f1", pos_label="x")
+    with refused(ValueError, "sample_weight"):
+        ff.count(Y, Y, by=USERS, sample_weight=A).clustered_interval("f1")
+
+
+@pytest.mark.parametrize("metric", ["f1", "macro.f1", "roc_auc", "average_precision", "log_loss"])
+@pytest.mark.parametrize("is_clustered", [False, True], ids=["rows", "clusters"])
+def test_the_simulation_in_small(monkeypatch, metric, is_clustered):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
+    honesty = importlib.import_module("benchmarks.honesty")
+    rates = honesty.rates(metric, is_clustered, samples=150, draws=300, population=200)
+    # Three standard errors of 150 samples.
+    assert rates["called different"] <= 0.11
+    assert min(rates["difference held"], rates["value held"]) >= 0.89
