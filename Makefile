@@ -6,7 +6,7 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src python -name '*
 WHEEL := .venv/wheel/*.whl
 FLOOR_TESTS := $(wildcard $(foreach name,arrow cli* containers conversion float_types label_identity layouts pandas polars times,tests/test_$(name).py))
 
-.PHONY: report test test-torch test-floors lint bench
+.PHONY: report test test-torch test-floors lint bench bench-torch
 
 report: .venv/.package
 	$(BIN)/fourfold report examples/breast_cancer.csv --true truth --score score --threshold 0.5 --pos-label malignant
@@ -32,6 +32,9 @@ lint: .venv/.package .venv/.test .venv/.lint
 bench: .venv/.package .venv/.test .venv/.peers
 	$(BIN)/python -m benchmarks $(SUITES)
 
+bench-torch: .venv/torch/.package
+	.venv/torch/bin/python -m benchmarks torch
+
 .venv/.made:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
@@ -40,7 +43,7 @@ bench: .venv/.package .venv/.test .venv/.peers
 # PyPI's PyTorch for Linux brings several GB of CUDA.
 .venv/torch/.made: .venv/.made
 	rm -rf $(@D)
-	micromamba create --quiet --yes --prefix $(abspath $(@D)) --override-channels --channel conda-forge 'python=3.11' pytorch-cpu numpy pip pytest
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --override-channels --channel conda-forge 'python=3.11' pytorch-cpu torchmetrics numpy pip pytest
 	touch $@
 
 .venv/floors/.made: .venv/.made pyproject.toml

@@ -10,21 +10,42 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import fourfold as ff
+from fourfold import _core
 
-from . import binary, classes, cliffs, groups, memory, report, services, small, startup, sweep
+from . import (
+    binary,
+    classes,
+    cliffs,
+    compare,
+    groups,
+    growth,
+    honesty,
+    logits,
+    memory,
+    report,
+    services,
+    small,
+    startup,
+    sweep,
+)
 from .tables import MET, MISSED, NOT_JUDGED, print_tables
 
 SUITES = {
     "binary": binary.TABLES,
     "classes": classes.TABLES,
     "sweep": sweep.TABLES,
+    "groups": groups.TABLES,
+    "logits": logits.TABLES,
+    "torch": logits.TORCH_TABLES,
+    "compare": compare.TABLES,
     "small": small.TABLES,
     "services": services.TABLES,
     "report": report.TABLES,
     "memory": memory.TABLES,
     "import": startup.TABLES,
     "cliffs": cliffs.TABLES,
-    "groups": groups.TABLES,
+    "growth": growth.TABLES,
+    "honesty": honesty.TABLES,
 }
 PACKAGES = (
     "numpy scikit-learn numba pandas polars pyarrow rapidstats scors river fast-stats "
@@ -61,7 +82,10 @@ def main() -> int:
         "--only", default="", metavar="TEXT", help="the rows whose name or table title holds TEXT"
     )
     parser.add_argument("--skip-slow", action="store_true", help="leave out the slow peers")
+    sets = _core.instruction_sets()
+    parser.add_argument("--instruction-set", choices=sets, default=sets[0], help="for fourfold")
     options = parser.parse_args()
+    _core.use_instruction_set(options.instruction_set)
     if unknown := [name for name in options.suites if name not in SUITES]:
         parser.error(f"no suite {unknown[0]!r}: choose from {', '.join(SUITES)}")
     tables = [

@@ -1,6 +1,7 @@
 """Two classes."""
 
 from functools import partial
+from importlib import import_module
 
 import fourfold as ff
 import numpy as np
@@ -94,6 +95,13 @@ def strided(dtype: type) -> Race:
     return awkward(*map(data.strided, data.labels(10**7, dtype)))
 
 
+def column(module: str, maker: str, dtype: type, target: float) -> Race:
+    y, p = data.labels(10**6, dtype)
+    truth, predicted = map(getattr(import_module(module), maker), (y, p))
+    arrays = Peer("our own, on NumPy's arrays", lambda: lambda: ff.count(y, p).f1, target)
+    return Race(lambda: ff.count(truth, predicted).f1, [arrays])
+
+
 def text(container: str) -> Race:
     y, p = (data.text(side, data.MAIL, container) for side in data.labels(10**6))
     return Race(
@@ -123,6 +131,9 @@ TABLES = [
             "1e7 mixed: int64 against bool": mixed,
             "1e7 strided bool": partial(strided, bool),
             "1e7 strided int64": partial(strided, np.int64),
+            "1e6 Polars bool": partial(column, "polars", "Series", bool, 1),
+            "1e6 Arrow bool": partial(column, "pyarrow", "array", bool, 1),
+            "1e6 Polars int64": partial(column, "polars", "Series", np.int64, 0.8),
             "1e6 text, `U` array": partial(text, "U"),
             "1e6 text, object array": partial(text, "object"),
         },

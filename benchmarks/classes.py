@@ -32,13 +32,13 @@ def coded(y: Array, p: Array, kinds: int, *others: Peer, target: float | None = 
     )
 
 
-def integers(kinds: int, target: float) -> Race:
+def integers(kinds: int, target: float, read: float | None = None) -> Race:
     y, p = data.classes(10**7, kinds)
     return coded(
         y,
         p,
         kinds,
-        peers.read(y, p),
+        peers.read(y, p, target=read),
         peers.fast_stats("f1_score", y, p, average="macro"),
         peers.torchmetrics("multiclass_f1_score", y, p, num_classes=kinds),
         target=target,
@@ -96,6 +96,15 @@ def multilabel() -> Race:
             Peer("three `np.count_nonzero`", lambda: lambda: peers.numpy_f1(y, p, 0).mean()),
             peers.scikit_learn("f1_score", y, p, average="macro"),
         ],
+    )
+
+
+def thresholded_columns() -> Race:
+    y, s = (side.reshape(20_000, 1000) for side in data.scores(2 * 10**7, np.float32))
+    return Race(
+        lambda: ff.count(y, s, axis=0, threshold=0.5).macro.f1,
+        [peers.read(y, s, target=0.8)],
+        expected=peers.numpy_f1(y, s >= 0.5, 0).mean(),
     )
 
 
@@ -163,19 +172,23 @@ TABLES = [
     speed_table(
         "Many classes: `ff.confusion(y, p).macro.f1`",
         {
-            "1e7 int64, 10 classes": partial(integers, 10, 2.5),
-            "1e7 int64, 1,000 classes": partial(integers, 1000, 1.5),
-            "1e6 text, Polars Series": partial(text, "Polars", 1),
+            "1e7 int64, 10 classes": partial(integers, 10, 2.5, read=1),
+            "1e7 int64, 1,000 classes": partial(integers, 1000, 3),
+            "1e6 text, Polars Series": partial(text, "Polars", 5),
             "1e6 text, pandas Series": partial(text, "pandas", 1),
             "1e6 text, `U` array": partial(text, "U", 0.6),
-            "1e6 text, object array": partial(text, "object", 0.3),
+            "1e6 text, object array": partial(text, "object", 1),
             "1e7 int64, sorted": in_order,
             "1e7 pixels of uint8 masks": masks,
         },
     ),
     speed_table(
         "Tables: `ff.count` with `axis=0` or `by=`",
-        {"1e5 by 100 multilabel": multilabel, "1e6 bool, 1,000 groups": groups},
+        {
+            "1e5 by 100 multilabel": multilabel,
+            "20,000 by 1,000 float32, `threshold=`": thresholded_columns,
+            "1e6 bool, 1,000 groups": groups,
+        },
     ),
     speed_table(
         "`fourfold.metrics` in place of `sklearn.metrics`",

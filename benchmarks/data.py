@@ -35,6 +35,15 @@ def scores(rows: int, dtype: DTypeLike = np.float64) -> Pair:
     return y, (0.75 * rng.random(rows) + 0.25 * y).astype(dtype, copy=False)
 
 
+def logits(shape: tuple[int, ...]) -> Pair:
+    """The truth, and float32 logits whose second axis is the classes. The true class leads by 3."""
+    rng = np.random.default_rng(6)
+    y = rng.integers(0, shape[1], (shape[0], *shape[2:]))
+    z = rng.standard_normal(shape, np.float32)
+    np.put_along_axis(z, y[:, None], np.take_along_axis(z, y[:, None], 1) + 3, 1)
+    return y, z
+
+
 def weights(rows: int) -> Array:
     return np.random.default_rng(3).random(rows)
 

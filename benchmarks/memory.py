@@ -63,6 +63,11 @@ def sweep(thresholds: Array | None = None) -> Call:
     return lambda: ff.sweep(y, s, thresholds=thresholds).roc_auc
 
 
+def class_scores(verb: Any, shape: tuple[int, ...], order: Any = "C", **options: Any) -> Call:
+    y, z = data.logits(shape)
+    return partial(verb, y, np.asarray(z, order=order), class_axis=1, **options)
+
+
 def bincount() -> Call:
     y, p = data.labels(ROWS)
     return lambda: np.bincount(2 * y + p)
@@ -92,6 +97,22 @@ CASES: dict[str, tuple[Callable[[], Call], float | None]] = {
     "`confusion`, 1e8 int64, 10 classes": (partial(confusion, ROWS, 10), FLAT),
     "`confusion`, 1e8 text, Polars": (partial(confusion, ROWS, 10, "Polars"), FLAT),
     "`confusion`, 1e6 int64, 100,000 classes": (partial(confusion, 10**6, 10**5), 100e6),
+    **{
+        f"`{verb.__name__}`, 1 GB of logits, {shape}, {order} order": (
+            partial(class_scores, verb, shape, order, **options),
+            FLAT,
+        )
+        for verb, options in ((ff.confusion, {"top_k": 5}), (ff.calibration, {"logits": True}))
+        for shape, order in (
+            ((8192, 32_000), "C"),
+            ((2_500_000, 100), "F"),
+            ((26, 19, 512, 1024), "C"),
+        )
+    },
+    "`sweep` on a grid, 1 GB of logits": (
+        partial(class_scores, ff.sweep, (2_500_000, 100), thresholds=101),
+        FLAT,
+    ),
     "`roc_auc_score`, 1e7 float64": (partial(auc, np.float64), 2 * 8 * SORTED_ROWS),
     "`roc_auc_score`, 1e7 float32": (partial(auc, np.float32), 2 * 4 * SORTED_ROWS),
     "`roc_auc_score`, 1e7 weighted": (lambda: auc(np.float64, data.weights(SORTED_ROWS)), None),

@@ -3,11 +3,13 @@
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 from importlib import import_module
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
@@ -17,10 +19,19 @@ import numpy as np
 from . import data, resident
 from .data import Array
 from .harness import Call, Peer, Race, require_agreement, timed
+from .startup import python
 from .tables import Reading, duration, limit_table, megabytes, speed_table
 
 WINDOW = timedelta(minutes=5)
 CHUNK_ROWS = 5 * 10**6
+IDLE_SHARE = """
+import time, fourfold as ff
+from fourfold.prometheus import Collector
+with Collector({key: ff.Tally.binary() for key in range(3000)}, name="idle", label="key").share():
+    start = time.process_time()
+    time.sleep(5)
+    print((time.process_time() - start) / 5)
+"""
 
 
 def cells(y: Array, p: Array) -> Array:
@@ -53,6 +64,45 @@ def add(window: timedelta | None, target: float | None) -> Race:
         return f1
 
     return Race(ours, [Peer("`river.metrics.F1().update`", river, target)])
+
+
+def keyed_add() -> Race:
+    rows = 10**5
+    (y, p), (model, shop) = data.labels(rows), np.divmod(data.groups(rows, 1000), 500)
+    keys = [(f"v{one}", f"m{other}") for one, other in zip(model, shop, strict=True)]
+    events = list(zip(y.tolist(), p.tolist(), keys, strict=True))
+    tally = ff.Tally.binary(by=("model", "merchant"))
+
+    def ours() -> None:
+        for truth, prediction, key in events:
+            tally.add(truth, prediction, by=key)
+
+    def river() -> Call:
+        metrics: dict[Any, Any] = defaultdict(import_module("river.metrics").F1)
+
+        def theirs() -> Any:
+            for truth, prediction, key in events:
+                metrics[key].update(truth, prediction)
+            return metrics
+
+        return theirs
+
+    def in_order(metrics: Any) -> list[float]:
+        return [metrics[key].get() for key in sorted(metrics)]
+
+    peer = Peer("a dict of river's `F1`", river, 3, answer=in_order)
+    return Race(ours, [peer], answer=lambda _: tally.snapshot().f1, budget=1)
+
+
+def idle_share() -> list[Reading]:
+    """The processor time of a process that shares 3,000 tallies and counts nothing."""
+    import_module("prometheus_client")
+    with (
+        TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, PROMETHEUS_MULTIPROC_DIR=folder),
+    ):
+        share = float(python("-c", IDLE_SHARE))
+    return [Reading("of one core", share, "{:.2%}".format, 0.005)]
 
 
 def update() -> Race:
@@ -174,11 +224,13 @@ def latency(*, busy: bool) -> list[Reading]:
 
 
 TABLES = [
+    limit_table("An idle `Collector.share()`", {"3,000 tallies": idle_share}),
     speed_table(
         "Tallies",
         {
             "`add`, 1e4 events from a Python loop": partial(add, None, 5),
             "`add`, the same with a window": partial(add, WINDOW, None),
+            "`add` with two keys, 1,000 groups, 1e5 events": keyed_add,
             "`update`, 128 rows": update,
         },
     ),

@@ -46,6 +46,15 @@ def tied() -> Race:
     return auc(y, s.round(2))
 
 
+def average_precision() -> Race:
+    y, s = data.scores(10**7)
+    others = [
+        Peer(module.split(".")[0], peers.function(module, "average_precision", y, s), 10)
+        for module in ("scors", "rapidstats.metrics")
+    ]
+    return Race(lambda: ff.sweep(y, s).average_precision, others, budget=1)
+
+
 def best_f1() -> Race:
     y, s = data.scores(10**7)
 
@@ -62,7 +71,11 @@ def best_f1() -> Race:
 
     return Race(
         lambda: ff.sweep(y, s).best("f1"),
-        [Peer("scikit-learn `precision_recall_curve`, argmax", curve_and_argmax, target=5)],
+        [
+            Peer("scikit-learn `precision_recall_curve`, argmax", curve_and_argmax, target=5),
+            Peer("our own ROC AUC", lambda: lambda: ff.sweep(y, s).roc_auc, 0.8, answer=None),
+        ],
+        budget=1,
         answer=lambda point: (point.threshold, point.counts.f1),
     )
 
@@ -87,7 +100,7 @@ TABLES = [
         {
             "1,000 float64": lambda: auc(*data.scores(1000), scors=1),
             "1e6 float64": lambda: auc(*data.scores(10**6), scors=4, rapidstats=4),
-            "1e7 float64": lambda: auc(*data.scores(10**7), scors=4, rapidstats=4),
+            "1e7 float64": lambda: auc(*data.scores(10**7), scors=12, rapidstats=12),
             "1e7 float32": lambda: auc(*data.scores(10**7, np.float32)),
             "1e7 weighted": lambda: auc(*data.scores(10**7), data.weights(10**7)),
             "1e7 sorted": in_order,
@@ -96,6 +109,10 @@ TABLES = [
     ),
     speed_table(
         "Thresholds: `ff.sweep(y, s)`",
-        {'`.best("f1")`, 1e7 rows': best_f1, "1,000 uneven thresholds, 1e7 rows": grid},
+        {
+            "average precision, 1e7 rows": average_precision,
+            '`.best("f1")`, 1e7 rows': best_f1,
+            "1,000 uneven thresholds, 1e7 rows": grid,
+        },
     ),
 ]

@@ -355,7 +355,7 @@ def predicted_class(scores, truth=None, top_k=1):
 
 
 def _forecast(truth, given, logits):
-    """The probability that is binned, whether it came true, the truth's own, and the squared error."""
+    """The binned probability, whether it came true, the truth's own, and the squared error."""
     if not isinstance(given, tuple):
         p = 1 / (1 + (-Decimal(given)).exp()) if logits else Decimal(given)
         return p, bool(truth), p if truth else 1 - p, (p - truth) ** 2

@@ -161,7 +161,7 @@ def test_no_rows():
     k, table = ff.calibration([], []), ff.calibration([], [], by=[])
     assert (k.total, k.rows.tolist(), len(table), table.overall) == (0, [0] * 15, 0, k)
     assert np.isnan([k.log_loss, k.brier, k.ece, k.mce, *k.interval("ece"), *k.observed]).all()
-    assert "No rows" in str(k)
+    assert "No rows" in str(table)
 
 
 def samples():

@@ -1,4 +1,4 @@
-"""A score for each class, and a score for each column: the highest, the top k, curves and losses."""
+"""A score for each class or each column: the highest, the top k, curves and losses."""
 
 import math
 from collections import Counter

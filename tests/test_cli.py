@@ -96,19 +96,19 @@ def test_the_json_keys_never_change(report):
     counts = set(ff.Counts(tp=1, fp=1, fn=1, tn=1).to_dict())
     always = {"format", "rows", "dropped_rows", "intervals", "requirements", "warnings"}
     two = {"pos_label", "neg_label"}
-    curve = {"roc_auc", "average_precision", "ks", "best_f1"}
+    curve = {"roc_auc", "average_precision", "ks", "best_f1", "log_loss", "brier", "ece"}
     many = {"accuracy", "balanced_accuracy", "mcc", "kappa", "macro", "weighted", "micro"}
     assert set(report.json(EXAMPLE, LABELS)) == always | two | counts
     assert set(report.json(EXAMPLE, SCORES)) == always | two | curve
 
     found = report.json(EXAMPLE, f"{SCORES} --threshold 0.5 --by label --require ks>0")
-    assert set(found) == always | two | counts | curve | {"threshold", "groups"}
+    assert set(found) == always | two | counts | curve | {"threshold", "groups", "too_small"}
     assert set(found["best_f1"]) == counts | {"threshold"}
     assert set(found["groups"][0]) == counts | curve | {"label", "rows", "intervals"}
     assert found["requirements"] == [{"requirement": "ks>0", "value": found["ks"], "met": True}]
 
     found = report.json(table(y="abc", p="abb", g="xxx"), "--true y --pred p --by g")
-    assert set(found) == always | many | {"classes", "confusion", "groups"}
+    assert set(found) == always | many | {"classes", "confusion", "groups", "too_small"}
     assert set(found["classes"][0]) == counts | {"label", "intervals"}
     assert set(found["groups"][0]) == many | {"label", "rows", "intervals"}
     assert found["confusion"][2] == {"truth": "c", "predicted": "b", "count": 1}
@@ -316,7 +316,7 @@ def test_html_is_one_page_with_the_plots(report):
     page = Page(report.text(EXAMPLE, f"{SCORES} --threshold 0.5 --format html"))
     failed = report.run(EXAMPLE, f"{LABELS} --require recall>0.9 --format html")
     assert "Requirement failed: recall>0.9" in Page(failed.out).text
-    assert len(page.pictures) == 4
+    assert len(page.pictures) == 5
     assert "malignant" in page.pictures[0]
     assert "threshold 0.5" in page.pictures[3]
     assert "Of every 100" in page.text

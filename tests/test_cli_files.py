@@ -273,7 +273,7 @@ def test_broken_json_lines_get_their_cause(report, file, message):
 
 
 def test_what_is_not_a_file(report):
-    assert "directory" in report.error(report.folder, LABELS)
+    assert "no data files" in report.error(report.folder, LABELS)
     assert "No such file" in report.error(report.folder / "absent.csv", LABELS)
 
 

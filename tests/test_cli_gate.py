@@ -29,6 +29,11 @@ FILE = table(**COLUMNS)
 SCORES = "--true y --score new --threshold 0.5"
 
 
+def rounded(found):
+    """The last bit of a mean loss follows the order of the rows."""
+    return json.loads(json.dumps(found), parse_float=lambda text: f"{float(text):.10g}")
+
+
 def partitioned(folder, layout="parquet"):
     (folder.parent / "all.csv").write_text(FILE)
     duckdb.sql(
@@ -44,7 +49,7 @@ def partitioned(folder, layout="parquet"):
 def test_a_partitioned_folder_is_its_rows(report, layout):
     options = f"{SCORES} --baseline old --by region --by device"
     found = report.json(partitioned(report.folder / "scored", layout), options)
-    assert found == report.json(FILE, options)
+    assert rounded(found) == rounded(report.json(FILE, options))
     expected = ff.count(Y, NEW, threshold=0.5, by={"region": REGION, "device": DEVICE})
     assert [tuple(each["label"]) for each in found["groups"]] == list(expected.labels)
     assert [each["f1"] for each in found["groups"]] == expected.f1.tolist()

@@ -84,7 +84,7 @@ def test_a_stop_during_a_query_leaves_nothing_behind(tmp_path, name, status):
         "import sys; from fourfold.cli import _scan, main;"
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "signal.signal(signal.SIGHUP, signal.SIG_DFL);"
-        "rows = _scan.Scan._rows; _scan.Scan._rows = lambda self: print(flush=True) or rows(self);"
+        "rows = _scan.Scan._rows; _scan.Scan._rows = lambda *a: print(flush=True) or rows(*a);"
         "sys.exit(main())"
     )
     with subprocess.Popen(
@@ -114,7 +114,7 @@ def test_a_stop_while_a_pipe_is_copied_unless_it_is_ignored(tmp_path, script, st
         stdout=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(tmp_path)},
     ) as process:
-        while process.poll() is None and not list(tmp_path.glob("*/plain")):
+        while process.poll() is None and not list(tmp_path.glob("*/*.plain")):
             time.sleep(0.01)
         process.terminate()
         process.communicate(EXAMPLE.read_bytes(), timeout=30)

@@ -9,6 +9,7 @@ import functools
 import json
 import os
 import re
+import sys
 import warnings
 from pathlib import Path
 
@@ -141,5 +142,8 @@ def pytest_configure(config):
     config.pluginmanager.register(substitution)
     for name, function in substitution.functions.items():
         setattr(home_of(name), name, function)
+        if name.startswith("d2_"):
+            # Their tests take these two from the private module.
+            setattr(sys.modules["sklearn.metrics._classification"], name, function)
     pytest.raises = _ignoring_match(pytest.raises)
     pytest.warns = _ignoring_match(pytest.warns)

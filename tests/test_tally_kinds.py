@@ -142,6 +142,7 @@ def test_merging_a_checkpoint_is_counting_its_rows(name):
     assert tally.snapshot() == case.result(slice(None))
 
 
+@pytest.mark.filterwarnings("ignore:.*rough estimate")
 @pytest.mark.parametrize("name", [name for name in CASES if "weighted" in name])
 def test_weights_merge_too(name):
     tally, result = CASES[name].tally(), CASES[name].result(slice(None))

@@ -74,8 +74,8 @@ class Spec:
     def __new__(
         cls,
         plain: Callable[[object], Hashable],
-        # "two", "thresholds", "grid", "classes", "highest", "probabilities" or "logits"; the classes
-        # or their number; the thresholds or inner edges; and top_k.
+        # "two", "thresholds", "grid", "classes", "highest", "probabilities" or "logits"; the
+        # classes or their number; the thresholds or inner edges; and top_k.
         predicts: tuple[str, _Labels | int | None, float | NDArray[np.float64] | None, int],
         positive: Hashable,
         negative: Hashable,

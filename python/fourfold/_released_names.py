@@ -36,4 +36,4 @@ class _Importer:
         vars(module)["__getattr__"] = lambda name: getattr(moved, name)
 
 
-sys.meta_path.append(_Importer())  # type: ignore[arg-type]
+sys.meta_path.append(_Importer())

@@ -82,7 +82,7 @@ impl Tally {
     }
 
     fn slice(&self) -> u64 {
-        if self.slice_nanoseconds == 0 { 0 } else { self.clock() / self.slice_nanoseconds }
+        std::num::NonZero::new(self.slice_nanoseconds).map_or(0, |each| self.clock() / each)
     }
 
     /// Runs `add`, which is false if it added nothing, unless that would pass the limit.

@@ -71,8 +71,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
     """Counts events as they come, exactly, from any number of threads and in bounded memory.
 
     Make one with `binary`, `multiclass`, `scores` or `calibration`. Its snapshot is what their verb
-    gives on the rows that it holds. A call that raises changes nothing. A copy or a pickle counts on
-    its own. Each of the four takes its verb's options, and these:
+    gives on the rows that it holds. A call that raises changes nothing. A copy or a pickle counts
+    on its own. Each of the four takes its verb's options, and these:
 
     Args:
         window: Holds the recent past only: never an event older than this, and always those of its
@@ -264,7 +264,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         if (positive is None) != (negative is None):
             raise ValueError(
                 f"pos_label={_labels.shown(positive)} and neg_label={_labels.shown(negative)} must "
-                "come together, so that a mistyped label in one event is caught; give both or neither"
+                "come together, so that a mistyped label in one event is caught; give both or "
+                "neither"
             )
         spec = checked(verb, **options)
         check_two_classes(spec, "a tally")
@@ -284,7 +285,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         positions.pop(_labels.key(spec.ignore_label), None)
         timing = _options.slice_nanoseconds(own["window"]), clock
         tally: Tally[Any] = _core.Tally.__new__(
-            Tally, spec.core, positions, groups and groups.ids, own["weighted"], *timing
+            Tally, spec.core, positions, groups.ids if groups else None, own["weighted"], *timing
         )
         tally._spec, tally._own_options, tally._groups = spec, own, groups
         tally._departed = WeakKeyDictionary()
@@ -309,12 +310,13 @@ class Tally(_core.Tally, Generic[_Snapshot]):
             sample_weight: Each row's weight, in a tally made with `weighted=True`.
             frequency: How many rows each row stands for, a whole number.
         """
-        if by is sample_weight is frequency is self._groups is None:
+        if by is sample_weight is frequency is None and self._groups is None:
             if self._add_fast(y_true, y_pred):
-                return None
+                return
             if sources := flat.sources(self._spec, y_true, y_pred, None, None, None):
                 try:
-                    return self._record(self._spec.core.cells(sources)[0], _ONLY_GROUP)
+                    self._record(self._spec.core.cells(sources)[0], _ONLY_GROUP)
+                    return
                 except (_core.Fault, _labels.NotALabelError):
                     # The full path finds it again, and knows the names for its message.
                     pass
@@ -427,8 +429,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         Args:
             result: One that this tally could have made. Any other is refused.
         """
-        rows = self._groups and self._groups.rows([])
-        empty = self._result(self._read(rows and [], "held", False)[1], rows)
+        rows = self._groups.rows([]) if self._groups else None
+        empty = self._result(self._read([] if rows else None, "held", False)[1], rows)
         table, rows = _options.merged(result, empty, self._spec)
         return (
             self._record(table, _ONLY_GROUP) if rows is None else self._record_groups(table, rows)

@@ -168,9 +168,8 @@ def confusion(
            [0, 1]])
     """
     spec = _CONFUSION
-    if not (
-        labels is class_axis is top_k is ignore_label is missing_key is None and missing is _RAISE
-    ):
+    has_classes = not (labels is None and class_axis is top_k is None)
+    if has_classes or not (ignore_label is missing_key is None and missing is _RAISE):
         spec = checked(
             "confusion",
             labels=labels,
@@ -180,8 +179,9 @@ def confusion(
             missing=missing,
             missing_key=missing_key,
         )
-    result: Confusion | ConfusionTable
-    result, _ = counted(spec, y_true, y_pred, sample_weight, frequency, by)
+    result: Confusion | ConfusionTable = counted(
+        spec, y_true, y_pred, sample_weight, frequency, by
+    )[0]
     return result
 
 
@@ -268,7 +268,8 @@ def sweep(
     spec = _SWEEP
     if not (
         pos_label is thresholds is ignore_label is missing_key is None
-        and axis is class_axis is labels is None
+        and axis is class_axis is None
+        and labels is None
         and missing is _RAISE
     ):
         spec = checked(
@@ -282,8 +283,7 @@ def sweep(
             missing_key=missing_key,
             axis=axis,
         )
-    result: Sweep | SweepTable
-    result, _ = counted(spec, y_true, y_score, sample_weight, frequency, by)
+    result: Sweep | SweepTable = counted(spec, y_true, y_score, sample_weight, frequency, by)[0]
     return result
 
 
@@ -347,8 +347,9 @@ def calibration(
         missing=missing,
         missing_key=missing_key,
     )
-    result: Calibration | CalibrationTable
-    result, _ = counted(spec, y_true, y_prob, sample_weight, frequency, by)
+    result: Calibration | CalibrationTable = counted(
+        spec, y_true, y_prob, sample_weight, frequency, by
+    )[0]
     return result
 
 

@@ -30,6 +30,8 @@ def inner(kind: Any) -> Any:
 def _name(kind: Any) -> str:
     while inner(kind) is not None:
         kind = inner(kind)
+    if isinstance(kind, np.dtype):
+        return str(kind.type.__name__)
     return str(getattr(kind, "name", kind)).rpartition(".")[2].lower()
 
 

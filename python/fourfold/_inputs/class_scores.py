@@ -66,8 +66,8 @@ def class_scores(
         else:
             way = "give the scores the truth's axes and one more, or leave class_axis out"
         raise ValueError(
-            f"class_axis={spec.class_axis} does not fit: {names[0]} has the shape {truth.shape} and "
-            f"{names[1]} {shape}; {way}"
+            f"class_axis={spec.class_axis} does not fit: {names[0]} has the shape {truth.shape} "
+            f"and {names[1]} {shape}; {way}"
         )
     columns = scores.names if axis == 1 else None
     if spec.labels is None:

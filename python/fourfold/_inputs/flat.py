@@ -65,5 +65,5 @@ def unwrapped(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def score_type(source: Any) -> np.dtype[Any]:
-    dtype = np.dtype(source.dtype)
+    dtype: np.dtype[Any] = np.dtype(source.dtype)
     return dtype if dtype.isnative else dtype.newbyteorder("=")

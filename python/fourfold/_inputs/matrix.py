@@ -25,7 +25,7 @@ def known_cells(
     classes = checked_classes(names if labels is None else labels)
     if len(classes) != len(names):
         raise ValueError(
-            f"labels names {len(classes)} classes, and matrix has {len(names)}; give one for each row"
+            f"labels names {len(classes)} classes, and matrix has {len(names)}; give one a row"
         )
     rows = () if column.index is None else tuple(map(_labels.plain, column.index))
     if rows not in ((), column.names, tuple(range(len(names)))):

@@ -18,8 +18,8 @@ def common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> t
     if truth.shape != prediction.shape and squeezed(truth.shape) != squeezed(prediction.shape):
         one_for_each_class = len(prediction.shape) == len(truth.shape) + 1
         hint = (
-            " (with a score for each class, pass class_axis= to confusion, sweep or calibration, or "
-            f"pick one column, as in {names[1]}[:, 1])"
+            " (with a score for each class, pass class_axis= to confusion, sweep or calibration, "
+            f"or pick one column, as in {names[1]}[:, 1])"
         )
         raise ValueError(
             f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; rows pair "

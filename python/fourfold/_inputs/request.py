@@ -137,7 +137,7 @@ class Request:
         """Each column's position, as its key."""
         if not len(self.truth.shape) == len(self.prediction.shape) == 2:
             raise ValueError(
-                f"axis=0 needs 2-D input, one column a label, and the shapes are {self.truth.shape} "
+                f"axis=0 needs 2-D input, a column a label, and the shapes are {self.truth.shape} "
                 f"and {self.prediction.shape}; leave axis out, or stack a column of lists with "
                 "np.stack()"
             )

@@ -47,10 +47,10 @@ class Average(Metrics[float]):
         checks.draws(draws, seed, None if kind == "micro" else level)
         checks.observed(weighted=cells.dtype.kind == "f")
         if self._rows != "groups" and matrix is None:
+            rows = "selected classes" if self._rows == "classes" else "columns"
             raise ValueError(
-                f"an average over {'selected classes' if self._rows == 'classes' else 'columns'} has "
-                "no interval: they share their rows, and the counts do not say how their mistakes "
-                "go together; use table[label].interval() for each"
+                f"an average over {rows} has no interval: they share their rows, and the counts do "
+                "not say how their mistakes go together; use table[label].interval() for each"
             )
         pairs = None if matrix is None else matrix.occupied()[1:]
         ends = intervals.of_average(kind, wanted, cells, pairs, level, draws, seed)

@@ -79,7 +79,7 @@ class _Sum(Generic[_Body]):
         return self.kind.summed(bodies, 1)
 
 
-def _outline(part: Body | _Sum[Any]) -> tuple[Any, Any, float, int]:
+def _outline(part: Body | _Sum[Any]) -> tuple[Any, Any, float, float]:
     if isinstance(part, _Sum):
         return part.kind, part.terms, part.total, part.size
     return type(part), part.terms(), part.total(), max(part.size(), _CELLS_A_PART)

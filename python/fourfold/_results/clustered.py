@@ -15,6 +15,7 @@ from fourfold._results.matrices import Matrices
 from fourfold._stats import influence, units
 from fourfold._stats.averages import AVERAGED
 from fourfold._stats.clusters import Census
+from fourfold._stats.delong import Estimate
 from fourfold._stats.intervals import UNDEFINED
 from fourfold._stats.level import holding
 from fourfold._stats.metrics import COUNTS, METRICS, RATIOS
@@ -38,7 +39,7 @@ def interval(
     checks.observed(weighted=isinstance(body.total(), float))
     if not math.isfinite(value):
         return UNDEFINED
-    evidence: units.Drawn | influence.Estimate | None
+    evidence: units.Drawn | Estimate | None
     if isinstance(body, Curves):
         evidence = influence.estimate(name, _steps(body), limits, census)[1]
     elif isinstance(body, Bins):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._base.public import public
-from fourfold._base.types import CellArray, Floats
+from fourfold._base.types import Array, CellArray, Floats
 from fourfold._results.attributes import Metrics
 from fourfold._results.average import Average, average_of
 from fourfold._results.cells import Cells
@@ -48,8 +48,9 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     def _pooled(self) -> Counts:
         # Each row is within the limit, and their sum need not be.
         cells = self._body.body.array
-        is_large = cells.sum(dtype=np.float64) > 2**62
-        return sum(map(self.__getitem__, self.labels)) if is_large else super()._pooled()  # type: ignore[return-value]
+        if cells.sum(dtype=np.float64) <= 2**62:
+            return super()._pooled()
+        return sum((self[label] for label in self.labels[1:]), self[self.labels[0]])
 
     def _evaluate(self, metric: Metric) -> Floats:
         return of_arrays(metric, self._body.body.array.T)
@@ -76,7 +77,8 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     @property
     def flagged(self) -> CellArray:
         """TP + FP: the rows predicted positive."""
-        return self.tp + self.fp
+        flagged: Array = self.tp + self.fp
+        return flagged
 
     @property
     def total(self) -> CellArray:

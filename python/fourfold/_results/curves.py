@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fourfold._stats.metrics import METRICS, Metric
 # Small enough for a formula's temporary arrays to stay in cache.
 _BLOCK = 1 << 14
 TN, FP, FN, TP = range(4)
+Where: TypeAlias = slice | Integers
 
 
 class Curves(Body):
@@ -40,7 +41,7 @@ class Curves(Body):
         """Those of each group, or the one grid."""
         raise NotImplementedError
 
-    def cell(self, cell: int, where: Any = slice(None)) -> Array:
+    def cell(self, cell: int, where: Where = slice(None)) -> Array:
         """One cell at every threshold, or at those that `where` indexes."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from fourfold._base import floats as _floats
 from fourfold._base.types import Array, DType, Floats, Integers
 from fourfold._inputs.spec import checked
 from fourfold._results.body import Places
-from fourfold._results.curves import FN, FP, TN, TP, Curves
+from fourfold._results.curves import FN, FP, TN, TP, Curves, Where
 from fourfold._results.result import frozen
 
 _ZEROS_AND_ONES = checked("sweep").core
@@ -61,14 +61,15 @@ class ExactCurves(Curves):
     def thresholds(self) -> Array:
         return self._array(_THRESHOLDS)
 
-    def cell(self, cell: int, where: Any = slice(None)) -> Array:
+    def cell(self, cell: int, where: Where = slice(None)) -> Array:
         if cell in (FP, TP) or self.weighted:
             return self._array(cell)[where]
         totals = self.totals[:, cell // 2]
         if len(totals) != 1:
-            rows = np.arange(*where.indices(self.starts[-1])) if type(where) is slice else where
+            rows = np.arange(*where.indices(self.starts[-1])) if isinstance(where, slice) else where
             totals = totals[np.searchsorted(self.starts, rows, "right") - 1]
-        return frozen(totals - self._array(cell + 1)[where])
+        left: Array = totals - self._array(cell + 1)[where]
+        return frozen(left)
 
     def reaching(self, threshold: float) -> Integers:
         threshold, thresholds = _core.rounded(threshold, self.dtype), self.thresholds
@@ -112,9 +113,9 @@ class ExactCurves(Curves):
         steps = zip(*(part._steps(places) for part, places in parts), strict=True)
         truth, scores, amounts, owners = map(np.concatenate, steps)
         is_weighted = any(part.weighted for part, _ in parts)
-        given = (amounts, None) if is_weighted else (None, amounts)
+        weights, frequencies = (amounts, None) if is_weighted else (None, amounts)
         keys = () if groups == 1 else (owners,)
-        ranking, _, found, _, _ = _ZEROS_AND_ONES.rank((truth, scores, *given, keys))
+        ranking, _, found, _, _ = _ZEROS_AND_ONES.rank((truth, scores, weights, frequencies, keys))
         if found and len(found[0][0]) < groups:
             ranking = ranking.regrouped(np.array(found[0][0], np.int64), groups)
         # An empty batch says nothing about the scores' type.
@@ -131,7 +132,8 @@ class ExactCurves(Curves):
             values = self.cell(cell)
             before = np.roll(values, 1)
             before[firsts] = start
-            return np.abs(values - before)
+            steps: Array = np.abs(values - before)
+            return steps
 
         steps = np.array([change(FP, 0), change(TP, 0)])
         for side, cell in enumerate((TN, FN) if self.weighted else ()):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fourfold._base.types import Array, Floats, Integers
 from fourfold._base.warnings import warn
 from fourfold._results.body import Places
 from fourfold._results.cells import summed_arrays
-from fourfold._results.curves import FP, TP, Curves
+from fourfold._results.curves import FP, TP, Curves, Where
 from fourfold._results.result import frozen
 
 _TOLERANCE = 1e-12
@@ -38,7 +38,7 @@ class GridCurves(Curves):
     def thresholds(self) -> Array:
         return self.grid
 
-    def cell(self, cell: int, where: Any = slice(None)) -> Array:
+    def cell(self, cell: int, where: Where = slice(None)) -> Array:
         if cell not in self._cells:
             self._cells[cell] = frozen(self.array[:, cell, :-1].flatten())
         return self._cells[cell][where]

@@ -44,8 +44,9 @@ class Matrices(Body):
         groups, classes, _ = self.table.shape
         if groups * classes**2 > _MOST_DENSE_CLASSES**2:
             many = "a dense matrix" if groups == 1 else f"{groups:,} dense matrices"
+            gigabytes = 8 * groups * classes**2 / 1e9
             raise ValueError(
-                f"{many} of {classes:,} classes would take {8 * groups * classes**2 / 1e9:,.1f} GB, "
+                f"{many} of {classes:,} classes would take {gigabytes:,.1f} GB, "
                 f"and the limit is one of {_MOST_DENSE_CLASSES:,} classes; use per_class or "
                 "most_confused(), which need no matrix"
             )
@@ -85,7 +86,8 @@ class Matrices(Body):
         _, truth, predicted, counts = one.table.occupied()
         occurring, places = np.unique(np.append(truth, predicted), return_inverse=True)
         classes = tuple(self.classes[at] for at in occurring.tolist())
-        return of_cells(classes, *np.split(places.astype(np.int64), 2), counts)
+        truth, predicted = np.split(places.astype(np.int64), 2)
+        return of_cells(classes, truth, predicted, counts)
 
     def counted(self) -> _core.Table:
         return self.table

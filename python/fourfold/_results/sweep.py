@@ -100,7 +100,8 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
     @property
     def flagged(self) -> CellArray:
         """TP + FP: the rows that reach each threshold."""
-        return self.tp + self.fp
+        flagged: Array = self.tp + self.fp
+        return flagged
 
     @property
     def total(self) -> CellArray:

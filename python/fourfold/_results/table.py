@@ -57,7 +57,7 @@ class Labelled(Body, Generic[_Body]):
 
 @public
 class Gap(NamedTuple):
-    """How far apart a metric lies in the rows of a table. `ratio` is the lowest over the highest."""
+    """How far apart a metric lies in a table's rows. `ratio` is the lowest over the highest."""
 
     lowest: Any
     highest: Any

@@ -92,7 +92,8 @@ def of_matrices(
         np.append(pairs[1], [seen, np.roll(seen, 1)]),
     )
     cells, among = np.unique(truth * classes + predicted, return_inverse=True)
-    shapes = np.bincount(among, np.append(pairs[2], [2 * UNSEEN_ROWS / len(seen)] * 2 * len(seen)))
+    prior = [2 * UNSEEN_ROWS / len(seen)] * 2 * len(seen)
+    shapes = np.bincount(among, np.append(pairs[2], prior)).astype(np.float64)
     drawn_pairs = *np.divmod(cells, classes), shapes
 
     def value(drawn: Floats) -> Floats:

@@ -56,7 +56,8 @@ class Model:
         if of_classes:
             self.value = float(self._evaluate(self._totals))
         else:
-            self.value = float(of_numbers(self.metric, tuple(self._totals.tolist())))
+            tn, fp, fn, tp = self._totals.tolist()
+            self.value = float(of_numbers(self.metric, (tn, fp, fn, tp)))
 
     def _per_class(self, sums: Array) -> Any:
         cells = sums.reshape(4, self.size // 4, *sums.shape[1:]).swapaxes(1, -1).copy()
@@ -87,7 +88,7 @@ class Model:
         if self._of_classes:
             is_mean = self._kind in ("macro", "weighted")
             average = (self._kind, self.metric) if is_mean else ("macro", METRICS["recall"])
-            shares = bootstrap.prior_shares(self._per_class(self._totals), *average)  # type: ignore[arg-type]
+            shares = bootstrap.prior_shares(self._per_class(self._totals), *average)
         places, units, rows = self._entries
         pairs, among = np.unique(places * first + merged[units], return_inverse=True)
         seen = *np.divmod(pairs, first), np.bincount(among, rows)

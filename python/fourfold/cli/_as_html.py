@@ -47,8 +47,8 @@ def _drawn(section: Section, report: Report) -> Section:
         return Section(MATRIX_TITLE, [], [_matrix(report)])
     if section.title == CURVE_TITLE and (sweep := report.results.sweep) is not None:
         return section._replace(extras=list(_curves(report, sweep)))
-    if section.title == LOSS_TITLE:
-        draw = functools.partial(plot.calibration, report.results.calibration)
+    if section.title == LOSS_TITLE and (calibration := report.results.calibration) is not None:
+        draw = functools.partial(plot.calibration, calibration)
         return section._replace(extras=[_picture("Reliability curve", draw, _CURVE_INCHES)])
     has_few_groups = 0 < len(report.figures.get("groups", ())) <= MOST_GROUPS
     if has_few_groups and section.title == groups_title(report):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
 from fourfold.cli._formats import folded
-from fourfold.cli._labels import Labels, TextColumn, find_labels, missing_cells
+from fourfold.cli._labels import Labels, find_labels, missing_cells
 from fourfold.cli._scan import MOST_COMBINATIONS, Batch, Form, Scan
 from fourfold.cli._spelling import clean, identity, is_fraction, is_marker, look_alikes, value_of
 
@@ -27,7 +27,7 @@ Group: TypeAlias = tuple[str | None, ...]
 
 @dataclass(frozen=True)
 class Checked:
-    #: With a positive label, a label here is whether it is that one. "by" is a position in `groups`.
+    #: With a positive label, a label here is whether it is that one. "by" indexes `groups`.
     entries: Batch
     dropped_rows: int
     #: Those of the truth and the prediction, and also those of the baseline.
@@ -76,8 +76,7 @@ class Checker:
         if self._options.keys:
             groups, labels["by"] = self._groups(kept, missing)
         if clusters := scan.texts.get("cluster"):
-            same = TextColumn([identity(clean(cell)) for cell in clusters.cells])
-            labels["cluster"] = same.codes[clusters.codes]
+            labels["cluster"] = find_labels([clusters], kept).indexes[0]
         roles = enumerate(self._class_roles)
         own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
         both = [name for name in classes.names if name in own], classes.names

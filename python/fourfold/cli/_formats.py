@@ -399,6 +399,7 @@ def _position(header: Sequence[str], role: str, name: str) -> int:
     columns = f"The columns are {listed([column.strip() for column in header], limit=100)}"
     if matches:
         raise BadInputError(
-            f"{flag(role)} {quoted(name)} matches {len(matches)} columns; rename one of them. {columns}"
+            f"{flag(role)} {quoted(name)} matches {len(matches)} columns; rename one of them. "
+            + columns
         )
     raise BadInputError(f"there is no column {quoted(name)} ({flag(role)}). {columns}")

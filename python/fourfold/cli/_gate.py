@@ -59,7 +59,7 @@ class Gate:
             return found | {"value": worst, "met": bool(values) and not failed, "failed": failed}
         if undefined := [group_text(label) for label, value in values if math.isnan(value)]:
             self.warnings.append(
-                f"{requirement.text} leaves out {listed(undefined)}, where {requirement.name} is nan"
+                f"{requirement.text} leaves out {listed(undefined)}, where the metric is nan"
             )
         defined = [value for _, value in values if not math.isnan(value)]
         gap = max(defined) - min(defined) if len(defined) > 1 else math.nan

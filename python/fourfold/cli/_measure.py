@@ -22,7 +22,7 @@ DRAWS = 10_000
 
 @dataclass(frozen=True)
 class Results:
-    """What is known of one model on some rows. Which results exist depends on options and labels."""
+    """What is known of one model on some rows. Options and labels decide which results exist."""
 
     counts: ff.Counts | None
     confusion: ff.Confusion | None
@@ -108,7 +108,7 @@ class Evaluation:
         )
         sizes = partial(ff.count, positive, positive, frequency=entries["frequency"])
         self.whole = Part(self, None, sizes())
-        table = sizes(by=entries["by"]) if checked.groups else {}
+        table: Any = sizes(by=entries["by"]) if checked.groups else {}
         self.groups = [Part(self, at, table[at]) for at in table]
         self._compared: dict[tuple[str, bool, int], Any] = {}
 

@@ -131,7 +131,7 @@ def _worse(report: Report) -> Iterator[Block]:
     failed = [at for at, each in enumerate(worse[:_MOST_WORSE]) if each["clear"]]
     yield Table([*keys, "metric", *_CHANGE_HEADINGS, "worse"], rows, len(keys) + 1, failed=failed)
     if "intervals" in report.figures:
-        yield "Clearly: the whole interval is worse. That befalls 1 in 40 unchanged groups by chance."
+        yield "Clearly: the whole interval is worse. Chance does that to 1 in 40 equal groups."
 
 
 def _too_small(report: Report) -> list[str]:
@@ -163,7 +163,8 @@ def _introduction(report: Report) -> Iterator[str]:
         yield f"Positive is {quoted(figures['pos_label'])}."
     if "baseline" in columns:
         own = report.options.baseline_threshold
-        yield f"The baseline is in {columns['baseline']}{'' if own is None else f', positive from {own} up'}."
+        cut = "" if own is None else f", positive for a score of {own} or more"
+        yield f"The baseline is in {columns['baseline']}{cut}."
     if "cluster" in columns:
         yield f"The intervals take rows with the same {columns['cluster']} as one unit."
     if "weight" in columns:

@@ -88,8 +88,8 @@ class Scan:
             with self._reading(source):
                 self._group(source)
         database.execute(
-            f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, sum(size)::BIGINT AS size FROM "
-            "entries GROUP BY ALL"
+            f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, sum(size)::BIGINT AS size "
+            "FROM entries GROUP BY ALL"
         )
         # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
         # would spoil DuckDB's estimate of its progress.

@@ -128,7 +128,8 @@ class _Job:
         if (
             of_classes
             and self.spec.verb == "confusion"
-            and self.spec.labels is self.spec.class_axis is None
+            and self.spec.labels is None
+            and self.spec.class_axis is None
         ):
             result = made(type(result), _in_order(body_of(result), _one(of_classes)))
         return result

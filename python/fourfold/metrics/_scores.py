@@ -90,8 +90,8 @@ class Scored:
     def check_one_score_a_row(self) -> None:
         if self.has_matrix:
             raise ValueError(
-                f"y_true has the shape {self.truth.shape} and {self.name} {self.scores.shape}; give "
-                "each one value a row, as in predict_proba(X)[:, 1]"
+                f"y_true has the shape {self.truth.shape} and {self.name} {self.scores.shape}; "
+                "give each one value a row, as in predict_proba(X)[:, 1]"
             )
 
     def against_the_rest(self, label: object) -> Sweep:

@@ -144,9 +144,8 @@ def calibration(
         kept = one.rows > 0
         points, rows = (one.predicted[kept], one.observed[kept]), one.rows[kept]
         (line,) = ax.plot(*points, style, label=legend_entry(name, f"ECE {rate_text(one.ece, 3)}"))
-        ax.scatter(
-            *points, 6 + 120 * rows / rows.max(initial=0), line.get_color(), zorder=3, clip_on=False
-        )
+        areas = 6 + 120 * rows / rows.max(initial=0)
+        ax.scatter(*points, areas, color=line.get_color(), zorder=3, clip_on=False)
     chance_line(ax, [0, 1], [0, 1], "perfect calibration")
     ax.set(xlabel="predicted probability", ylabel="observed share", xlim=UNIT, ylim=UNIT)
     legend(ax, "best")

@@ -26,7 +26,7 @@ def axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
 
 
 def as_typed(label: object) -> str:
-    # Matplotlib reads $...$ as mathematics, and hides a legend entry that starts with an underscore.
+    # Matplotlib reads $...$ as mathematics, and hides a legend entry that starts with "_".
     text = label_text(label, _LONGEST_LABEL).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 

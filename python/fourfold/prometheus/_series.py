@@ -18,7 +18,7 @@ Series: TypeAlias = tuple[str, Labels]
 Values: TypeAlias = "Counter[Series]"
 
 HELP = {
-    "events": "Events in each cell of the confusion matrix, or in each bin of probabilities.",
+    "events": "Events in each cell of the confusion matrix, or in each bin.",
     "predicted": "The sum of the probabilities in each bin.",
     "observed": "Events in each bin that were positive, or predicted rightly.",
     "log_loss": "The sum of the finite log losses.",
