@@ -27,7 +27,8 @@ def main() -> None:
         cv=StratifiedKFold(5, shuffle=True, random_state=0),
         method="predict_proba",
     )[:, 1]
-    pd.DataFrame({"truth": truths, "score": scores}).to_csv(
+    segments = {name: applicants[name] for name in ("purpose", "housing")}
+    pd.DataFrame({"truth": truths, "score": scores, **segments}).to_csv(
         Path(__file__).with_name("credit.csv"),
         index=False,
         float_format="%.6f",

@@ -110,6 +110,19 @@ impl<A: Accumulator> Tally<A> {
         Ok(true)
     }
 
+    /// Adds an event to each of these cells of the group 0, with no table in between.
+    pub fn add_each(
+        &mut self,
+        now: u64,
+        cells: impl Iterator<Item = Index>,
+        most: usize,
+    ) -> Result<()> {
+        self.groups.try_reserve(1)?;
+        let table = self.groups.entry(0).or_insert_with(Ring::new).room(self.shape, now, most)?;
+        cells.for_each(|index| table.cell(index).add(A::from_count(1)));
+        Ok(())
+    }
+
     /// Adds a table whose groups have these numbers. Those that are new are made.
     pub fn merge(&mut self, now: u64, ids: &[Id], cells: &Occupied<A>) -> Result<()> {
         if cells.shape() != [ids.len(), self.shape[1], self.shape[2]] {

@@ -57,6 +57,28 @@ r = assert_type(ff.compare_accuracy(y, y, y), ff.Comparison)
 assert_type([r.difference, ff.compare_auc(y, s, s).p_value], list[float])
 assert_type(r.interval(level=0.9), Interval)
 
+assert_type([c.dice, c.iou, c.lift, c.selection_rate, r.a, r.b], list[float])
+cells = [c.flagged, ff.Confusion.from_matrix([[1]], ["a"]).total]
+assert_type(ff.compare(y, y, y, "f1", cluster=y).method, str)
+assert_type(ff.compare(y, s, s, "f1", threshold=(0.5, 0.6), by=y), dict[Any, ff.Comparison])
+gap = assert_type(t.select(exclude=["a"]).gap("fpr"), ff.Gap)
+assert_type([gap.difference, gap.ratio], list[float])
+labels: list[Any] = [gap.lowest, gap.highest, *gap.undefined, *t.names]
+assert_type((t.overall, t.clustered_interval("recall")), tuple[ff.Counts, Interval])
+folds = assert_type(ff.confusion(y, np.eye(2), class_axis=1, top_k=1, by=y), ff.ConfusionTable)
+curves = assert_type(ff.sweep(y, np.eye(2), class_axis=1), ff.SweepTable)
+k = assert_type(ff.calibration(y, s, logits=True, bins=10), ff.Calibration)
+by_shop = assert_type(ff.calibration(y, s, by={"shop": y}), ff.CalibrationTable)
+assert_type([k.log_loss, k.brier, k.ece, k.mce, curves.macro.roc_auc], list[float])
+assert_type((folds[0], folds.classes), tuple[ff.Confusion, tuple[Any, ...]])
+arrays = [folds.macro.f1, curves.best("f1").threshold, by_shop.ece, k.edges, k.predicted, k.observed]
+shapes = [k.rows.shape, curves.positives.shape, curves.negatives.shape]
+
+keyed = assert_type(ff.Tally.calibration(by=("model", "shop")), ff.Tally[ff.CalibrationTable])
+keyed.add(True, 0.5, by=("v2", "north"))
+keyed.merge(by_shop)
+keyed.pop(("v2", "north"))
+
 tally = ff.Tally.binary(window=timedelta(minutes=5))
 tally.add(True, False)
 tally.update(y, y)
@@ -75,13 +97,19 @@ def on_a_cluster(rows: da.Array) -> None:
     assert_type(fourfold.dask.count(rows, rows, by=rows).compute(), ff.CountsTable)
     assert_type(fourfold.dask.confusion(rows, rows).compute(), ff.Confusion)
     assert_type(fourfold.dask.sweep(rows, rows).compute(), ff.Sweep)
+    assert_type(fourfold.dask.calibration(rows, rows).compute(), ff.Calibration)
     assert_type(fourfold.dask.confusion(rows, rows, by={"a": rows}).compute(), ff.ConfusionTable)
     assert_type(fourfold.dask.sweep(rows, rows, axis=0, frequency=rows).compute(), ff.SweepTable)
 
 
 ax = assert_type(plot.confusion(m, normalize="true"), Axes)
 assert_type([plot.roc(w, ax=ax), plot.precision_recall(w), plot.tradeoff(w)], list[Axes])
+assert_type([plot.roc(curves, log=True), plot.calibration(k), plot.groups(t, "f1")], list[Axes])
 
+assert_type([metrics.log_loss(y, s), metrics.d2_log_loss_score(y, s)], list[float])
+assert_type([metrics.brier_score_loss(y, s), metrics.d2_brier_score(y, s)], list[float])
+assert_type(metrics.top_k_accuracy_score(y, s, k=1), float)
+arrays = [*metrics.calibration_curve(y, s)]
 assert_type([metrics.f1_score(y, y), metrics.fbeta_score(y, y, beta=2)], list[float])
 assert_type([metrics.precision_score(y, y), metrics.npv_score(y, y)], list[float])
 assert_type([metrics.accuracy_score(y, y), metrics.balanced_accuracy_score(y, y)], list[float])

@@ -13,23 +13,23 @@ from fourfold import _core
 from fourfold import _released_names as _released_names
 from fourfold._api.settings import build_info, set_threads
 from fourfold._api.verbs import calibration, confusion, count, sweep
-from fourfold._results.average import Average
-from fourfold._results.confusion import Confusion
 from fourfold._results.counts import Counts
-from fourfold._results.counts_table import CountsTable
-from fourfold._results.table import Gap
 
 if _typing.TYPE_CHECKING:
     from fourfold._api.compare import compare, compare_accuracy, compare_auc
     from fourfold._api.stored import from_json
     from fourfold._api.tally import Tally
+    from fourfold._results.average import Average
     from fourfold._results.calibration import Calibration, CalibrationTable
     from fourfold._results.comparison import Comparison
+    from fourfold._results.confusion import Confusion
     from fourfold._results.confusion_table import ConfusionTable
+    from fourfold._results.counts_table import CountsTable
     from fourfold._results.sweep import OperatingPoint, Sweep
     from fourfold._results.sweep_table import SweepTable
+    from fourfold._results.table import Gap
 else:
-    # Counting needs none of these, and they would slow every import.
+    # A plain count needs none of these, and they would slow every import.
     _LOADED_ON_FIRST_USE = {
         "compare": "_api.compare",
         "compare_accuracy": "_api.compare",
@@ -39,6 +39,10 @@ else:
         "Calibration": "_results.calibration",
         "CalibrationTable": "_results.calibration",
         "Comparison": "_results.comparison",
+        "Gap": "_results.table",
+        "CountsTable": "_results.counts_table",
+        "Confusion": "_results.confusion",
+        "Average": "_results.average",
         "ConfusionTable": "_results.confusion_table",
         "OperatingPoint": "_results.sweep",
         "Sweep": "_results.sweep",

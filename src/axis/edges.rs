@@ -1,6 +1,7 @@
 //! Finds each score's bin among descending edges, however they are spaced.
 
 use std::hint::select_unpredictable;
+use std::sync::OnceLock;
 
 use crate::base::cpu::vectorised;
 use crate::base::error::{Error, Result};
@@ -8,8 +9,11 @@ use crate::base::memory;
 use crate::base::number::{Kind, Real};
 
 pub struct Edges<F> {
-    /// Padded with minus infinity to a power of two, with at least one pad.
+    /// Padded with minus infinity to twice the `span`.
     edges: Vec<F>,
+    /// The power of two above the number of edges.
+    span: usize,
+    guide: OnceLock<Option<Guide>>,
 }
 
 impl<F: Real> Edges<F> {
@@ -17,11 +21,11 @@ impl<F: Real> Edges<F> {
         if descending.len() >= i32::MAX as usize {
             return Err(Error::OutOfMemory);
         }
-        let len = (descending.len() + 1).next_power_of_two();
-        let mut edges = memory::with_capacity(len)?;
+        let span = (descending.len() + 1).next_power_of_two();
+        let mut edges = memory::with_capacity(2 * span)?;
         edges.extend(descending);
-        edges.resize(len, F::from_f64(f64::NEG_INFINITY));
-        Ok(Self { edges })
+        edges.resize(2 * span, F::from_f64(f64::NEG_INFINITY));
+        Ok(Self { edges, span, guide: OnceLock::new() })
     }
 
     /// Thresholds as scores of this type meet them.
@@ -35,29 +39,46 @@ impl<F: Real> Edges<F> {
         const TOGETHER: usize = 8;
         places.resize(scores.len(), 0);
         // A few edges are all compared, in vector form.
-        if let &[edge, _] = &self.edges[..] {
+        if let (2, &[edge, ..]) = (self.span, &self.edges[..]) {
             return vectorised!(count_above([edge], scores, places));
-        } else if let Ok([edges @ .., _]) = <[F; 16]>::try_from(&self.edges[..]) {
+        } else if let (16, Some(&edges)) = (self.span, self.edges.first_chunk::<15>()) {
             return vectorised!(count_above(edges, scores, places));
         }
+        let span = match self.guide(scores.len()) {
+            Some(guide) => guide.start(scores, places),
+            None => {
+                places.fill(0);
+                self.span
+            }
+        };
         let (groups, rest) = scores.as_chunks::<TOGETHER>();
         let (group_places, rest_places) = places.as_chunks_mut::<TOGETHER>();
         for (places, scores) in group_places.iter_mut().zip(groups) {
-            *places = self.search(*scores);
+            *places = self.search(*scores, *places, span);
         }
         for (place, &score) in rest_places.iter_mut().zip(rest) {
-            [*place] = self.search([score]);
+            [*place] = self.search([score], [*place], span);
         }
     }
 
+    /// A small call would spend more on making one than it saves.
+    fn guide(&self, rows: usize) -> Option<&Guide> {
+        let made = || {
+            let guides = [false, true].map(|by_bits| Guide::new(&self.edges[..self.span], by_bits));
+            guides.into_iter().flatten().min_by_key(|guide| guide.span)
+        };
+        let is_worth_it = rows >= 2048 && (32..=1 << 14).contains(&self.span);
+        is_worth_it.then(|| self.guide.get_or_init(made).as_ref())?
+    }
+
+    /// Each answer lies less than `span` past its start.
     #[inline(always)]
-    fn search<const N: usize>(&self, scores: [F; N]) -> [u32; N] {
-        let mut places = [0; N];
-        let mut step = self.edges.len() / 2;
+    fn search<const N: usize>(&self, scores: [F; N], starts: [u32; N], span: usize) -> [u32; N] {
+        let (mut places, mut step) = (starts.map(|start| start as usize), span / 2);
         while step > 0 {
             for (place, &score) in places.iter_mut().zip(&scores) {
-                // SAFETY: `place` is a sum of distinct earlier steps, so `place + step` is at
-                // most the sum of all steps, one less than the length, whatever the values are.
+                // SAFETY: a start counts edges among the first `self.span`, and the steps add up to
+                // less than `span`, which a guide keeps within `self.span`. The length is twice that.
                 let edge = unsafe { *self.edges.get_unchecked(*place + step - 1) };
                 *place = select_unpredictable(edge > score, *place + step, *place);
             }
@@ -67,6 +88,62 @@ impl<F: Real> Edges<F> {
     }
 }
 
+/// Spares a search its first steps. Scores fall into equal slots, of which each has few edges.
+struct Guide {
+    /// Slots that are equal in a float's bits suit scores that crowd near zero.
+    by_bits: bool,
+    top: f64,
+    scale: f64,
+    /// For each slot, the edges in earlier ones, which all lie above its scores.
+    starts: Vec<u32>,
+    span: usize,
+}
+
+impl Guide {
+    /// `None` unless it saves steps.
+    fn new<F: Real>(edges: &[F], by_bits: bool) -> Option<Self> {
+        let edges = edges.iter().map(|edge| edge.to_f64()).filter(|&edge| edge > f64::NEG_INFINITY);
+        let inner = edges.clone().filter(|&edge| edge.is_finite() && (edge > 0.0 || !by_bits));
+        let mut spread = inner.map(|edge| spread(edge, by_bits));
+        let (top, bottom, slots) = (spread.next()?, spread.next_back()?, 8 * edges.clone().count());
+        let scale = Some(slots as f64 / (top - bottom)).filter(|scale| scale.is_normal())?;
+        let starts = memory::zeroed(slots + 2).ok()?;
+        let mut guide = Self { by_bits, top, scale, starts, span: 0 };
+        for edge in edges {
+            let slot = guide.slot(edge);
+            guide.starts[slot as usize] += 1;
+        }
+        guide.span = (*guide.starts.iter().max()? as usize + 1).next_power_of_two();
+        guide.starts.iter_mut().fold(0, |above, start| above + std::mem::replace(start, above));
+        (32 * guide.span <= slots).then_some(guide)
+    }
+
+    /// Never higher for a higher score.
+    #[inline(always)]
+    fn slot(&self, score: f64) -> u32 {
+        let last = (self.starts.len() - 1) as f64;
+        let slot = (self.top - spread(score, self.by_bits)) * self.scale;
+        let slot = if slot > 0.0 { slot } else { 0.0 };
+        // Adding this rounds to a whole number and leaves it in the low bits.
+        ((if slot < last { slot } else { last }) + (1u64 << 52) as f64).to_bits() as u32
+    }
+
+    /// Writes where each search starts, and returns their span.
+    fn start<F: Real>(&self, scores: &[F], places: &mut [u32]) -> usize {
+        vectorised!(for (place, score) in places.iter_mut().zip(scores) {
+            *place = self.slot(score.to_f64());
+        });
+        places.iter_mut().for_each(|place| *place = self.starts[*place as usize]);
+        self.span
+    }
+}
+
+#[inline(always)]
+fn spread(score: f64, by_bits: bool) -> f64 {
+    let bits = if score > 0.0 { score.to_bits() >> 12 } else { 0 };
+    if by_bits { f64::from_bits(bits | 1f64.to_bits()) } else { score }
+}
+
 #[inline(always)]
 fn count_above<F: Real, const N: usize>(edges: [F; N], scores: &[F], places: &mut [u32]) {
     for (place, &score) in places.iter_mut().zip(scores) {
@@ -74,5 +151,34 @@ fn count_above<F: Real, const N: usize>(edges: [F; N], scores: &[F], places: &mu
         for edge in edges {
             *place += u32::from(edge > score);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Edges;
+
+    #[test]
+    fn a_guide_changes_no_place() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let shapes: [fn(f64) -> f64; 5] =
+            [|x| x, |x| x.powi(40), |x| 1e308 * (x - 0.5), |x| (x * 9.0).round(), |x| -1.0 / x];
+        let mut guided = 0;
+        for (shape, len) in shapes.into_iter().flat_map(|shape| [31, 101, 999].map(|n| (shape, n)))
+        {
+            let mut edges: Vec<f64> = (0..len - 3).map(|_| shape(random.f64())).collect();
+            edges.extend([0.0, f64::INFINITY, f64::NEG_INFINITY]);
+            edges.sort_by(|left, right| right.total_cmp(left));
+            let near =
+                edges.iter().flat_map(|edge| [*edge, edge.next_up(), edge.next_down(), -edge]);
+            let scores: Vec<f64> = near.chain((0..3000).map(|_| shape(random.f64()))).collect();
+            let (finder, mut places) = (Edges::new(edges.iter().copied()).unwrap(), Vec::new());
+            finder.place(&scores, &mut places);
+            guided += usize::from(finder.guide(scores.len()).is_some());
+            for (score, place) in scores.iter().zip(places) {
+                assert_eq!(place as usize, edges.partition_point(|edge| edge > score), "{score}");
+            }
+        }
+        assert!(guided >= 6);
     }
 }

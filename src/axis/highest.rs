@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Axis, Codes};
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
 use crate::base::error::Result;
 use crate::base::number::Kind;
 use crate::column::{Column, Matrix, Score, Tile, Tiles};
@@ -17,6 +17,12 @@ pub trait Ordered: Score {
 
     /// Both zeros have one key, and every NaN lies above infinity.
     fn key(self) -> Self::Key;
+
+    /// The highest key, in fewer steps than making each.
+    fn highest(scores: &[Self]) -> Self::Key;
+
+    /// Whether a score has this key, which is no NaN's.
+    fn has_key(key: Self::Key) -> impl Fn(&Self) -> bool;
 }
 
 macro_rules! ordered {
@@ -30,6 +36,28 @@ macro_rules! ordered {
                 let bits = self.to_bits() as $key;
                 let is_negative = bits <= <$type>::NEG_INFINITY.to_bits() as $key;
                 if is_negative { <$key>::MIN.wrapping_sub(bits) } else { bits & <$key>::MAX }
+            }
+
+            #[inline(always)]
+            fn highest(scores: &[Self]) -> $key {
+                // As signed bits, positive floats are in order and negative ones in reverse.
+                let (mut signed, mut unsigned) = (<$key>::MIN, 0);
+                for score in scores {
+                    signed = signed.max(score.to_bits() as $key);
+                    unsigned = unsigned.max(score.to_bits());
+                }
+                if signed < 0 {
+                    signed = scores.iter().fold(0, |least, score| least.min(score.to_bits() as $key));
+                }
+                let has_negative_nan = unsigned > <$type>::NEG_INFINITY.to_bits();
+                if has_negative_nan { <$key>::MAX } else { Self::from_bits(signed as _).key() }
+            }
+
+            #[inline(always)]
+            fn has_key(key: $key) -> impl Fn(&Self) -> bool {
+                let bits = if key < 0 { <$key>::MIN.wrapping_sub(key) } else { key };
+                let mask = if key == 0 { <$key>::MAX } else { -1 };
+                move |score| score.to_bits() as $key & mask == bits
             }
         }
     )+};
@@ -127,32 +155,45 @@ pub fn find_highest<T: Ordered>(tile: Tile<T>, top: Top, keys: &mut [T::Key], co
 #[inline(always)]
 fn by_rows<T: Ordered>(tile: Tile<T>, top: Top, keys: &mut [T::Key], codes: &mut [u32]) {
     // Only the stretch with the highest score is searched for it.
-    const STRETCH: usize = 1024;
+    let stretch = 4096 / size_of::<T>();
     for (at, (highest, code)) in keys.iter_mut().zip(codes).enumerate() {
         let (row, mut start) = (tile.row(at), 0);
-        *highest = row[0].key();
-        for (index, stretch) in row.chunks(STRETCH).enumerate() {
-            let key = stretch.iter().fold(*highest, |key, score| key.max(score.key()));
-            if key > *highest {
-                (*highest, start) = (key, index * STRETCH);
+        for (index, scores) in row.chunks(stretch).enumerate() {
+            prefetch_ahead(scores, AHEAD);
+            let key = T::highest(scores);
+            if index == 0 || key > *highest {
+                (*highest, start) = (key, index * stretch);
             }
         }
+        *code = (start + first_with(*highest, &row[start..row.len().min(start + stretch)])) as u32;
         if let Some((truth, top)) = top
+            && truth[at] != *code
             && let Some(own) = row.get(truth[at] as usize).map(|own| own.key())
         {
             let (before, after) = row.split_at(truth[at] as usize);
             if count(before, |key| key >= own) + count(after, |key| key > own) < top {
                 *code = truth[at];
-                continue;
             }
         }
-        let mut first = u32::MAX;
-        for (class, score) in (0..).zip(&row[start..row.len().min(start + STRETCH)]) {
-            first = first.min(if score.key() == *highest { class } else { u32::MAX });
-        }
-        // The score is gone only if another thread wrote to it.
-        *code = start as u32 + if first == u32::MAX { 0 } else { first };
     }
+}
+
+/// Any position if no score has the key: it is a NaN's, or another thread wrote to the scores.
+#[inline(always)]
+fn first_with<T: Ordered>(key: T::Key, scores: &[T]) -> usize {
+    const LANES: usize = 64;
+    let (is_it, mut start) = (T::has_key(key), 0);
+    for part in scores.as_chunks::<LANES>().0 {
+        if part.iter().fold(0u32, |found, score| found + u32::from(is_it(score))) > 0 {
+            break;
+        }
+        start += LANES;
+    }
+    let mut first = u32::MAX;
+    for (lane, score) in (0..).zip(&scores[start..scores.len().min(start + LANES)]) {
+        first = first.min(if is_it(score) { lane } else { u32::MAX });
+    }
+    if first == u32::MAX { 0 } else { start + first as usize }
 }
 
 #[inline(always)]
@@ -165,6 +206,9 @@ fn by_classes<T: Ordered>(tile: Tile<T>, top: Top, keys: &mut [T::Key], codes: &
     codes.fill(0);
     keys.iter_mut().zip(tile.class(0)).for_each(|(key, score)| *key = score.key());
     for class in 1..tile.classes {
+        if tile.rows > 64 && class + 1 < tile.classes {
+            prefetch_ahead(tile.class(class + 1), 0);
+        }
         for ((highest, code), score) in keys.iter_mut().zip(&mut *codes).zip(tile.class(class)) {
             *code = (*code).max(u32::from(score.key() > *highest) * class as u32);
             *highest = (*highest).max(score.key());

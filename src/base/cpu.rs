@@ -87,6 +87,19 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Asks for as much memory as these items take, from `ahead` bytes past their start.
+///
+/// The CPU's own guess stops at each page, and while a kernel works on what it has.
+#[inline(always)]
+pub(crate) fn prefetch_ahead<T>(items: &[T], ahead: usize) {
+    for offset in (0..size_of_val(items)).step_by(64) {
+        prefetch(items.as_ptr().wrapping_byte_add(ahead + offset));
+    }
+}
+
+/// Far enough ahead that memory has the time to answer.
+pub(crate) const AHEAD: usize = 8 << 10;
+
 /// Compiles an expression once for each instruction set, and runs the chosen one.
 ///
 /// Only what is inlined gets the wider instructions, so the functions that the expression calls

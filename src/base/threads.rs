@@ -65,11 +65,12 @@ pub struct Plan {
     rows: usize,
     parts: usize,
     threads: usize,
+    is_large: bool,
 }
 
 impl Plan {
     pub fn serial(rows: usize) -> Self {
-        Self { rows, parts: 1, threads: 1 }
+        Self { rows, parts: 1, threads: 1, is_large: false }
     }
 
     /// A plan for rows that each cost as much as reading `row_bytes` of memory.
@@ -91,11 +92,12 @@ impl Plan {
             Output::WeightedTable => MOST_TABLES,
         };
         let parts = parts.min(rows).max(1);
-        Self { rows, parts, threads: threads.min(parts) }
+        Self { rows, parts, threads: threads.min(parts), is_large: true }
     }
 
-    pub fn is_split(&self) -> bool {
-        self.parts > 1
+    /// Whether the rows are enough to split, whatever the number of threads.
+    pub fn may_split(&self) -> bool {
+        self.is_large
     }
 
     /// Runs `work` on each part, and merges the outputs in the order of their rows.
@@ -106,7 +108,7 @@ impl Plan {
         work: impl Fn(Range<usize>) -> Result<S> + Sync,
         merge: impl Fn(&mut S, S) -> Result<()> + Sync,
     ) -> Result<S> {
-        if self.is_split() {
+        if self.parts > 1 {
             match self.fold_parts(&work, &merge) {
                 Err(Error::Fault(_) | Error::PartsDisagree) => {}
                 outcome => return outcome,

@@ -146,9 +146,13 @@ impl Keys {
 
     fn add(&mut self, slot: Slot) -> error::Result<()> {
         self.used += 1;
-        if self.slots.len() < (16 * self.used).min(2048).max(2 * self.used) {
+        if self.slots.len() < (self.used * self.used * 8).min(2048).max(2 * self.used) {
             let mut grown = Vec::new();
-            memory::resize(&mut grown, (2 * self.slots.len()).max(64), Slot::default())?;
+            memory::resize(
+                &mut grown,
+                (4 * self.slots.len()).clamp(64, 2048).max(2 * self.slots.len()),
+                Slot::default(),
+            )?;
             for slot in std::mem::replace(&mut self.slots, grown) {
                 self.place(slot);
             }

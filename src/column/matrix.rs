@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::{Column, Reader, Source, Strided, Values};
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::Label;
 use crate::base::memory;
@@ -196,8 +196,11 @@ impl<'a, T: Score> Tiles<'a, T> {
         if classes >= SHORTEST_ROW {
             return Ok(Tile { rows, classes, scores, step: None });
         }
-        self.turned.resize(2 * len, T::zeroed());
-        let (turned, spare) = self.turned.split_at_mut(len);
+        // A vector that straddles two cache lines takes twice as long.
+        self.turned.resize(2 * len + 64, T::zeroed());
+        let aligned = self.turned.as_ptr().align_offset(64).min(64);
+        let (turned, spare) = self.turned[aligned..][..2 * len].split_at_mut(len);
+        prefetch_ahead(scores, AHEAD.max(size_of_val(scores)));
         vectorised!(turn(scores, turned, spare));
         Ok(Tile { rows, classes, scores: turned, step: Some(TURNED_ROWS) })
     }

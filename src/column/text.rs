@@ -1,9 +1,9 @@
 //! Reads NumPy's and Arrow's text layouts into label codes.
 
 use super::encoder::Encoder;
-use super::keys::{MOST_INLINE, SHORT_TEXT, inline_key};
+use super::keys::{Keys, MOST_INLINE, SHORT_TEXT, inline_key};
 use super::{Strided, two_texts};
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{AHEAD, prefetch, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::Label;
 use crate::base::memory;
@@ -181,7 +181,8 @@ fn encode_views(
     if absent.is_empty() && two_texts::views(encoder.keys(), views, codes) {
         return Ok(());
     }
-    for (row, (code, &view)) in codes.iter_mut().zip(views).enumerate() {
+    let known = if absent.is_empty() { known_views(encoder.keys(), views, codes) } else { 0 };
+    for (row, (code, &view)) in codes.iter_mut().zip(views).enumerate().skip(known) {
         // The view of a null may point anywhere.
         if absent.get(row).is_some_and(|&absent| absent != 0) {
             continue;
@@ -198,6 +199,20 @@ fn encode_views(
         };
     }
     Ok(())
+}
+
+/// Writes codes up to the first text that is long or new, and returns how many.
+#[inline(never)]
+fn known_views(keys: &Keys, views: &[[u8; 16]], codes: &mut [u32]) -> usize {
+    for (row, (code, view)) in codes.iter_mut().zip(views).enumerate() {
+        prefetch(std::ptr::from_ref(view).wrapping_byte_add(AHEAD));
+        let (key, len) = inline_key(*view);
+        match keys.find(key) {
+            Some(known) if len <= MOST_INLINE => *code = known,
+            _ => return row,
+        }
+    }
+    codes.len()
 }
 
 fn label(text: &[u8], binary: bool) -> Result<Label> {

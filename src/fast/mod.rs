@@ -1,16 +1,18 @@
 //! Short cuts for the commonest call: contiguous zeros and ones, against the like or against
 //! floats. Each counts and checks in one loop, and gives up at any other value; the table then
-//! finds the row.
+//! finds the row. A [`Few`] rows of any type have short cuts of their own.
 
 mod bits;
+mod few;
 mod labels;
 mod scores;
 
+pub use few::Few;
 pub use labels::Labels;
 
 use crate::accumulator::Cells;
 use crate::axis::Predicts;
-use crate::base::number::{Kind, Real};
+use crate::base::number::Kind;
 use crate::column::{Column, Source};
 use crate::scan::{Amounts, Inputs};
 
@@ -52,22 +54,44 @@ pub fn four_cells(predicts: &Predicts, inputs: &Inputs) -> Option<Cells<i64>> {
     }
 }
 
-#[inline]
-pub fn count(truth: Numbers, prediction: Numbers, threshold: Option<f64>) -> Option<Cells<i64>> {
-    fn scored<F: Real>(truth: Numbers, scores: &[u8], threshold: f64) -> Option<Cells<i64>> {
-        use bytemuck::try_cast_slice as cast;
-        let scores: &[F] = cast(scores).ok()?;
-        match truth.kind.width() {
-            1 => scores::count(truth.bytes, scores, threshold),
-            8 => scores::count::<u64, F>(cast(truth.bytes).ok()?, scores, threshold),
+/// Evaluates `$body` for bytes or 64-bit integers against floats. Other types give `None`.
+macro_rules! with_scores {
+    (|$truth:ident, $scores:ident| $body:expr) => {
+        with_scores!($truth, $scores, $body, 1 F32: u8 f32, 1 F64: u8 f64, 8 F32: u64 f32, 8 F64: u64 f64)
+    };
+    ($truth:ident, $scores:ident, $body:expr, $($width:literal $kind:ident: $t:ident $f:ident),+) => {
+        match ($truth.kind.width(), $scores.kind) {
+            _ if $truth.kind.is_float() || $truth.swapped || $scores.swapped => None,
+            $(($width, Kind::$kind) => {
+                let $truth: &[$t] = bytemuck::try_cast_slice($truth.bytes).ok()?;
+                let $scores: &[$f] = bytemuck::try_cast_slice($scores.bytes).ok()?;
+                $body
+            })+
             _ => None,
         }
+    };
+}
+
+#[inline]
+pub fn count(truth: Numbers, prediction: Numbers, threshold: Option<f64>) -> Option<Cells<i64>> {
+    match threshold {
+        None => Labels::new(truth, prediction)?.count(),
+        Some(at) => with_scores!(|truth, prediction| scores::count(truth, prediction, at)),
     }
-    match (threshold, prediction.kind) {
-        (None, _) => Labels::new(truth, prediction)?.count(),
-        _ if truth.kind.is_float() || truth.swapped || prediction.swapped => None,
-        (Some(threshold), Kind::F32) => scored::<f32>(truth, prediction.bytes, threshold),
-        (Some(threshold), Kind::F64) => scored::<f64>(truth, prediction.bytes, threshold),
-        _ => None,
+}
+
+/// The cells of each column of row-major matrices, given no threshold, one, or one for each.
+pub fn count_columns(
+    truth: Numbers,
+    prediction: Numbers,
+    columns: usize,
+    thresholds: &[f64],
+) -> Option<Vec<Cells<i64>>> {
+    match thresholds.len() {
+        0 => Labels::new(truth, prediction)?.count_columns(columns),
+        len if len != 1 && len != columns => None,
+        _ => with_scores!(|truth, prediction| {
+            scores::count_columns(truth, prediction, columns, thresholds)
+        }),
     }
 }

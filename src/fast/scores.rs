@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::accumulator::{Cells, add_each};
 use crate::base::cpu::vectorised;
 use crate::base::error::Error;
+use crate::base::memory;
 use crate::base::number::{Number, Real};
 use crate::base::threads::{Output, Plan};
 use crate::base::words::{Sums, from_margins};
@@ -37,6 +38,73 @@ pub fn count<T: Number + Into<u64>, F: Real>(
         Ok(())
     });
     Some(from_margins(sums.ok()?, truth.len()))
+}
+
+/// As [`count`], for each column. The thresholds repeat along a row.
+pub fn count_columns<T: Number + Into<u64>, F: Real>(
+    truth: &[T],
+    scores: &[F],
+    columns: usize,
+    thresholds: &[f64],
+) -> Option<Vec<Cells<i64>>> {
+    let rows = truth.len().checked_div(columns)?;
+    if truth.len() != scores.len() || thresholds.iter().any(|threshold| threshold.is_nan()) {
+        return None;
+    }
+    // Narrow rows are taken several at a time.
+    let line = columns * (512 / columns).max(1);
+    let thresholds = thresholds.iter().cycle().take(line).map(|&each| F::from_f64(each));
+    let thresholds = memory::collect(thresholds).ok()?;
+    let count_part = |rows: Range<usize>| {
+        let part = rows.start * columns..rows.end * columns;
+        let (mut sums, mut lanes) = (memory::zeroed::<Sums>(columns)?, memory::zeroed(line)?);
+        let stretch = line.saturating_mul(MOST_IN_LANE as usize);
+        for (truth, scores) in truth[part.clone()].chunks(stretch).zip(scores[part].chunks(stretch))
+        {
+            for (truth, scores) in truth.chunks(line).zip(scores.chunks(line)) {
+                if !vectorised!(add_line(truth, scores, &thresholds, &mut lanes)) {
+                    return Err(Error::PartsDisagree);
+                }
+            }
+            for row in lanes.chunks_mut(columns) {
+                for (sums, lane) in sums.iter_mut().zip(row.iter_mut().map(std::mem::take)) {
+                    add_each(
+                        sums,
+                        [0, 10, 20].map(|shift| i64::from(lane >> shift & MOST_IN_LANE)),
+                    );
+                }
+            }
+        }
+        Ok(sums)
+    };
+    let plan = Plan::new(rows, columns * (size_of::<T>() + size_of::<F>()), Output::Table);
+    let sums = plan.fold_parts(count_part, |sums, other| {
+        sums.iter_mut().zip(other).for_each(|(sums, other)| add_each(sums, other));
+        Ok(())
+    });
+    memory::collect(sums.ok()?.into_iter().map(|sums| from_margins(sums, rows))).ok()
+}
+
+/// A lane holds its three sums in ten bits each.
+const MOST_IN_LANE: u32 = 1023;
+
+#[inline(always)]
+fn add_line<T: Number + Into<u64>, F: Real>(
+    truth: &[T],
+    scores: &[F],
+    thresholds: &[F],
+    lanes: &mut [u32],
+) -> bool {
+    let mut good = 0u32;
+    for (((&truth, &score), &threshold), lane) in
+        truth.iter().zip(scores).zip(thresholds).zip(lanes)
+    {
+        let truth: u64 = truth.into();
+        let (positive, flagged) = (u32::from(truth == 1), u32::from(score >= threshold));
+        *lane += positive | flagged << 10 | (positive & flagged) << 20;
+        good = good.wrapping_add(u32::from((truth <= 1) & (score < F::INFINITY)));
+    }
+    good as usize == truth.len()
 }
 
 #[inline(always)]

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PyArrayObject_fields};
 use numpy::{
-    Element, IntoPyArray, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods,
-    PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
+    Element, IntoPyArray, PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn,
+    PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyTuple};
+use pyo3::types::PyFloat;
 
 use crate::base::error::{Error, Result};
 use crate::base::memory;
@@ -121,17 +120,24 @@ pub fn rounded<'py>(
     collected(py, &[grid.len()], grid.iter().map(|&threshold| kind.round(threshold)))
 }
 
-/// A new array of zeros, written by `fill`. NumPy allocates it, so failure is a `MemoryError`.
+/// A new array of up to three axes, written by `fill`. NumPy allocates it, so failure is a `MemoryError`.
 pub fn filled<'py, T: Element>(
     py: Python<'py>,
     shape: &[usize],
     fill: impl FnOnce(&mut [T]) -> Result<()>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let arguments = (PyTuple::new(py, shape)?, T::get_dtype(py));
-    let array = ZEROS.import(py, "numpy", "zeros")?.call1(arguments)?;
-    fill(array.cast::<PyArrayDyn<T>>()?.try_readwrite()?.as_slice_mut()?)?;
-    Ok(array)
+    let mut lengths = [0; 3];
+    lengths.iter_mut().zip(shape).for_each(|(length, &axis)| *length = axis as isize);
+    let (axes, dtype) = (shape.len().min(3) as i32, T::get_dtype(py).into_dtype_ptr());
+    // SAFETY: NumPy reads `axes` lengths, takes the reference to the type, and gives a new array of
+    // it, or null with an error set. rust-numpy's own `zeros` would panic then.
+    let array = unsafe {
+        let made = PY_ARRAY_API.PyArray_Zeros(py, axes, lengths.as_mut_ptr(), dtype, 0);
+        Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked::<PyArrayDyn<T>>()
+    };
+    // SAFETY: nothing else refers to the array yet.
+    fill(unsafe { array.as_slice_mut() }?)?;
+    Ok(array.into_any())
 }
 
 /// The vector as an array, unless it is empty.

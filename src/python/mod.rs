@@ -48,7 +48,7 @@ mod _core {
         arrow::{Arrow, read_arrow},
         distributions::beta_tails,
         errors::{Fault, check_total},
-        fast::{count_columns_fast, count_fast},
+        fast::{confuse_few, count_columns_fast, count_fast, count_few_by, rank_few, weigh_few},
         rankings::{Ranking, summarise},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,

@@ -1,5 +1,7 @@
 //! An exact ranking, and the summaries of curves.
 
+use std::ops::Range;
+
 use numpy::{Element, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -24,7 +26,13 @@ pub trait AnyRanking: Send + Sync {
     fn extreme(&self) -> f64;
     fn starts(&self) -> Result<Vec<i64>>;
     fn summarise(&self, is_roc: bool) -> Result<Vec<f64>>;
-    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Option<Box<dyn AnyRanking>>>;
+    fn regrouped(
+        &self,
+        stretches: Range<usize>,
+        places: &[u32],
+        groups: usize,
+    ) -> Result<Option<Box<dyn AnyRanking>>>;
+    fn above<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>>;
     fn totals<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>>;
     /// One of the four cells, or else the thresholds.
     fn curves<'py>(
@@ -58,16 +66,29 @@ impl<F: Real + Element, A: Accumulator<Value: Cell>, G: Group> AnyRanking
     }
 
     fn summarise(&self, is_roc: bool) -> Result<Vec<f64>> {
-        let values = each(self, |ranking| match is_roc {
+        let summarise = |ranking: &ranking::Ranking<F, A, G>| match is_roc {
             true => ranking.summarise::<<A::Value as Ranked>::RocAuc>(),
             false => ranking.summarise::<AveragePrecision>(),
-        })?;
-        memory::collect(values.into_iter().flatten())
+        };
+        match &self[..] {
+            [only] => summarise(only),
+            _ => memory::collect(each(self, summarise)?.into_iter().flatten()),
+        }
     }
 
-    fn regrouped(&self, places: &[u32], groups: usize) -> Result<Option<Box<dyn AnyRanking>>> {
+    fn above<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let above = self.first().map_or(&[][..], |first| first.above());
+        collected(py, &[above.len(), 2], above.iter().flatten().map(|rows| rows.value()))
+    }
+
+    fn regrouped(
+        &self,
+        stretches: Range<usize>,
+        places: &[u32],
+        groups: usize,
+    ) -> Result<Option<Box<dyn AnyRanking>>> {
         let [only] = &self[..] else { return Ok(None) };
-        Ok(Some(Box::new(vec![only.regrouped(places, groups)?])))
+        Ok(Some(Box::new(vec![only.regrouped(stretches, places, groups)?])))
     }
 
     fn totals<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
@@ -160,10 +181,22 @@ impl Ranking {
         self.0.rows()
     }
 
-    fn regrouped(&self, places: PyReadonlyArray1<i64>, groups: usize) -> PyResult<Option<Self>> {
+    fn above<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.0.above(py)
+    }
+
+    #[pyo3(signature = (places, groups, first = 0, end = usize::MAX))]
+    fn regrouped(
+        &self,
+        places: PyReadonlyArray1<i64>,
+        groups: usize,
+        first: usize,
+        end: usize,
+    ) -> PyResult<Option<Self>> {
         let moves = memory::collect(places.as_slice()?.iter().map(|&place| place as u32))?;
         let bytes = self.0.rows() * WALK_BYTES;
-        Ok(detach_if_long(places.py(), bytes, || self.0.regrouped(&moves, groups))?.map(Self))
+        Ok(detach_if_long(places.py(), bytes, || self.0.regrouped(first..end, &moves, groups))?
+            .map(Self))
     }
 
     fn extreme(&self) -> f64 {

@@ -23,7 +23,9 @@ pub fn read<'py, A: Crosses<Value: Cell>>(
     cells: Occupied<A>,
     has_groups: bool,
 ) -> PyResult<Object<'py>> {
-    cells.total()?;
+    if !A::COUNTS_ROWS {
+        cells.total()?;
+    }
     let [groups, _, bins] = cells.shape();
     match predicts {
         Predicts::Grid(_) | Predicts::OneVsRest(..) => {
@@ -76,7 +78,7 @@ pub struct Table {
 }
 
 impl Table {
-    fn plain<V: Cell>(cells: Occupied<V>) -> Self {
+    pub fn plain<V: Cell>(cells: Occupied<V>) -> Self {
         Self { cells: V::wrapped(cells), width: 0, extras: Vec::new() }
     }
 

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
 
 use super::cells::Crosses;
+use super::sources::Sources;
 use super::spec::Spec;
 use super::tables::Table;
 use super::{fast, tables};
@@ -21,7 +22,8 @@ use crate::axis::Predicts;
 use crate::base::error::{Error, Result};
 use crate::base::number::Kind;
 use crate::base::threads::lock;
-use crate::table::{Index, Occupied};
+use crate::fast::Few;
+use crate::table::{Index, Listed, Occupied, list_rows};
 use crate::tally::{self, Events, Id, SLICES};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -290,6 +292,27 @@ impl Tally {
         let (now, rows) = (self.slice(), cells.iter().sum::<i64>() as f64);
         Ok(self.grow(rows, |rings| match rings {
             Rings::Whole(rings) => rings.merge(now, &[0], &Occupied::of_four(cells)).map(|()| true),
+            _ => Ok(false),
+        })?)
+    }
+
+    /// For a small batch of classes, in a tally with no groups. False for any other.
+    fn _add_few(&self, sources: Sources) -> PyResult<bool> {
+        let spec @ Spec { predicts, rules, .. } = self.spec.get();
+        if self.is_weighted || !matches!(predicts, Predicts::Classes(_) | Predicts::Highest(..)) {
+            return Ok(false);
+        }
+        let listed = sources.run((rules, &spec.objects()), predicts.row_bytes(), |inputs| {
+            (inputs.rows() <= Few::ROWS).then(|| list_rows(predicts, inputs, 0)).transpose()
+        })?;
+        let Some(Listed { codes: [truth, predicted], skipped, .. }) = listed else {
+            return Ok(false);
+        };
+        let kept = (0..truth.len()).filter(|&row| skipped.get(row) != Some(&true));
+        let (now, rows) = (self.slice(), kept.clone().count());
+        let cells = kept.map(|row| [0, truth[row], predicted[row]]);
+        Ok(self.grow(rows as f64, |rings| match rings {
+            Rings::Whole(rings) => rings.add_each(now, cells, rows).map(|()| true),
             _ => Ok(false),
         })?)
     }

@@ -9,17 +9,18 @@ mod placements;
 mod sort;
 mod summary;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use one_vs_rest::{each_ranking, one_vs_rest};
 pub use partition::Group;
-use partition::{Bucket, Entry, Partition, bucket_ends};
+use partition::{Bucket, Entry, Partition, Splitter, bucket_ends};
 pub use placements::placements;
 use sort::Sorter;
 pub use summary::{AveragePrecision, Ranked, Summary};
 
 use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at, whole_total};
-use crate::axis::GroupKeys;
+use crate::axis::{GroupKeys, OfClass};
 use crate::base::error::{Error, Result};
 use crate::base::label::{DROPPED, Label};
 use crate::base::memory;
@@ -73,14 +74,25 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         Ok((ranking, keys, findings.negative))
     }
 
-    /// The same rows with each group in its new place among this many, or dropped.
-    pub fn regrouped(&self, places: &[u32], groups: usize) -> Result<Ranking<F, A, u32>> {
+    /// The rows that each group has above each stretch, and last its totals.
+    pub fn above(&self) -> &[ByClass<A>] {
+        &self.above
+    }
+
+    /// The rows of these stretches, with each group in its new place among this many, or dropped.
+    pub fn regrouped(
+        &self,
+        stretches: Range<usize>,
+        places: &[u32],
+        groups: usize,
+    ) -> Result<Ranking<F, A, u32>> {
         let is_inside = |&place: &u32| place == DROPPED || (place as usize) < groups;
         if places.len() != self.groups || !places.iter().all(is_inside) {
             return Err(Error::Malformed("a group lies outside its table"));
         }
         let (mut buckets, mut rows) = (Vec::new(), 0);
-        for &Bucket { ref pieces, below_zero } in &self.buckets {
+        let kept = self.buckets.chunks(self.buckets_a_stretch).take(stretches.end);
+        for &Bucket { ref pieces, below_zero } in kept.skip(stretches.start).flatten() {
             let mut piece = memory::with_capacity(pieces.iter().map(Vec::len).sum())?;
             let moved =
                 pieces.iter().flatten().map(|row| row.in_group(places[row.group.position()]));
@@ -101,7 +113,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     ) -> Result<Self> {
         // Each stretch has a place for every group, so many groups get few stretches.
         let stretches = (rows / 4).min(16_384.max(8 * groups)) / groups.max(1);
-        let buckets_a_stretch = buckets.len().div_ceil(stretches.max(1));
+        let buckets_a_stretch = buckets.len().div_ceil(stretches.max(1)).max(1);
         let stretches = buckets.len().div_ceil(buckets_a_stretch);
         let mut above: Vec<ByClass<A>> = memory::zeroed((stretches + 1) * groups)?;
         threads::for_each(
@@ -270,6 +282,17 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     }
 }
 
+impl<F: Real> Ranking<F, i64, ()> {
+    /// Of a few checked rows, whose truths are 0 and 1.
+    pub fn of_few(truth: &[u8], scores: &[F]) -> Result<Self> {
+        let (zero, amounts) = ([F::default()], &vec![(); truth.len()][..]);
+        let mut splitter = Splitter::new(&zero, truth.len())?;
+        let rows = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
+        splitter.add(rows, &[], &mut Vec::new())?;
+        Self::of(splitter.buckets(), truth.len(), 1, |sorter, pieces| sorter.sort(pieces))
+    }
+}
+
 fn add_rows<F: Real, A: Accumulator, G: Group>(rows: &[Entry<F, A, G>], sums: &mut [ByClass<A>]) {
     let mut only = sums[0];
     for &row in rows {
@@ -278,4 +301,12 @@ fn add_rows<F: Real, A: Accumulator, G: Group>(rows: &[Entry<F, A, G>], sums: &m
     if G::IS_ONE {
         sums[0] = only;
     }
+}
+
+pub fn knob(at: usize, default: usize) -> usize {
+    static KNOBS: OnceLock<[Option<usize>; 4]> = OnceLock::new();
+    KNOBS.get_or_init(|| {
+        [0, 1, 2, 3].map(|at| std::env::var(format!("K{at}")).ok().and_then(|v| v.parse().ok()))
+    })[at]
+        .unwrap_or(default)
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::sort::Keyed;
 use crate::accumulator::Accumulator;
 use crate::axis::{Edges, Groups, OfClass, TwoClasses};
+use crate::base::cpu::prefetch;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
@@ -99,7 +100,9 @@ pub fn bucket_ends<F: Real>(
     rows: usize,
     position: impl Fn(usize) -> usize,
 ) -> Result<Vec<F>> {
-    let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
+    let buckets = (rows / super::knob(0, ROWS_PER_BUCKET))
+        .next_power_of_two()
+        .min(super::knob(1, MOST_BUCKETS));
     let mut ends = vec![F::default()];
     if buckets <= 2 {
         return Ok(ends);
@@ -154,8 +157,10 @@ impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
             {
                 let piece = &mut pieces[place as usize];
                 if piece.len() == piece.capacity() {
-                    memory::reserve(piece, self.room)?;
+                    make_room(piece, self.room)?;
                 }
+                // The CPU follows only a few streams of writes by itself.
+                prefetch(piece.as_ptr_range().end.wrapping_byte_add(128));
                 piece.push(Entry::new(score, flags, amount, G::at(groups, row)));
             }
         }
@@ -169,6 +174,13 @@ impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
         });
         buckets.collect()
     }
+}
+
+#[cold]
+fn make_room<T>(piece: &mut Vec<T>, room: usize) -> Result<()> {
+    memory::reserve(piece, room)?;
+    // Each piece is small, and together they can take all there is.
+    if room > 1024 { memory::check_headroom() } else { Ok(()) }
 }
 
 pub fn join<F: Real, A: Accumulator, G: Group>(

@@ -28,14 +28,17 @@ pub trait Summary<V>: Copy + Default + Send + Sync {
 /// A type of cell, with the way in which it counts the pairs of a negative and a positive row.
 pub trait Ranked: Value + PartialEq + Sub<Output = Self> {
     type RocAuc: Summary<Self>;
+    const IS_WHOLE: bool;
 }
 
 impl Ranked for i64 {
     type RocAuc = WholePairs;
+    const IS_WHOLE: bool = true;
 }
 
 impl Ranked for f64 {
     type RocAuc = WeightedPairs;
+    const IS_WHOLE: bool = false;
 }
 
 /// Twice the pairs whose positive row scores higher, and once those that tie: exact.
@@ -79,7 +82,7 @@ impl Summary<f64> for WeightedPairs {
     }
 }
 
-/// The area, and the positive rows summed as it is, so that a perfect order gives exactly 1.
+/// The area, and the positive weights summed as it is, so that a perfect order gives exactly 1.
 #[derive(Clone, Copy, Default)]
 pub struct AveragePrecision([Sum; 2]);
 
@@ -89,13 +92,16 @@ impl<V: Ranked> Summary<V> for AveragePrecision {
         let (found, [fp, tp]) = ((after[1] - before[1]).to_f64(), after.map(V::to_f64));
         // With nothing flagged nothing is found, and the precision must only not be NaN.
         self.0[0].add_row(found * (tp / (tp + fp).max(f64::from_bits(1))));
-        self.0[1].add_row(found);
+        if !V::IS_WHOLE {
+            self.0[1].add_row(found);
+        }
     }
     fn merge(&mut self, other: Self) {
         crate::accumulator::add_each(&mut self.0, other.0);
     }
-    fn value(self, _: ByClass<V>) -> f64 {
-        let [area, found] = self.0.map(Sum::value);
+    fn value(self, [_, positives]: ByClass<V>) -> f64 {
+        let area = self.0[0].value();
+        let found = if V::IS_WHOLE { positives.to_f64() } else { self.0[1].value() };
         if area > found { 1.0 } else { area / found }
     }
 }

@@ -43,25 +43,35 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
         };
         return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative: None });
     }
-    let is_four = inputs.keys.is_empty() && predicts.lengths() == Some([2, 2]);
-    let output = match predicts {
-        Predicts::Probabilities(_) => Output::WeightedTable,
-        _ if is_four => Output::Cells,
-        _ => Output::Table,
-    };
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
-    let mut plan = inputs.plan(row_bytes, output)?;
-    if plan.is_split() && predicts.lengths().is_none() && has_very_many_labels(inputs.truth)? {
-        plan = Plan::serial(inputs.rows());
+    let mut plan = inputs.plan(row_bytes, Output::Table)?;
+    if plan.may_split() {
+        let sampled = || likely_labels(inputs.truth).map(|labels| [labels; 2]);
+        let [height, width] = predicts.lengths().map_or_else(sampled, Ok)?;
+        plan = match predicts {
+            _ if inputs.keys.is_empty() && height.saturating_mul(width) <= 1024 => {
+                inputs.plan(row_bytes, Output::Cells)?
+            }
+            Predicts::Probabilities(_) => inputs.plan(row_bytes, Output::WeightedTable)?,
+            // Each thread would find every label again, which costs more than it saves.
+            Predicts::Classes(None) if height > 20_000 => Plan::serial(inputs.rows()),
+            _ => plan,
+        };
     }
     plan.fold(|rows| Part::count(predicts, inputs, rows), Part::merge)?.finish()
 }
 
-/// Each thread would then find every label again, which costs more time and memory than it saves.
-fn has_very_many_labels(column: &Column) -> Result<bool> {
+/// Going by some rows at the start and some further on, since they may be sorted.
+fn likely_labels(column: &Column) -> Result<usize> {
     let mut reader = Reader::new(column);
     reader.load_codes(0..column.chunk_end(0).min(1024))?;
-    Ok(likely_distinct(reader.codes()) > 20_000)
+    let at_first = likely_distinct(reader.codes());
+    let later = (0..64).map(|step| reader.label(column.rows() / 64 * step));
+    let mut labels = Labels::default();
+    for label in later {
+        labels.intern(label?)?;
+    }
+    Ok(at_first.max(labels.end() - 1))
 }
 
 struct Part<A> {
@@ -119,7 +129,7 @@ impl<A: Accumulator> Part<A> {
         }
         let shape = [self.groups.end(), self.lengths[0], self.lengths[1]];
         let moves = [Some(&groups[..]), classes[0].as_deref(), classes[1].as_deref()];
-        self.table.merge(shape, &other.table, moves, A::add)?;
+        self.table.merge_table(shape, &other.table, moves)?;
         self.findings.merge(other.findings)
     }
 
@@ -127,30 +137,36 @@ impl<A: Accumulator> Part<A> {
     fn finish(self) -> Result<Filled<A>> {
         whole_total(self.findings.repeats)?;
         let mut cells = memory::with_capacity(self.table.most_cells())?;
-        self.table.each(|index, cell| cells.push((index, cell)));
-        drop(self.table);
-        let occurring = |end, axes: &[usize], cells: &[(Index, A)]| {
-            let mut occurs: Vec<bool> = memory::zeroed(end)?;
-            for (index, _) in cells {
-                axes.iter().for_each(|&axis| occurs[index[axis] as usize] = true);
+        let found = self.classes.as_ref().map_or([0; 2], |all| all.each_ref().map(Labels::end));
+        let keyed = if self.groups.has_keys() { self.groups.end() } else { 0 };
+        let mut occurs: [Vec<bool>; 3] =
+            [memory::zeroed(keyed)?, memory::zeroed(found[0])?, memory::zeroed(found[1])?];
+        self.table.each(|index, cell| {
+            cells.push((index, cell));
+            for (occurs, position) in occurs.iter_mut().zip(index) {
+                occurs.get_mut(position as usize).into_iter().for_each(|occurs| *occurs = true);
             }
-            Result::Ok(occurs)
-        };
-        let (mut groups, mut group_moves) = (GroupKeys::default(), None);
+        });
+        drop(self.table);
+        let [of_groups, mut of_classes, of_predictions] = occurs;
+        let (mut groups, mut moves) = (GroupKeys::default(), [None, None, None]);
         if self.groups.has_keys() {
-            let occurs = occurring(self.groups.end(), &[0], &cells)?;
-            let (sorted, positions) = self.groups.sorted(&occurs)?;
-            (groups, group_moves) = (sorted, Some(positions));
+            let (sorted, positions) = self.groups.sorted(&of_groups)?;
+            (groups, moves[0]) = (sorted, Some(positions));
         }
-        let (mut lengths, mut classes, mut class_moves) = (self.lengths, None, None);
+        let (mut lengths, mut classes) = (self.lengths, None);
         if let Some([mut labels, predicted]) = self.classes {
-            let shared = labels.absorb(predicted)?;
-            cells.iter_mut().for_each(|(index, _)| index[2] = shared[index[2] as usize]);
-            let occurs = occurring(labels.end(), &[1, 2], &cells)?;
-            let (sorted, positions) = labels.sorted(&occurs)?;
-            (lengths, classes, class_moves) = ([sorted.len(); 2], Some(sorted), Some(positions));
+            let mut shared = labels.absorb(predicted)?;
+            memory::resize(&mut of_classes, labels.end(), false)?;
+            for (&code, occurs) in shared.iter().zip(of_predictions) {
+                of_classes[code as usize] |= occurs;
+            }
+            let (sorted, positions) = labels.sorted(&of_classes)?;
+            shared.iter_mut().for_each(|code| *code = positions[*code as usize]);
+            (moves[1], moves[2]) = (Some(positions), Some(shared));
+            (lengths, classes) = ([sorted.len(); 2], Some(sorted));
         }
-        let moves = [group_moves.as_deref(), class_moves.as_deref(), class_moves.as_deref()];
+        let moves = moves.each_ref().map(Option::as_deref);
         if moves != [None; 3] {
             cells.iter_mut().for_each(|(index, _)| *index = moved(*index, moves).unwrap_or(*index));
         }

@@ -173,14 +173,22 @@ impl<A: Accumulator> Table<A> {
         for (&(line, prediction), &cell) in self.sparse.iter().flatten() {
             visit([(line >> 32) as u32, line as u32, prediction], cell);
         }
+        match self.lanes {
+            1 => self.each_dense::<1>(visit),
+            _ => self.each_dense::<LANES>(visit),
+        }
+    }
+
+    #[inline]
+    fn each_dense<const N: usize>(&self, mut visit: impl FnMut(Index, A)) {
         const BATCH: usize = 32;
         let [height, width] = [self.room[1], self.room[2]].map(usize::trailing_zeros);
         let mut occupied = [(0, A::default()); BATCH];
         let dense = self.dense.split_last().map_or(&[][..], |(_, cells)| cells);
-        for (batch, cells) in dense.chunks(BATCH * self.lanes).enumerate() {
+        for (batch, cells) in dense.as_chunks::<N>().0.chunks(BATCH).enumerate() {
             // Gathered first, because a branch on each cell of a half-full table is a coin toss.
             let mut len = 0;
-            for (slot, lanes) in (batch * BATCH..).zip(cells.chunks_exact(self.lanes)) {
+            for (slot, lanes) in (batch * BATCH..).zip(cells) {
                 let mut cell = lanes[0];
                 lanes[1..].iter().for_each(|&lane| cell.add(lane));
                 if let Some(&rows) = self.pending.get(slot) {
@@ -195,6 +203,24 @@ impl<A: Accumulator> Table<A> {
                 visit(index.map(|position| position as u32), cell);
             }
         }
+    }
+
+    /// As [`Self::merge`], in one sweep where both are laid out alike.
+    fn merge_table(&mut self, shape: Shape, other: &Self, moves: Moves) -> Result<()> {
+        let stay = |moves: &&[u32]| (0..).zip(*moves).all(|(from, &to)| from == to);
+        let is_alike =
+            (self.room, self.lanes, self.dense.len()) == (other.room, 1, other.dense.len());
+        if !is_alike || self.dense.is_empty() || !moves.iter().flatten().all(stay) {
+            return self.merge(shape, other, moves, A::add);
+        }
+        let pending = other.pending.iter().chain(std::iter::repeat(&0));
+        for ((cell, &more), &rows) in self.dense.iter_mut().zip(&other.dense).zip(pending) {
+            cell.add(more);
+            if A::COUNTS_ROWS {
+                cell.add(A::from_count(rows.into()));
+            }
+        }
+        Ok(())
     }
 
     /// Adds cells, each where `moves` puts it within `shape`. A failure changes nothing.

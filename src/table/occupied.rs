@@ -84,7 +84,10 @@ impl<C: Copy> Occupied<C> {
     pub fn groups(&self) -> impl Iterator<Item = &[(Index, C)]> {
         let mut rest = &self.cells[..];
         (0..self.shape[0] as u32).map(move |group| {
-            let len = rest.iter().take_while(|(index, _)| index[0] == group).count();
+            let len = match rest.last() {
+                Some((last, _)) if last[0] == group => rest.len(),
+                _ => rest.iter().take_while(|(index, _)| index[0] == group).count(),
+            };
             rest.split_off(..len).unwrap_or_default()
         })
     }
@@ -187,15 +190,19 @@ impl<V: Value> Occupied<V> {
         let mut occurring = memory::collect(0..if every_class { classes as u32 } else { 0 })?;
         for cells in self.groups() {
             let mut total = V::Total::default();
-            for &([_, truth, predicted], value) in cells {
-                let rows = V::Total::from_value(value);
-                total.add(rows);
-                if truth == predicted {
-                    sums[truth as usize][3].add(rows);
-                } else {
-                    sums[truth as usize][2].add(rows);
-                    sums[predicted as usize][1].add(rows);
+            for row in cells.chunk_by(|one, next| one.0[1] == next.0[1]) {
+                let (truth, mut missed) = (row[0].0[1], V::Total::default());
+                for &([_, _, predicted], value) in row {
+                    let rows = V::Total::from_value(value);
+                    total.add(rows);
+                    if truth == predicted {
+                        sums[truth as usize][3].add(rows);
+                    } else {
+                        missed.add(rows);
+                        sums[predicted as usize][1].add(rows);
+                    }
                 }
+                sums[truth as usize][2] = missed;
             }
             if !every_class {
                 occurring =

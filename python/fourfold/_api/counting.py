@@ -13,14 +13,28 @@ from fourfold._inputs import flat
 from fourfold._inputs.dense import LARGE_INTEGER
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
+from fourfold._results.bins import Bins
 from fourfold._results.body import made
+from fourfold._results.calibration import Calibration, CalibrationTable
 from fourfold._results.cells import Cells
 from fourfold._results.confusion import Confusion
-from fourfold._results.counts import counts_of
+from fourfold._results.confusion_table import ConfusionTable
+from fourfold._results.counts import Counts, counts_of
 from fourfold._results.counts_table import CountsTable
+from fourfold._results.exact_curves import ExactCurves
+from fourfold._results.grid_curves import GridCurves
 from fourfold._results.matrices import Matrices
 from fourfold._results.rows import Rows, of_keys
+from fourfold._results.sweep import Sweep
+from fourfold._results.sweep_table import SweepTable
 from fourfold._results.table import Labelled
+
+_RESULTS: dict[str, Any] = {
+    "count": (Counts, CountsTable),
+    "confusion": (Confusion, ConfusionTable),
+    "sweep": (Sweep, SweepTable),
+    "calibration": (Calibration, CalibrationTable),
+}
 
 
 def counted(
@@ -106,42 +120,15 @@ def body_for(spec: Spec, cells: Any, classes: Any = None, dtype: Any = None) -> 
         return cells if type(cells) is tuple else Cells(cells)
     if spec.verb == "confusion":
         return Matrices(spec.labels or classes or (), cells, classes is None)
-    kinds = _loaded or load()
     if spec.verb == "calibration":
-        return kinds["bins"](spec.bins, spec.class_axis is not None, cells)
+        assert spec.bins is not None
+        return Bins(spec.bins, spec.class_axis is not None, cells)
     if spec.thresholds is None:
-        return kinds["exact"](cells.totals(), dtype, cells)
-    return kinds["grid"](spec.thresholds, cells)
+        return ExactCurves(cells.totals(), dtype, cells)
+    return GridCurves(spec.thresholds, cells)
 
 
 def result_for(spec: Spec, body: Any, rows: Rows | None) -> Any:
-    if spec.verb == "count":
-        return counts_of(body) if rows is None else made(CountsTable, Labelled(rows, body))
-    if spec.verb == "confusion" and rows is None:
-        return made(Confusion, body)
-    one, table = (_loaded or load())[spec.verb]
-    return made(one, body) if rows is None else made(table, Labelled(rows, body))
-
-
-_loaded: dict[str, Any] = {}
-
-
-def load() -> dict[str, Any]:
-    """Counting needs none of these, and they would slow every import."""
-    from fourfold._results.bins import Bins
-    from fourfold._results.calibration import Calibration, CalibrationTable
-    from fourfold._results.confusion_table import ConfusionTable
-    from fourfold._results.exact_curves import ExactCurves
-    from fourfold._results.grid_curves import GridCurves
-    from fourfold._results.sweep import Sweep
-    from fourfold._results.sweep_table import SweepTable
-
-    _loaded.update(
-        exact=ExactCurves,
-        grid=GridCurves,
-        bins=Bins,
-        confusion=(Confusion, ConfusionTable),
-        sweep=(Sweep, SweepTable),
-        calibration=(Calibration, CalibrationTable),
-    )
-    return _loaded
+    if rows is not None:
+        return made(_RESULTS[spec.verb][1], Labelled(rows, body))
+    return counts_of(body) if spec.verb == "count" else made(_RESULTS[spec.verb][0], body)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._api import tally_options as _options
-from fourfold._api.counting import body_for, load, result_for, rows_for
+from fourfold._api.counting import body_for, result_for, rows_for
 from fourfold._api.tally_groups import LOCK, Groups
 from fourfold._base import labels as _labels
 from fourfold._base.arguments import flag
@@ -60,9 +60,6 @@ if TYPE_CHECKING:
 _Snapshot = TypeVar("_Snapshot")
 _Names: TypeAlias = str | Iterable[str]
 _ONLY_GROUP = [0]
-
-# An import holds a lock, and a child forked during a later snapshot's import would hang.
-load()
 
 
 @final
@@ -315,7 +312,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
                 return
             if sources := flat.sources(self._spec, y_true, y_pred, None, None, None):
                 try:
-                    self._record(self._spec.core.cells(sources)[0], _ONLY_GROUP)
+                    if not self._add_few(sources):
+                        self._record(self._spec.core.cells(sources)[0], _ONLY_GROUP)
                     return
                 except (_core.Fault, _labels.NotALabelError):
                     # The full path finds it again, and knows the names for its message.

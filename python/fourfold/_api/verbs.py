@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Literal, Unpack, overload
 
-from fourfold._api.counting import counted
 from fourfold._base.public import public
 from fourfold._base.types import (
     CalibrationOptions,
@@ -17,23 +16,35 @@ from fourfold._base.types import (
     Rows,
     SweepOptions,
 )
-from fourfold._core import count_columns_fast, count_fast
+from fourfold._core import count_fast, weigh_few
 from fourfold._inputs.spec import checked
-from fourfold._results.cells import Cells
-from fourfold._results.confusion import Confusion
 from fourfold._results.counts import Counts, counts_of
-from fourfold._results.counts_table import CountsTable
-from fourfold._results.rows import Rows as TableRows
-from fourfold._results.table import table_of
 
 if TYPE_CHECKING:
-    from fourfold._results.calibration import Calibration, CalibrationTable
-    from fourfold._results.confusion_table import ConfusionTable
-    from fourfold._results.sweep import Sweep
-    from fourfold._results.sweep_table import SweepTable
+    from fourfold import (
+        Calibration,
+        CalibrationTable,
+        Confusion,
+        ConfusionTable,
+        CountsTable,
+        Sweep,
+        SweepTable,
+    )
+    from fourfold._api import short_cuts as _engine
+else:
+
+    class _OnFirstUse:
+        """A plain count needs none of the rest, which would double the time to import."""
+
+        def __getattr__(self, name: str) -> object:
+            global _engine
+            from fourfold._api import short_cuts as _engine
+
+            return getattr(_engine, name)
+
+    _engine = _OnFirstUse()
 
 _RAISE = "raise"
-_COUNT, _CONFUSION, _SWEEP = checked("count"), checked("confusion"), checked("sweep")
 
 
 @overload
@@ -93,24 +104,25 @@ def count(
     >>> ff.count(["spam", "ham", "spam"], [0.9, 0.2, 0.4], pos_label="spam", threshold=0.5)
     Counts(tp=1, fp=0, fn=1, tn=1)
     """
-    spec = None
-    if (
+    result: Counts | CountsTable
+    is_plain = (
         ignore_label is None
         and missing_key is None
-        and (threshold is None or type(threshold) is float)
         and (pos_label is None or (type(pos_label) is int and pos_label == 1))
         and (missing is _RAISE or (type(missing) is str and missing in ("raise", "drop")))
-    ):
-        if sample_weight is None and by is None and frequency is None:
-            if axis is None and (cells := count_fast(y_true, y_pred, threshold)):
+    )
+    if is_plain and axis is None:
+        if by is None and frequency is None:
+            if sample_weight is None:
+                is_float = threshold is None or type(threshold) is float
+                if is_float and (cells := count_fast(y_true, y_pred, threshold)):  # type: ignore[arg-type]
+                    return counts_of(cells)
+            elif threshold is None and (cells := weigh_few(y_true, y_pred, sample_weight)):
                 return counts_of(cells)
-            is_by_column = type(axis) is int and axis == 0 and threshold is None
-            if is_by_column and (array := count_columns_fast(y_true, y_pred)) is not None:
-                columns = TableRows("columns", tuple(range(len(array))))
-                return table_of(CountsTable, columns, Cells(array))
-        if pos_label is threshold is axis is None and missing == _RAISE:
-            spec = _COUNT
-    spec = spec or checked(
+        if pos_label is None and threshold is None and missing == _RAISE:
+            result = _engine.count(y_true, y_pred, sample_weight, frequency, by)
+            return result
+    spec = checked(
         "count",
         pos_label=pos_label,
         threshold=threshold,
@@ -119,7 +131,10 @@ def count(
         missing_key=missing_key,
         axis=axis,
     )
-    result: Counts | CountsTable = counted(spec, y_true, y_pred, sample_weight, frequency, by)[0]
+    if is_plain and axis is not None and sample_weight is frequency is by is None:
+        result = _engine.count_columns(spec, y_true, y_pred)
+    else:
+        result = _engine.counted(spec, y_true, y_pred, sample_weight, frequency, by)[0]
     return result
 
 
@@ -167,21 +182,21 @@ def confusion(
     array([[1, 1],
            [0, 1]])
     """
-    spec = _CONFUSION
-    has_classes = not (labels is None and class_axis is top_k is None)
-    if has_classes or not (ignore_label is missing_key is None and missing is _RAISE):
-        spec = checked(
-            "confusion",
-            labels=labels,
-            class_axis=class_axis,
-            top_k=top_k,
-            ignore_label=ignore_label,
-            missing=missing,
-            missing_key=missing_key,
-        )
-    result: Confusion | ConfusionTable = counted(
-        spec, y_true, y_pred, sample_weight, frequency, by
-    )[0]
+    result: Confusion | ConfusionTable
+    is_plain = labels is None and class_axis is top_k is None
+    if is_plain and ignore_label is missing_key is None and missing is _RAISE:
+        result = _engine.confusion(y_true, y_pred, sample_weight, frequency, by)
+        return result
+    spec = checked(
+        "confusion",
+        labels=labels,
+        class_axis=class_axis,
+        top_k=top_k,
+        ignore_label=ignore_label,
+        missing=missing,
+        missing_key=missing_key,
+    )
+    result = _engine.counted(spec, y_true, y_pred, sample_weight, frequency, by)[0]
     return result
 
 
@@ -265,25 +280,23 @@ def sweep(
     >>> s.best("recall", at_least={"precision": 0.9})
     OperatingPoint(threshold=0.8, counts=Counts(tp=2, fp=0, fn=1, tn=2))
     """
-    spec = _SWEEP
-    if not (
-        pos_label is thresholds is ignore_label is missing_key is None
-        and axis is class_axis is None
-        and labels is None
-        and missing is _RAISE
-    ):
-        spec = checked(
-            "sweep",
-            pos_label=pos_label,
-            thresholds=thresholds,
-            class_axis=class_axis,
-            labels=labels,
-            ignore_label=ignore_label,
-            missing=missing,
-            missing_key=missing_key,
-            axis=axis,
-        )
-    result: Sweep | SweepTable = counted(spec, y_true, y_score, sample_weight, frequency, by)[0]
+    result: Sweep | SweepTable
+    is_plain = labels is None and axis is class_axis is None and missing is _RAISE
+    if is_plain and pos_label is thresholds is ignore_label is missing_key is None:
+        result = _engine.sweep(y_true, y_score, sample_weight, frequency, by)
+        return result
+    spec = checked(
+        "sweep",
+        pos_label=pos_label,
+        thresholds=thresholds,
+        class_axis=class_axis,
+        labels=labels,
+        ignore_label=ignore_label,
+        missing=missing,
+        missing_key=missing_key,
+        axis=axis,
+    )
+    result = _engine.counted(spec, y_true, y_score, sample_weight, frequency, by)[0]
     return result
 
 
@@ -347,7 +360,7 @@ def calibration(
         missing=missing,
         missing_key=missing_key,
     )
-    result: Calibration | CalibrationTable = counted(
+    result: Calibration | CalibrationTable = _engine.counted(
         spec, y_true, y_prob, sample_weight, frequency, by
     )[0]
     return result

@@ -20,7 +20,7 @@ def sources(spec: Spec, *inputs: Any) -> Any:
         return None
     are_flat = spec.core.are_flat
     if spec.class_axis is not None:
-        inputs = _with_matrix(spec, *unwrapped(inputs) or inputs)
+        inputs = _with_matrix(spec, *inputs) or _with_matrix(spec, *unwrapped(inputs) or inputs)
         if not (inputs and are_flat(*inputs)):
             return None
     elif not (are_flat(*inputs) or ((inputs := unwrapped(inputs)) and are_flat(*inputs))):

@@ -10,6 +10,7 @@ from fourfold._base.warnings import warn
 from fourfold._results.attributes import Metrics
 from fourfold._results.cells import Cells
 from fourfold._stats.averages import Kind, averaged
+from fourfold._stats.formulas import of_few
 from fourfold._stats.metrics import MAIN, Metric
 
 
@@ -33,7 +34,10 @@ class Average(Metrics[float]):
         raise TypeError("an Average comes from .macro, .micro or .weighted of a result")
 
     def _evaluate(self, metric: Metric) -> float:
-        return float(averaged(self._kind, metric, self._cells.array.T))
+        cells = self._cells.array
+        if self._kind == "macro" and (few := of_few(metric, cells)):
+            return math.fsum(few) / len(few)
+        return float(averaged(self._kind, metric, cells.T))
 
     def interval(
         self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0

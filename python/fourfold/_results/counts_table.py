@@ -18,7 +18,7 @@ from fourfold._results.matrices import Matrices
 from fourfold._results.result import frozen
 from fourfold._results.rows import Rows
 from fourfold._results.table import Labelled, Table
-from fourfold._stats.formulas import of_arrays
+from fourfold._stats.formulas import of_arrays, of_few
 from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
@@ -53,7 +53,8 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
         return sum((self[label] for label in self.labels[1:]), self[self.labels[0]])
 
     def _evaluate(self, metric: Metric) -> Floats:
-        return of_arrays(metric, self._body.body.array.T)
+        cells = self._body.body.array
+        return np.array(few) if (few := of_few(metric, cells)) else of_arrays(metric, cells.T)
 
     def _cell(self, position: int) -> CellArray:
         return frozen(frozen(self._body.body.array)[:, position])

@@ -53,6 +53,10 @@ class Curves(Body):
         """The range in which each group's exact summary lies."""
         raise NotImplementedError
 
+    def near_best(self, metric: Metric) -> Curves:
+        """A part of the one curve that has every threshold at which the metric may be best."""
+        return self
+
     @property
     def weighted(self) -> bool:
         return self.totals.dtype.kind == "f"

@@ -15,6 +15,8 @@ from fourfold._inputs.spec import checked
 from fourfold._results.body import Places
 from fourfold._results.curves import FN, FP, TN, TP, Curves, Where
 from fourfold._results.result import frozen
+from fourfold._stats.metrics import Metric
+from fourfold._stats.operating_points import promising
 
 _ZEROS_AND_ONES = checked("sweep").core
 # Beside the four cells.
@@ -25,7 +27,7 @@ class ExactCurves(Curves):
     __slots__ = ("_arrays", "_ranking")
 
     def __init__(self, totals: Array, dtype: DType, ranking: _core.Ranking | None = None) -> None:
-        super().__init__(totals, dtype, None)
+        Curves.__init__(self, totals, dtype, None)
         self._ranking = ranking
         self._arrays: dict[int, Array] = {}
 
@@ -80,6 +82,16 @@ class ExactCurves(Curves):
 
     def bounds(self, summary: str) -> tuple[Floats, Floats]:
         return self.estimate(summary), self.estimate(summary)
+
+    def near_best(self, metric: Metric) -> Curves:
+        ranking = self._ranking
+        if ranking is None or self.weighted or not metric.is_monotone or len(ranking) < 100_000:
+            return self
+        first, end = promising(metric, above := ranking.above())
+        ranking = ranking.regrouped(np.zeros(1, np.int64), 1, first, end)
+        part = ExactCurves(self.totals, self.dtype, ranking)
+        cells = {cell: part.cell(cell) + above[first, cell // 2] for cell in (FP, TP)}
+        return ExactCurves.stored(self.totals, self.dtype, part.starts, part.thresholds, cells)
 
     def extreme(self) -> float:
         """The finite score that lies furthest from zero, without its sign."""

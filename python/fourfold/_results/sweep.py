@@ -73,9 +73,6 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
     def _evaluate(self, metric: Metric) -> Floats:
         return self._body.evaluate(metric)
 
-    def _counts(self, reached: Any) -> Counts:
-        return counts_of(tuple(self._body.at(np.reshape(reached, 1))[0].tolist()))
-
     @property
     def thresholds(self) -> Array:
         """Descending: each distinct score in the scores' own type, or the grid."""
@@ -119,7 +116,7 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
         A grid answers only at its points. A point within rounding of `threshold` answers with a
         warning: `np.linspace(0, 1, 11)` holds 0.7000000000000001, and a score of 0.7 is below that.
         """
-        return self._counts(self._body.reaching(_thresholds.number(threshold, "threshold")))
+        return _counts(self._body, self._body.reaching(_thresholds.number(threshold, "threshold")))
 
     def best(
         self,
@@ -142,23 +139,24 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
         return self._best(operating_points.cost(checks.cost(fp, "fp"), checks.cost(fn, "fn")), [])
 
     def _best(self, metric: Metric, limits: list[operating_points.Constraint]) -> OperatingPoint:
-        nothing = self._counts(0)
+        curve = self._body if limits else self._body.near_best(metric)
+        nothing = _counts(curve, 0)
 
         def values_of(each: Metric) -> Floats:
-            values = np.empty(self._body.starts[-1] + 1)
+            values = np.empty(curve.starts[-1] + 1)
             values[0] = of_numbers(each, (nothing.tn, nothing.fp, nothing.fn, nothing.tp))
-            self._body.evaluate(each, values[1:])
+            curve.evaluate(each, values[1:])
             return values
 
-        index = operating_points.best(values_of, self.tp, metric, limits)
+        index = operating_points.best(values_of, curve.cell(TP), metric, limits)
         if index is None:
             where = "that meets the constraints" if limits else "of this sweep"
             raise ValueError(
                 f"{metric.name} is undefined (nan) at every threshold {where}, which has "
                 f"{self._sizes()}; sweep rows of both classes"
             )
-        threshold = math.inf if index < 0 else float(self.thresholds[index])
-        return OperatingPoint(threshold, self._counts(index + 1))
+        threshold = math.inf if index < 0 else float(curve.thresholds[index])
+        return OperatingPoint(threshold, _counts(curve, index + 1))
 
     def _sizes(self) -> str:
         negatives, positives = self._body.totals[0].tolist()
@@ -194,6 +192,10 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
 
     def _read(self, state: Reader) -> None:
         self._held = stored_curves.read(state)
+
+
+def _counts(curve: Curves, reached: Any) -> Counts:
+    return counts_of(tuple(curve.at(np.reshape(reached, 1))[0].tolist()))
 
 
 def is_exact(sweep: Sweep) -> bool:

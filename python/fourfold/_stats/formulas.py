@@ -1,11 +1,13 @@
 """Evaluates a metric's formula on numbers, or on arrays of any shape. 0/0 is nan, and x/0 inf."""
 
 import math
+from itertools import starmap
+from operator import truediv
 from typing import Any
 
 import numpy as np
 
-from fourfold._base.types import Floats, FourArrays, FourCells
+from fourfold._base.types import Array, Floats, FourArrays, FourCells
 from fourfold._stats.metrics import Metric, Pool
 
 _FLOAT = np.dtype(np.float64)
@@ -31,6 +33,16 @@ def _as_whole_numbers(cells: FourCells) -> FourCells:
     scale = max(denominator for _, denominator in fractions)
     tn, fp, fn, tp = (numerator * (scale // denominator) for numerator, denominator in fractions)
     return tn, fp, fn, tp
+
+
+def of_few(metric: Metric, cells: Array) -> list[float] | None:
+    """Of a few rows of four whole cells, where Python is quicker than NumPy. None for any other."""
+    if len(cells) > 16 or metric.multiplies or cells.dtype.kind != "i":
+        return None
+    try:
+        return list(starmap(truediv, starmap(metric.formula, cells.tolist())))
+    except ZeroDivisionError:
+        return None
 
 
 def of_arrays(metric: Metric, cells: FourArrays) -> Floats:

@@ -37,6 +37,8 @@ class Metric(NamedTuple):
     multiplies: bool = False
     #: The formula gives the metric's square, with its sign.
     is_squared: bool = False
+    #: One more true positive never makes it worse, nor one more false positive better.
+    is_monotone: bool = False
     #: For a whole matrix, from each class's cells and a `Pool`.
     of_classes: Callable[..., tuple[Any, Any]] | None = None
 
@@ -96,7 +98,7 @@ _ALL = (
     amount("flagged", "flagged", lambda tn, fp, fn, tp: (tp + fp, 1)),
     _share("precision", "precision", lambda tn, fp, fn, tp: (tp, tp + fp), _NEVER),
     _share("recall", "recall", _recall, _NO_POSITIVES),
-    Metric("f1", "F1", _f1, _ABSENT),
+    Metric("f1", "F1", _f1, _ABSENT, is_monotone=True),
     _share("specificity", "specificity", lambda tn, fp, fn, tp: (tn, tn + fp), _NO_NEGATIVES),
     _share("npv", "NPV", lambda tn, fp, fn, tp: (tn, tn + fn), _ALWAYS),
     _share("fpr", "FPR", lambda tn, fp, fn, tp: (fp, tn + fp), _NO_NEGATIVES, lower_is_better=True),
@@ -122,13 +124,21 @@ _ALL = (
         lambda tn, fp, fn, tp: (tp + tn, (tp + tn) + (fp + fn)),
         _NO_ROWS,
         of_classes=_pooled(_recall),
+        is_monotone=True,
     ),
-    _share("jaccard", "Jaccard index", lambda tn, fp, fn, tp: (tp, tp + fp + fn), _ABSENT),
+    _share(
+        "jaccard",
+        "Jaccard index",
+        lambda tn, fp, fn, tp: (tp, tp + fp + fn),
+        _ABSENT,
+        is_monotone=True,
+    ),
     _product(
         "balanced_accuracy",
         "balanced accuracy",
         lambda tn, fp, fn, tp: (tp * (tn + fp) + tn * (tp + fn), 2 * (tp + fn) * (tn + fp)),
         _ONE_TRUE,
+        is_monotone=True,
     ),
     _product(
         "mcc",
@@ -137,6 +147,7 @@ _ALL = (
         _EITHER,
         limits=SIGNED,
         is_squared=True,
+        is_monotone=True,
         of_classes=_squared_mcc,
     ),
     _product("kappa", "kappa", _kappa, "only one class", limits=SIGNED, of_classes=_pooled(_kappa)),
@@ -146,6 +157,7 @@ _ALL = (
         lambda tn, fp, fn, tp: (_covariance(tn, fp, fn, tp), (tp + fn) * (tn + fp)),
         _ONE_TRUE,
         limits=SIGNED,
+        is_monotone=True,
     ),
     _product(
         "markedness",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold._base.types import Array, Floats
+from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import SIGNED, UNBOUNDED, Metric, amount
 
 # Values that differ by rounding alone are equal: 3 misses at 0.1 cost what 1 does at 0.3. Whole
@@ -26,7 +27,24 @@ def cost(false_alarm: float, miss: float) -> Metric:
     # Only the ratio matters, and an exact scaling keeps the products from overflowing.
     power = -math.frexp(max(false_alarm, miss))[1]
     a, b = math.ldexp(false_alarm, power), math.ldexp(miss, power)
-    return amount("cost", "cost", lambda tn, fp, fn, tp: (a * fp + b * fn, 1), lower_is_better=True)
+    facts = {"lower_is_better": True, "is_monotone": True}
+    return amount("cost", "cost", lambda tn, fp, fn, tp: (a * fp + b * fn, 1), **facts)
+
+
+def promising(metric: Metric, flagged: Array) -> tuple[int, int]:
+    """The first and the last of these points (FP, TP) of a curve between which its best must lie.
+
+    Between two of them, a monotone metric is no better than with the first's FP and the last's TP.
+    """
+
+    def merit(fp: Array, tp: Array) -> Floats:
+        cells = flagged[-1, 0] - fp, fp, flagged[-1, 1] - tp, tp
+        return of_arrays(metric, cells) * (-1 if metric.lower_is_better else 1)
+
+    fp, tp = flagged.T
+    top = float(np.fmax.reduce(merit(fp, tp)))
+    kept = np.flatnonzero(~(merit(fp[:-1], tp[1:]) < top - 4 * _slack(metric, top)))
+    return int(kept[0]), int(kept[-1]) + 1
 
 
 def best(

@@ -9,6 +9,7 @@ import numpy as np
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, Floats, FourArrays
 from fourfold._base.warnings import warn
+from fourfold._core import confuse_few
 from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import METRICS, Metric, fbeta
 from fourfold.metrics._classes import Classes
@@ -84,6 +85,9 @@ def select(
         cells = plain_cells(y_true, y_pred) if is_plain else None
         cells = cells or _binary(read_targets(y_true, y_pred, sample_weight), pos_label)
         return Selection(cells, average)
+    is_plain = average in ("macro", "weighted", "micro") and sample_weight is wanted is None
+    if is_plain and pos_label in (None, 1) and (found := confuse_few(y_true, y_pred)):
+        return Selection(found[1].per_class().T, average)
     targets = read_targets(y_true, y_pred, sample_weight)
     if pos_label not in (None, 1):
         warn(
@@ -137,7 +141,7 @@ def rate(
     if average == "binary" or average == "micro":
         value = of_numbers(which.metric, cells if average == "binary" else cells.sum(1).tolist())
         return value if math.isfinite(value) else _replacement(which, "", zero_division, quiet)
-    values = of_arrays(which.metric, four(cells))
+    values = of_arrays(which.metric, cells)
     undefined = ~np.isfinite(values)
     if how_many := np.count_nonzero(undefined):
         where = (
