@@ -29,11 +29,6 @@ FILE = table(**COLUMNS)
 SCORES = "--true y --score new --threshold 0.5"
 
 
-def rounded(found):
-    """The last bit of a mean loss follows the order of the rows."""
-    return json.loads(json.dumps(found), parse_float=lambda text: f"{float(text):.10g}")
-
-
 def partitioned(folder, layout="parquet"):
     (folder.parent / "all.csv").write_text(FILE)
     duckdb.sql(
@@ -49,7 +44,7 @@ def partitioned(folder, layout="parquet"):
 def test_a_partitioned_folder_is_its_rows(report, layout):
     options = f"{SCORES} --baseline old --by region --by device"
     found = report.json(partitioned(report.folder / "scored", layout), options)
-    assert rounded(found) == rounded(report.json(FILE, options))
+    assert found == report.json(FILE, options)
     expected = ff.count(Y, NEW, threshold=0.5, by={"region": REGION, "device": DEVICE})
     assert [tuple(each["label"]) for each in found["groups"]] == list(expected.labels)
     assert [each["f1"] for each in found["groups"]] == expected.f1.tolist()
@@ -187,5 +182,9 @@ def test_the_manuals_ci_job_blocks_a_model_that_is_worse_in_one_segment(report, 
     assert main(shlex.split(command)[1:]) == 1
     out, err = report._capture.readouterr()
     assert re.findall(r"requirement failed: (.*)", err) == ["f1.change.high>=0 (in 'west')"]
-    for line in re.search(r"(?s)```markdown\n(.*?)```", page)[1].splitlines():
-        assert line in out.splitlines()
+    # NumPy may change its random streams, and with them the last digits of a bootstrap.
+    drawn, shown = (
+        re.compile(r"0\.\d{4,}|\S+ to \S+"),
+        re.search(r"(?s)```markdown\n(.*?)```", page)[1],
+    )
+    assert set(drawn.sub("", shown).splitlines()) <= set(drawn.sub("", out).splitlines())

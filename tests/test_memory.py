@@ -75,3 +75,50 @@ def test_a_grid_does_not_take_rows_times_thresholds():
             s = ff.sweep(truth, scores, thresholds=np.linspace(0, 1, 1000))
             assert s.fp.tolist() == [0] * 999 + [10_000_000]
     """)
+
+
+def test_a_score_for_each_class_is_not_copied():
+    run_child("""
+        ff.set_threads(1)
+        ff.calibration([0], [[1.0]], class_axis=1)
+        for shape, dtype, order in [
+            ((1_000_000, 10), "f4", "C"),
+            ((100_000, 100), "f2", "F"),
+            ((300, 32_000), ">f4", "C"),
+            ((4, 19, 256, 512), "f8", "C"),
+        ]:
+            truth, scores = np.zeros((shape[0], *shape[2:]), "i1"), np.zeros(shape, dtype, order)
+            with room_for(8):
+                assert ff.confusion(truth, scores, class_axis=1, top_k=2).accuracy == 1
+                assert ff.calibration(truth, scores, class_axis=1, logits=True).total == truth.size
+    """)
+
+
+NEEDS_MEMORY = {
+    "curves by group": "ff.sweep(y, s, by=ids).roc_auc",
+    "three keys": "ff.confusion(y, y, by={'a': ids, 'b': ids[::-1], 'c': y}).accuracy",
+    "bins by group": "ff.calibration(y, s, by=ids).ece",
+    "each class": "ff.sweep(y, np.broadcast_to(s[:, None], (n, 4)), class_axis=1)",
+    "each class on a grid": "ff.sweep([0], [np.arange(3000.0)], class_axis=1, thresholds=1001)",
+    "compare": "ff.compare(y, s, s[::-1], 'roc_auc', cluster=ids)",
+    "compare cells": "ff.compare(ids, ids, ids[::-1], 'accuracy')",
+    "tally": "ff.Tally.calibration(by='id', max_groups=n).update(y[::9], s[::9], by=ids[::9])",
+}
+
+
+@pytest.mark.parametrize("call", NEEDS_MEMORY.values(), ids=NEEDS_MEMORY)
+def test_too_little_memory_is_an_error_and_never_an_abort(call):
+    outcomes = run_child(f"""
+        from fourfold import *
+        n = 400_000
+        ids, s = np.arange(n) * 7, np.random.default_rng(0).random(n)
+        y = ids % 2
+        for room in 1, 3, 6, 10, 16, 25, 40, 2000:
+            try:
+                with room_for(room):
+                    {call}
+                print("done")
+            except MemoryError:
+                print("refused")
+    """).split()
+    assert (outcomes[0], outcomes[-1]) == ("refused", "done")

@@ -338,3 +338,31 @@ def test_bad_arguments_leave_no_figure(pyplot):
     with pytest.raises(TypeError, match="one Matplotlib Axes, not ndarray"):
         plot.roc(grid, ax=Figure().subplots(2))
     assert not pyplot.get_fignums()
+
+
+def test_a_table_has_a_curve_for_each_row_and_a_log_axis_shows_the_rarest_point(ax):
+    truth, scores = np.arange(4000) % 100 == 0, np.random.default_rng(0).random(4000)
+    table = ff.sweep(truth, scores + truth, by=np.array(AWKWARD[:2]).repeat(2000))
+    plot.roc(table, log=True, ax=ax)
+    ax.figure.canvas.draw()
+    assert (len(ax.lines), ax.get_xscale()) == (3, "log")
+    assert ax.get_xlim()[0] < 1 / 1980
+    other = plot.precision_recall(table, log=True, ax=new_axes())
+    assert (len(other.lines), other.get_yscale()) == (2, "log")
+
+
+def test_groups_are_drawn_with_their_intervals(ax):
+    table = ff.count([1, 1, 1, 0], [1, 0, 1, 0], by=[*AWKWARD[:1], *AWKWARD[:3]])
+    plot.groups(table, "recall", ax=ax).figure.canvas.draw()
+    np.testing.assert_array_equal(ax.lines[0].get_xdata(), table.recall)
+    ends = [each[:, 0] for each in ax.collections[0].get_segments() if len(each)]
+    np.testing.assert_array_equal(ends, np.transpose(table.interval("recall"))[:2])
+    assert [text.get_text() for text in ax.texts] == ["undefined"]
+    with pytest.raises(ValueError, match="select"):
+        plot.groups(ff.count([1] * 101, [1] * 101, by=range(101)), "f1", ax=ax)
+
+
+def test_the_reliability_curve_leaves_out_empty_bins(ax):
+    k = ff.calibration([1, 0, 1, 1], [0.1, 0.1, 0.9, 0.9])
+    plot.calibration(k, ax=ax).figure.canvas.draw()
+    assert ax.lines[0].get_xydata().tolist() == [[0.1, 0.5], [0.9, 1]]

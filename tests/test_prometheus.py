@@ -270,3 +270,38 @@ def test_workers_share_the_events_of_their_blocks(tmp_path):
         ("b", "x"): [0, 0, 2, 0],
         ("b", "y"): [0, 2, 0, 0],
     }
+
+
+def exported(collector):
+    return {
+        (each.name, *sorted(each.labels.items())): each.value
+        for family in collector.collect()
+        for each in family.samples
+    }
+
+
+def test_a_keyed_tally_has_a_label_for_each_name_and_never_goes_down():
+    tally = ff.Tally.binary(by=("model", "shop"), missing_key="keep")
+    collector = Collector(tally, name="f")
+    hits = "f_events_total", ("cell", "tp"), ("model", "2"), ("shop", "")
+    tally.add(1, 1, by=(2, None))
+    assert (exported(collector)[hits], len(exported(collector))) == (1, 4)
+    tally.add(1, 1, by=(2, None))
+    tally.pop((2, None))
+    assert exported(collector)[hits] == 2
+    assert exported(collector) == {}
+    tally.add(1, 1, by=(2, None))
+    tally.reset()
+    assert exported(collector)[hits] == 3
+    for name in "cell", "my shop":
+        with pytest.raises(ValueError, match=name):
+            Collector(ff.Tally.binary(by=name), name="f")
+
+
+def test_an_infinite_loss_spoils_no_counter():
+    tally = ff.Tally.calibration(bins=2)
+    tally.update([1, 1], [0.0, 0.5])
+    found = exported(Collector(tally, name="f"))
+    assert found["f_events_total", ("bin", "0.5")] == 2
+    assert found[("f_impossible_total",)] == 1
+    assert found[("f_log_loss_total",)] == pytest.approx(0.6931471805599453)

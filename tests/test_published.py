@@ -98,3 +98,25 @@ def test_many_text_classes_agree_with_the_reference(shared_data, name):
     assert_confusion(m, found)
     assert_metrics(m, reference.overall(found))
     assert_averages(m, [reference.against_the_rest(found, label) for label in m.labels])
+
+
+def test_probabilities_of_two_classes(shared_data):
+    data = read(shared_data / "two_class_example.csv")
+    rows = data["truth"], data["Class1"].astype(float)
+    assert_published(ff.calibration(*rows, pos_label="Class1"), brier="0.10561859")
+    assert_published(
+        ff.sweep(*rows, pos_label="Class1"), roc_auc="0.939", average_precision="0.947"
+    )
+
+
+def test_a_probability_for_each_class(shared_data):
+    data, labels = read(shared_data / "hpc_cv.csv"), ["VF", "F", "M", "L"]
+    truth, scores = data["obs"], np.column_stack([data[name].astype(float) for name in labels])
+    options, first = {"class_axis": 1, "labels": labels}, data["Resample"] == "Fold01"
+    # yardstick halves the sum over the classes.
+    assert f"{ff.calibration(truth, scores, **options).brier / 2:.8f}" == "0.21083946"
+    curves = ff.sweep(truth[first], scores[first], **options)
+    assert_published(curves.macro, average_precision="0.617")
+    assert_published(curves.weighted, roc_auc="0.880")
+    folds = ff.confusion(truth, scores, by=data["Resample"], **options)
+    assert_published(folds["Fold01"], accuracy="0.726", kappa="0.533", mcc="0.542")

@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import urlencode
 
+import fourfold as ff
 import pytest
 
 pytest.importorskip("fastapi")
@@ -33,9 +34,9 @@ EVENTS = {
 NOTHING = dict.fromkeys(EVENTS, 0)
 
 
-def documented_queries():
+def documented_queries(position=0):
     page = (PROJECT / "docs" / "services.md").read_text(encoding="utf-8")
-    (block,) = re.findall(r"```promql\n(.*?)```", page, re.DOTALL)
+    block = re.findall(r"```promql\n(.*?)```", page, re.DOTALL)[position]
     return dict(re.findall(r"# (\w+)\n([^#]+)", block))
 
 
@@ -135,8 +136,8 @@ def scrape(connection):
 
 
 @contextlib.contextmanager
-def prometheus(target, folder):
-    """Yields a function from PromQL to the results, by their `cell` label."""
+def prometheus(target, folder, label="cell"):
+    """Yields a function from PromQL to the results, by one of their labels."""
     port = free_port()
     job = {"job_name": "feedback", "static_configs": [{"targets": [f"127.0.0.1:{target}"]}]}
     settings = folder / "prometheus.yml"
@@ -146,7 +147,7 @@ def prometheus(target, folder):
         with connect(port) as connection:
             answer = json.loads(get(connection, "/api/v1/query?" + urlencode({"query": promql})))
         results = answer["data"]["result"]
-        return {row["metric"].get("cell"): float(row["value"][1]) for row in results}
+        return {row["metric"].get(label): float(row["value"][1]) for row in results}
 
     command = ["prometheus", f"--config.file={settings}", f"--storage.tsdb.path={folder / 'data'}"]
     with running([*command, f"--web.listen-address=127.0.0.1:{port}"]):
@@ -221,3 +222,61 @@ def test_the_documented_queries_are_exact_across_workers_and_restarts(tmp_path):
             later = send(next(iter(workers.values())), tp=100, fp=1, fn=7, tn=2)
             wait_for(later, stored)
             check(sent + later)
+
+
+@contextlib.contextmanager
+def fraud_service(port, checkpoint):
+    command = [sys.executable, "-m", "uvicorn", "fraud_service:app", "--no-access-log"]
+    command += [f"--app-dir={PROJECT / 'examples'}", "--host=127.0.0.1", f"--port={port}"]
+
+    def call(path, body=None):
+        with connect(port) as connection:
+            return request(connection, path, body)
+
+    with running(command, env=os.environ | {"FRAUD_CHECKPOINT": str(checkpoint)}) as process:
+        wait_for(200, lambda: call("/counts")[0])
+        yield call
+        process.terminate()
+        process.wait(PATIENCE)
+
+
+def outcome(model, merchant, is_fraud, score):
+    return {"model": model, "merchant": merchant, "is_fraud": is_fraud, "score": score}
+
+
+def test_counts_by_model_and_merchant_outlive_a_restart(tmp_path):
+    port, checkpoint = free_port(), tmp_path / "counts.pickle"
+    for merchant in "m1", "m2":
+        with fraud_service(port, checkpoint) as call:
+            assert call("/outcome", outcome("v1", "m1", True, 0.9))[0] == 204
+            assert call("/outcome", outcome("v2", merchant, False, 0.9))[0] == 204
+            assert call("/outcome", outcome("v2", merchant, False, 7))[0] == 422
+            rows = json.loads(call("/counts")[1])
+    assert [tuple(row.values()) for row in rows] == [
+        ("v1", "m1", 2, 0, 0, 0),
+        ("v2", "m1", 0, 1, 0, 0),
+        ("v2", "m2", 0, 1, 0, 0),
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("prometheus"), reason="the prometheus program is not on PATH")
+def test_prometheus_gives_the_losses_of_a_range_and_keeps_keys_as_text(tmp_path):
+    port, model, queries = free_port(), 'v"2\\ {猫}\n', documented_queries(1)
+    truth, scores = [True, False, True, False], [0.51, 0.55, 0.6, 0.58]
+
+    def events():
+        return query("sum by (model) (fraud_events_total{merchant='m1'})")
+
+    with fraud_service(port, tmp_path / "counts.pickle") as call:
+        # Before the range, and enough that `rate` does not cut any series short at zero.
+        for _ in range(400):
+            call("/outcome", outcome(model, "m1", False, 0.6))
+        with prometheus(port, tmp_path, "model") as query:
+            wait_for({model: 400}, events)
+            for event in zip(truth, scores, strict=True):
+                call("/outcome", outcome(model, "m1", *event))
+            wait_for({model: 404}, lambda: query("sum by (model) (fraud_score_events_total)"))
+            wait_for({model: 404}, events)
+            found = {name: query(promql)[model] for name, promql in queries.items()}
+    k = ff.calibration(truth, scores)
+    assert found == pytest.approx({"log_loss": k.log_loss, "brier": k.brier}, rel=1e-9)

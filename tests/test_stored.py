@@ -133,6 +133,72 @@ def test_keys_that_a_later_version_adds_are_ignored():
         assert ff.from_json(json.dumps(json.loads(result.to_json()) | {"note": [1]})) == result
 
 
+def format_2():
+    keys = {"by": {"animal": ANIMALS[0], "truth": [None, *TRUTH[1:]]}, "missing_key": "keep"}
+    shares, matrix = np.arange(7) / 8, np.eye(7, 3) * [1, 2, 3]
+    return {
+        "named-groups": ff.count(TRUTH, PREDICTED, **keys),
+        "selected-classes": RESULTS["classes"].select(["owl", "dog"]),
+        "confusion-table": ff.confusion(*ANIMALS, **keys),
+        "exact-sweep-table": ff.sweep(TRUTH, SCORES, sample_weight=WEIGHTS, **keys),
+        "grid-sweep-table": ff.sweep(TRUTH, matrix, class_axis=1, thresholds=3),
+        "calibration": ff.calibration(TRUTH, shares, bins=4),
+        "calibration-table": ff.calibration(
+            TRUTH, matrix, class_axis=1, logits=True, sample_weight=WEIGHTS, **keys
+        ),
+    }
+
+
+def tallies():
+    made = [
+        ff.Tally.binary(threshold=0.5, by=("animal", "kind"), weighted=True, max_groups=5),
+        ff.Tally.multiclass(["猫", "owl", "dog"], window=dt.timedelta(days=365_000)),
+        ff.Tally.calibration(bins=4),
+    ]
+    feed(made)
+    return made
+
+
+def feed(tallies):
+    tallies[0].update(TRUTH, SCORES, by=(ANIMALS[0], 1), sample_weight=WEIGHTS)
+    tallies[1].update(*ANIMALS)
+    tallies[2].update(TRUTH, np.arange(7) / 8)
+
+
+def newer_comparisons():
+    rows = TRUTH, np.arange(1, 8) / 9, np.arange(2, 9) / 9
+    return [ff.compare(*rows, "brier"), ff.compare(TRUTH, TRUTH, PREDICTED, "f1", draws=100)]
+
+
+@pytest.mark.parametrize("name", format_2())
+def test_format_2_opens_and_is_still_what_is_written(name):
+    stored, result = STORED.with_name("format-2") / name, format_2()[name]
+    text = stored.with_suffix(".json").read_bytes()
+    assert ff.from_json(text) == unpickled(stored.with_suffix(".pickle").read_bytes()) == result
+    assert json.loads(result.to_json()) == json.loads(text)
+
+
+def test_stored_tallies_open_and_count_on():
+    stored = unpickled((STORED.with_name("format-2") / "tallies.pickle").read_bytes())
+    feed(stored)
+    for tally, once in zip(stored, tallies(), strict=True):
+        once.merge(once.snapshot())
+        assert tally.snapshot() == once.snapshot()
+    with refused(ValueError, "max_groups=5"):
+        stored[0].update([1] * 3, [1] * 3, by=(["a", "b", "c"], 1))
+
+
+def test_newer_comparisons_open():
+    stored = unpickled((STORED.with_name("format-2") / "comparisons.pickle").read_bytes())
+    for old, new in zip(stored, newer_comparisons(), strict=True):
+        assert (old.a, old.b, old.method) == (
+            pytest.approx(new.a),
+            pytest.approx(new.b),
+            new.method,
+        )
+        assert old.interval() == pytest.approx(new.interval(), abs=0.2)
+
+
 class Plain(enum.Enum):
     WARM, COLD = 1, 2
 

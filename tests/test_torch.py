@@ -1,5 +1,10 @@
 """PyTorch's tensors, whole and one at a time."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import fourfold as ff
 import numpy as np
 import pytest
@@ -80,3 +85,55 @@ def test_what_cannot_be_counted_is_refused_by_name():
     for rows in scores, list(scores):
         with refused(TypeError, "y_pred", "float8_e4m3fn"):
             ff.count([1], rows, threshold=0.7)
+
+
+@pytest.mark.parametrize("dtype", THRESHOLDS, ids=str)
+def test_logits_in_any_layout(dtype):
+    torch.manual_seed(0)
+    truth = torch.randint(7, (2, 9, 8))
+    logits = torch.randn(2, 7, 9, 8).to(dtype).requires_grad_()
+    expected = ff.confusion(truth, logits.argmax(1), labels=range(7))
+    loss = torch.nn.functional.cross_entropy(logits.double(), truth).item()
+    channels_last = logits.contiguous(memory_format=torch.channels_last)
+    for scores, axis in (logits, 1), (channels_last, 1), (logits.movedim(1, -1), -1):
+        assert ff.confusion(truth, scores, class_axis=axis) == expected
+        k = ff.calibration(truth, scores, class_axis=axis, logits=True)
+        assert k.log_loss == pytest.approx(loss, rel=1e-6)
+
+
+def test_torchmetrics_agrees():
+    theirs = pytest.importorskip("torchmetrics.functional.classification")
+    torch.manual_seed(0)
+    y = torch.randint(6, (900,))
+    p = (torch.randn(900, 6, dtype=torch.float64) + torch.eye(6)[y]).softmax(1)
+    top, curves = ff.confusion(y, p, class_axis=1, top_k=2), ff.sweep(y, p, class_axis=1)
+    k, tags = ff.calibration(y, p, class_axis=1), (torch.rand(900, 6) < p).long()
+    for ours, expected in [
+        (top.accuracy, theirs.multiclass_accuracy(p, y, 6, "micro", top_k=2)),
+        (top.macro.f1, theirs.multiclass_f1_score(p, y, 6, top_k=2)),
+        (ff.confusion(y, p, class_axis=1).macro.iou, theirs.multiclass_jaccard_index(p, y, 6)),
+        (curves.macro.roc_auc, theirs.multiclass_auroc(p, y, 6)),
+        (
+            curves.weighted.average_precision,
+            theirs.multiclass_average_precision(p, y, 6, "weighted"),
+        ),
+        (k.ece, theirs.multiclass_calibration_error(p, y, 6)),
+        (k.mce, theirs.multiclass_calibration_error(p, y, 6, norm="max")),
+        (ff.calibration(y == 0, p[:, 0]).ece, theirs.binary_calibration_error(p[:, 0], y == 0)),
+        (
+            ff.sweep(tags, p, axis=0).macro.average_precision,
+            theirs.multilabel_average_precision(p, tags, 6),
+        ),
+    ]:
+        assert ours == pytest.approx(expected.item(), rel=1e-5)
+
+
+def test_the_example_on_two_processes_gives_exactly_the_result_of_one():
+    example = Path(__file__).parents[1] / "examples" / "torch_evaluation.py"
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    one, two = (
+        subprocess.check_output([sys.executable, example, count], env=loopback, timeout=300)
+        for count in "12"
+    )
+    assert one == two
+    assert one.startswith(b"rows 1920, macro F1 0.")

@@ -71,7 +71,14 @@ k = assert_type(ff.calibration(y, s, logits=True, bins=10), ff.Calibration)
 by_shop = assert_type(ff.calibration(y, s, by={"shop": y}), ff.CalibrationTable)
 assert_type([k.log_loss, k.brier, k.ece, k.mce, curves.macro.roc_auc], list[float])
 assert_type((folds[0], folds.classes), tuple[ff.Confusion, tuple[Any, ...]])
-arrays = [folds.macro.f1, curves.best("f1").threshold, by_shop.ece, k.edges, k.predicted, k.observed]
+arrays = [
+    folds.macro.f1,
+    curves.best("f1").threshold,
+    by_shop.ece,
+    k.edges,
+    k.predicted,
+    k.observed,
+]
 shapes = [k.rows.shape, curves.positives.shape, curves.negatives.shape]
 
 keyed = assert_type(ff.Tally.calibration(by=("model", "shop")), ff.Tally[ff.CalibrationTable])

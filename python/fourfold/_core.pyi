@@ -30,6 +30,7 @@ __all__ = [
     "rounded",
     "set_parallel_bytes",
     "set_threads",
+    "spreads",
     "summarise",
     "threads",
     "use_instruction_set",
@@ -184,6 +185,9 @@ def summarise(
 def placements(
     positive: NDArray[np.bool_], models: list[NDArray[np.float64]], frequencies: _Integers | None
 ) -> NDArray[np.float64]: ...
+def spreads(
+    positive: NDArray[np.bool_], values: NDArray[np.float64], frequencies: _Integers | None
+) -> list[list[float]]: ...
 def weighted_cells(
     cells: int,
     entries: tuple[_Integers, _Integers, NDArray[np.float64]],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Axis, Codes};
-use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
+use crate::base::cpu::{prefetch_ahead, vectorised};
 use crate::base::error::Result;
 use crate::base::number::Kind;
 use crate::column::{Column, Matrix, Score, Tile, Tiles};
@@ -159,12 +159,13 @@ fn by_rows<T: Ordered>(tile: Tile<T>, top: Top, keys: &mut [T::Key], codes: &mut
     for (at, (highest, code)) in keys.iter_mut().zip(codes).enumerate() {
         let (row, mut start) = (tile.row(at), 0);
         for (index, scores) in row.chunks(stretch).enumerate() {
-            prefetch_ahead(scores, AHEAD);
             let key = T::highest(scores);
             if index == 0 || key > *highest {
                 (*highest, start) = (key, index * stretch);
             }
         }
+        // Memory would be idle during the search.
+        prefetch_ahead(&row[..row.len().min(stretch)], size_of_val(row));
         *code = (start + first_with(*highest, &row[start..row.len().min(start + stretch)])) as u32;
         if let Some((truth, top)) = top
             && truth[at] != *code

@@ -1,7 +1,7 @@
 //! Gives values their codes, building a label only when it is first met.
 
 use super::keys::{Key, Keys, SHORT_TEXT, short_key};
-use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
+use crate::base::cpu::vectorised;
 use crate::base::error::Result;
 use crate::base::label::{Label, Labels, Run};
 use crate::base::number::{Kind, Number};
@@ -11,6 +11,8 @@ use crate::base::number::{Kind, Number};
 pub struct Encoder {
     pub labels: Labels,
     keys: Keys,
+    /// Arrow views that hold their own text, as last met, and their codes. Empty until needed.
+    pub views: Vec<([u64; 2], u32)>,
     /// A run may have this length whatever its gaps, and the next if it has few.
     short_run: u32,
     longest_run: u32,
@@ -167,13 +169,10 @@ fn range<T: Number>(values: &[T]) -> (i32, i32) {
 #[inline(always)]
 pub fn offsets_from<T: Number>(lowest: i32, first: u32, values: &[T], codes: &mut [u32]) -> u32 {
     let mut furthest = 0;
-    for (codes, values) in codes.chunks_mut(256).zip(values.chunks(256)) {
-        prefetch_ahead(values, AHEAD);
-        for (code, value) in codes.iter_mut().zip(values) {
-            let offset = value.to_small().wrapping_sub(lowest) as u32;
-            furthest = furthest.max(offset);
-            *code = offset.wrapping_add(first);
-        }
+    for (code, value) in codes.iter_mut().zip(values) {
+        let offset = value.to_small().wrapping_sub(lowest) as u32;
+        furthest = furthest.max(offset);
+        *code = offset.wrapping_add(first);
     }
     furthest
 }

@@ -13,6 +13,8 @@ mod strided;
 mod text;
 mod two_texts;
 
+use std::ops::Range;
+
 pub use bits::Bits;
 pub(crate) use encoder::{likely_distinct, offsets_from};
 pub use matrix::{Matrix, Score, Tile, Tiles};
@@ -175,6 +177,16 @@ impl<'a> Column<'a> {
             [Chunk { source, validity: Validity::All, .. }] => Some(source),
             _ => None,
         }
+    }
+
+    /// The memory of these rows, where they are adjacent numbers of one chunk; otherwise none.
+    pub fn memory_of(&self, rows: Range<usize>) -> &'a [u8] {
+        let Some(Chunk { start, end, source: Source::Numbers { items, .. }, .. }) =
+            self.chunks.get(self.chunk_index(rows.start))
+        else {
+            return &[];
+        };
+        items.in_place(rows.start - start..rows.end.min(*end) - start).unwrap_or_default()
     }
 
     pub fn label(&self, row: usize) -> Result<Label> {

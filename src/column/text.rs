@@ -1,11 +1,11 @@
 //! Reads NumPy's and Arrow's text layouts into label codes.
 
 use super::encoder::Encoder;
-use super::keys::{Keys, MOST_INLINE, SHORT_TEXT, inline_key};
+use super::keys::{MOST_INLINE, SHORT_TEXT, difference, inline_key};
 use super::{Strided, two_texts};
 use crate::base::cpu::{AHEAD, prefetch, vectorised};
 use crate::base::error::{Error, Result};
-use crate::base::label::Label;
+use crate::base::label::{Label, NO_LABEL};
 use crate::base::memory;
 
 pub enum Text<'a> {
@@ -181,10 +181,19 @@ fn encode_views(
     if absent.is_empty() && two_texts::views(encoder.keys(), views, codes) {
         return Ok(());
     }
-    let known = if absent.is_empty() { known_views(encoder.keys(), views, codes) } else { 0 };
-    for (row, (code, &view)) in codes.iter_mut().zip(views).enumerate().skip(known) {
+    let has_memory = absent.is_empty() && codes.len() >= RECENT_VIEWS;
+    if has_memory {
+        encoder.views.resize(RECENT_VIEWS, ([u64::MAX; 2], NO_LABEL));
+    }
+    let mut row = 0;
+    loop {
+        if let Some(recent) = encoder.views.first_chunk().filter(|_| has_memory) {
+            row += recent_views(recent, &views[row..], &mut codes[row..]);
+        }
+        let (Some(code), Some(&view)) = (codes.get_mut(row), views.get(row)) else { return Ok(()) };
+        row += 1;
         // The view of a null may point anywhere.
-        if absent.get(row).is_some_and(|&absent| absent != 0) {
+        if absent.get(row - 1).is_some_and(|&absent| absent != 0) {
             continue;
         }
         let [len, _, buffer, start] = bytemuck::cast::<_, [u32; 4]>(view).map(|word| word as usize);
@@ -197,22 +206,37 @@ fn encode_views(
             };
             encoder.text(&onwards[..len], onwards, move |text| label(text, binary))?
         };
-    }
-    Ok(())
-}
-
-/// Writes codes up to the first text that is long or new, and returns how many.
-#[inline(never)]
-fn known_views(keys: &Keys, views: &[[u8; 16]], codes: &mut [u32]) -> usize {
-    for (row, (code, view)) in codes.iter_mut().zip(views).enumerate() {
-        prefetch(std::ptr::from_ref(view).wrapping_byte_add(AHEAD));
-        let (key, len) = inline_key(*view);
-        match keys.find(key) {
-            Some(known) if len <= MOST_INLINE => *code = known,
-            _ => return row,
+        if has_memory && len <= MOST_INLINE {
+            encoder.views[place(bytemuck::cast(view))] = (bytemuck::cast(view), *code);
         }
     }
-    codes.len()
+}
+
+const RECENT_VIEWS: usize = 1024;
+
+#[inline(always)]
+fn place([low, high]: [u64; 2]) -> usize {
+    let mixed = (low ^ high.rotate_left(8)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (mixed >> (64 - RECENT_VIEWS.ilog2())) as usize
+}
+
+/// Writes codes up to the first view that is not in its place, and returns how many.
+#[inline(always)]
+fn recent_views(
+    recent: &[([u64; 2], u32); RECENT_VIEWS],
+    views: &[[u8; 16]],
+    codes: &mut [u32],
+) -> usize {
+    for (row, (code, view)) in codes.iter_mut().zip(views).enumerate() {
+        prefetch(std::ptr::from_ref(view).wrapping_byte_add(AHEAD));
+        let words = bytemuck::cast(*view);
+        let (known, its_code) = recent[place(words)];
+        if difference(known, words) != 0 {
+            return row;
+        }
+        *code = its_code;
+    }
+    codes.len().min(views.len())
 }
 
 fn label(text: &[u8], binary: bool) -> Result<Label> {

@@ -57,7 +57,7 @@ mod _core {
         spec::Spec,
         tables::Table,
         tally::Tally,
-        uncertainty::{placements, weighted_cells},
+        uncertainty::{placements, spreads, weighted_cells},
     };
 
     #[pymodule_export]

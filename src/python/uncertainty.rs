@@ -32,6 +32,20 @@ pub fn placements<'py>(
     })
 }
 
+/// `ranking::spreads`, of one or two rows of values.
+#[pyfunction]
+pub fn spreads(
+    positive: PyReadonlyArray1<bool>,
+    values: PyReadonlyArray2<f64>,
+    frequencies: Option<PyReadonlyArray1<i64>>,
+) -> PyResult<[[f64; 3]; 2]> {
+    let frequencies = frequencies.as_ref().map_or(Ok(&[][..]), |array| array.as_slice())?;
+    let (positive, values) = (positive.as_slice()?, values.as_slice()?);
+    let models = values.split_at_checked(positive.len());
+    let models = models.ok_or(Error::Malformed("the inputs differ in length"))?;
+    Ok(ranking::spreads(positive, models.into(), frequencies))
+}
+
 /// A sparse matrix times the `weights`, which have a row for each unit and a column for each draw.
 /// Each of the matrix's `entries` is a cell, a unit, and the rows that the unit has in the cell.
 #[pyfunction]

@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 pub use one_vs_rest::{each_ranking, one_vs_rest};
 pub use partition::Group;
 use partition::{Bucket, Entry, Partition, Splitter, bucket_ends};
-pub use placements::placements;
+pub use placements::{placements, spreads};
 use sort::Sorter;
 pub use summary::{AveragePrecision, Ranked, Summary};
 
@@ -176,7 +176,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                 state: std::mem::take(state),
             };
             let leave = |cursor: &mut Cursor<F, A, S>, group| {
-                if !cursor.score.is_missing() {
+                if cursor.score.key() != F::from_f64(f64::NAN).key() {
                     visit(&mut cursor.state, group, cursor.score, cursor.before, cursor.flagged);
                     cursor.before = cursor.flagged;
                 }
@@ -196,7 +196,8 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                         let (score, group) =
                             (entry.score(bucket.below_zero), entry.group.position());
                         let cursor = if G::IS_ONE { &mut only } else { &mut cursors[group] };
-                        if score != cursor.score {
+                        // Bits compare faster, and both zeros have become one.
+                        if score.key() != cursor.score.key() {
                             leave(cursor, group);
                         }
                         cursor.score = score;
@@ -301,12 +302,4 @@ fn add_rows<F: Real, A: Accumulator, G: Group>(rows: &[Entry<F, A, G>], sums: &m
     if G::IS_ONE {
         sums[0] = only;
     }
-}
-
-pub fn knob(at: usize, default: usize) -> usize {
-    static KNOBS: OnceLock<[Option<usize>; 4]> = OnceLock::new();
-    KNOBS.get_or_init(|| {
-        [0, 1, 2, 3].map(|at| std::env::var(format!("K{at}")).ok().and_then(|v| v.parse().ok()))
-    })[at]
-        .unwrap_or(default)
 }

@@ -16,8 +16,8 @@ use crate::column::{Column, Reader};
 use crate::scan::marks::POSITIVE;
 use crate::scan::{Findings, Inputs, Reals, Scan};
 
-const ROWS_PER_BUCKET: usize = 16 << 10;
-const MOST_BUCKETS: usize = 256;
+const ROWS_PER_BUCKET: usize = 8 << 10;
+const MOST_BUCKETS: usize = 1024;
 const SAMPLES_PER_BUCKET: usize = 16;
 
 /// A row's group: `u32`, or nothing where all rows are one group.
@@ -100,9 +100,7 @@ pub fn bucket_ends<F: Real>(
     rows: usize,
     position: impl Fn(usize) -> usize,
 ) -> Result<Vec<F>> {
-    let buckets = (rows / super::knob(0, ROWS_PER_BUCKET))
-        .next_power_of_two()
-        .min(super::knob(1, MOST_BUCKETS));
+    let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
     let mut ends = vec![F::default()];
     if buckets <= 2 {
         return Ok(ends);

@@ -37,28 +37,53 @@ pub fn placements(
         let block = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
         splitter.add(block, &positions, &mut places)?;
     }
-    let (mut sorter, mut reached) = (Sorter::default(), [0.0; 2]);
+    let (mut sorter, mut reached) = (Sorter::default(), [0u64; 2]);
     for mut bucket in splitter.buckets() {
         sorter.sort(&mut bucket.pieces)?;
         let sorted = &bucket.pieces[0];
-        let mut later = sorted.iter().skip(24);
-        for tie in sorted.chunk_by(|one, next| one.key() >> 1 == next.key() >> 1) {
-            let above = reached;
-            for row in tie {
-                let repeats = frequencies.get(row.group as usize).map_or(1.0, |&rows| rows as f64);
-                let positives = repeats * (row.key() & 1) as f64;
-                reached = [reached[0] + (repeats - positives), reached[1] + positives];
+        let (mut first, mut above) = (0, reached);
+        for (at, row) in sorted.iter().enumerate() {
+            if let Some(later) = sorted.get(at + 24) {
+                prefetch(out.as_ptr().wrapping_add(later.group as usize));
             }
-            for row in tie {
-                if let Some(later) = later.next() {
-                    prefetch(out.as_ptr().wrapping_add(later.group as usize));
+            let repeats = frequencies.get(row.group as usize).copied().unwrap_or(1) as u64;
+            let positives = repeats * (row.key() & 1);
+            reached = [reached[0] + (repeats - positives), reached[1] + positives];
+            if sorted.get(at + 1).is_none_or(|next| next.key() >> 1 != row.key() >> 1) {
+                let [negatives, positives] = [above[0] + reached[0], above[1] + reached[1]];
+                for row in &sorted[first..=at] {
+                    let other = select_unpredictable(row.key() & 1 == 0, positives, negatives);
+                    out[row.group as usize] = other as f64;
                 }
-                let [negatives, positives] = [0, 1].map(|class| above[class] + reached[class]);
-                let bits = [positives.to_bits(), negatives.to_bits()];
-                let other = select_unpredictable(row.key() & 1 == 0, bits[0], bits[1]);
-                out[row.group as usize] = f64::from_bits(other);
+                (first, above) = (at + 1, reached);
             }
         }
     }
     Ok(())
+}
+
+/// For each class: the sums of its rows' `first` and `second`, and the variance of their difference.
+pub fn spreads(
+    positive: &[bool],
+    [first, second]: [&[f64]; 2],
+    frequencies: &[i64],
+) -> [[f64; 3]; 2] {
+    const LANES: usize = 8;
+    let gap = |row: usize| first[row] - second.get(row).unwrap_or(&0.0);
+    // Measured from one that occurs, equal differences have a variance of exactly 0.
+    let origins =
+        [false, true].map(|class| positive.iter().position(|&own| own == class).map_or(0.0, gap));
+    let mut lanes = [[[0.0; 5]; 2]; LANES];
+    for (row, &class) in positive.iter().enumerate() {
+        let rows = frequencies.get(row).map_or(1.0, |&rows| rows as f64);
+        let offset = gap(row) - origins[usize::from(class)];
+        let terms = [first[row], *second.get(row).unwrap_or(&0.0), offset, offset * offset, 1.0];
+        let sums = &mut lanes[row % LANES][usize::from(class)];
+        *sums = std::array::from_fn(|at| sums[at] + rows * terms[at]);
+    }
+    [0, 1].map(|class| {
+        let [first, second, offsets, squares, rows]: [f64; 5] =
+            std::array::from_fn(|at| lanes.iter().map(|lane| lane[class][at]).sum());
+        [first, second, (squares / rows - (offsets / rows).powi(2)).max(0.0)]
+    })
 }

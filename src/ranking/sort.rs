@@ -64,7 +64,7 @@ fn radix<E: Keyed>(
     ends: &mut Vec<u32>,
     sorted: &mut [E],
 ) -> Result<()> {
-    let bin_bits = (sorted.len().ilog2() + super::knob(2, 2) as u32).min(MOST_BIN_BITS);
+    let bin_bits = (sorted.len().ilog2() + 1).min(MOST_BIN_BITS);
     let shift = ((highest - lowest).ilog2() + 1).saturating_sub(bin_bits);
     let bin = |key: u64| ((key - lowest) >> shift) as usize;
     ends.clear();

@@ -127,6 +127,11 @@ impl<'a> Scan<'a> {
         self.block_rows
     }
 
+    /// At most the rows of the next block.
+    pub fn upcoming(&self) -> Range<usize> {
+        self.remaining.start..self.remaining.end.min(self.remaining.start + BLOCK)
+    }
+
     pub fn weights(&self) -> &[f64] {
         self.weights.as_deref().map_or(&[], Reals::values)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Index, Occupied, Table, moved, one_vs_rest};
+use super::{Block, Index, Occupied, Table, one_vs_rest};
 use crate::accumulator::{Accumulator, Cells, SKIPPED, whole_total};
 use crate::axis::{Codes, GroupKeys, Groups, Predicts};
 use crate::base::cpu::vectorised;
@@ -45,7 +45,7 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
     }
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
     let mut plan = inputs.plan(row_bytes, Output::Table)?;
-    if plan.may_split() {
+    if plan.may_split() && inputs.rows() > 0 {
         let sampled = || likely_labels(inputs.truth).map(|labels| [labels; 2]);
         let [height, width] = predicts.lengths().map_or_else(sampled, Ok)?;
         plan = match predicts {
@@ -108,7 +108,19 @@ impl<A: Accumulator> Part<A> {
                     }
                 }
                 (truth, prediction) => {
-                    table.add_rows(Block { groups: codes, truth, prediction, amounts, skipped })?
+                    let columns =
+                        [Some(inputs.truth), Some(inputs.prediction), inputs.keys.first()];
+                    let upcoming = columns.map(|each| {
+                        each.map_or(&[][..], |column| column.memory_of(scan.upcoming()))
+                    });
+                    table.add_rows(Block {
+                        groups: codes,
+                        truth,
+                        prediction,
+                        amounts,
+                        skipped,
+                        upcoming,
+                    })?
                 }
             }
         }
@@ -166,11 +178,9 @@ impl<A: Accumulator> Part<A> {
             (moves[1], moves[2]) = (Some(positions), Some(shared));
             (lengths, classes) = ([sorted.len(); 2], Some(sorted));
         }
-        let moves = moves.each_ref().map(Option::as_deref);
-        if moves != [None; 3] {
-            cells.iter_mut().for_each(|(index, _)| *index = moved(*index, moves).unwrap_or(*index));
-        }
-        let cells = Occupied::sorted([groups.groups(), lengths[0], lengths[1]], cells);
+        let shape = [groups.groups(), lengths[0], lengths[1]];
+        let moves = moves.each_ref().map(|moves| moves.as_deref().unwrap_or_default());
+        let cells = Occupied::renumbered(shape, cells, moves);
         Ok(Filled { cells, groups, classes, negative: self.findings.negative })
     }
 }

@@ -15,7 +15,7 @@ pub use rows::{Listed, list_rows};
 
 use crate::accumulator::Accumulator;
 use crate::axis::Codes;
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{prefetch, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::DROPPED;
 use crate::base::memory;
@@ -58,6 +58,8 @@ pub struct Block<'b, A: Accumulator> {
     pub prediction: Codes<'b>,
     pub amounts: &'b [A::Amount],
     pub skipped: &'b [u8],
+    /// Memory that the next block will read.
+    pub upcoming: [&'b [u8]; 3],
 }
 
 impl<A: Accumulator> Table<A> {
@@ -125,7 +127,7 @@ impl<A: Accumulator> Table<A> {
 
     fn add_codes<T: Copy, P: Copy>(
         &mut self,
-        &Block { groups, amounts, skipped, .. }: &Block<A>,
+        &Block { groups, amounts, skipped, upcoming, .. }: &Block<A>,
         (truth, true_code): (&[T], impl Fn(T) -> u32 + Copy),
         (prediction, predicted_code): (&[P], impl Fn(P) -> u32 + Copy),
     ) -> Result<()> {
@@ -148,17 +150,29 @@ impl<A: Accumulator> Table<A> {
         vectorised!(add_groups(groups, height + width + lanes, slots));
         redirect(slots, skipped, dense.len() as u32 - 1);
         if !A::COUNTS_ROWS || size_of_val(dense) <= MOST_BYTES_COUNTED_DIRECTLY {
-            vectorised!(add_to_slots(slots, amounts, dense));
+            vectorised!(each_slot(
+                slots,
+                amounts,
+                upcoming,
+                #[inline(always)]
+                |slot, amount| dense[slot].add_row(amount)
+            ));
             return Ok(());
         }
         memory::resize(&mut self.pending, dense.len(), 0)?;
         let pending = &mut self.pending[..dense.len()];
-        for slot in slots.iter().map(|&slot| slot as usize) {
-            pending[slot] = pending[slot].wrapping_add(1);
-            if pending[slot] == 0 {
-                dense[slot].add(A::from_count(256));
-            }
-        }
+        each_slot(
+            slots,
+            amounts,
+            upcoming,
+            #[inline(always)]
+            |slot, _| {
+                pending[slot] = pending[slot].wrapping_add(1);
+                if pending[slot] == 0 {
+                    dense[slot].add(A::from_count(256));
+                }
+            },
+        );
         Ok(())
     }
 
@@ -286,9 +300,25 @@ fn add_groups(groups: &[u32], shift: u32, slots: &mut [u32]) {
     slots.iter_mut().zip(groups).for_each(|(slot, &group)| *slot |= group << shift);
 }
 
+/// This works on what is in cache, so the memory is free to bring in the next block meanwhile.
 #[inline(always)]
-fn add_to_slots<A: Accumulator>(slots: &[u32], amounts: &[A::Amount], dense: &mut [A]) {
-    for (&slot, &amount) in slots.iter().zip(amounts) {
-        dense[slot as usize].add_row(amount);
+fn each_slot<T: Copy>(
+    slots: &[u32],
+    amounts: &[T],
+    upcoming: [&[u8]; 3],
+    mut add: impl FnMut(usize, T),
+) {
+    let ((groups, rest), amounts) = (slots.as_chunks::<16>(), &amounts[..slots.len()]);
+    for (at, (slots, amounts)) in groups.iter().zip(amounts.as_chunks::<16>().0).enumerate() {
+        for bytes in upcoming.iter().filter_map(|bytes| bytes.get(128 * at)) {
+            prefetch(bytes);
+            prefetch(std::ptr::from_ref(bytes).wrapping_add(64));
+        }
+        for row in 0..16 {
+            add(slots[row] as usize, amounts[row]);
+        }
+    }
+    for (&slot, &amount) in rest.iter().zip(amounts.as_chunks::<16>().1) {
+        add(slot as usize, amount);
     }
 }

@@ -14,12 +14,28 @@ pub struct Occupied<C> {
     cells: Vec<(Index, C)>,
 }
 
+#[inline(always)]
+fn rank([group, truth, prediction]: Index) -> u128 {
+    u128::from(group) << 64 | u128::from(u64::from(truth) << 32 | u64::from(prediction))
+}
+
 impl<C: Copy> Occupied<C> {
     pub(crate) fn sorted(shape: Shape, mut cells: Vec<(Index, C)>) -> Self {
-        cells.sort_unstable_by_key(|&([group, truth, prediction], _)| {
-            u128::from(group) << 64 | u128::from(u64::from(truth) << 32 | u64::from(prediction))
-        });
+        cells.sort_unstable_by_key(|&(index, _)| rank(index));
         Self { shape, cells }
+    }
+
+    /// Gives each position its new one, along the axes that have any. Mostly that keeps the order.
+    pub(super) fn renumbered(shape: Shape, mut cells: Vec<(Index, C)>, moves: [&[u32]; 3]) -> Self {
+        let (mut last, mut is_sorted) = (0, true);
+        for (index, _) in &mut cells {
+            let to =
+                |axis: usize| moves[axis].get(index[axis] as usize).map_or(index[axis], |&to| to);
+            let moved = [to(0), to(1), to(2)];
+            is_sorted &= last <= rank(moved);
+            (*index, last) = (moved, rank(moved));
+        }
+        if is_sorted { Self { shape, cells } } else { Self::sorted(shape, cells) }
     }
 
     pub fn new(shape: Shape, cells: Vec<(Index, C)>) -> Result<Self> {

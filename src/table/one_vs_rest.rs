@@ -28,7 +28,8 @@ pub fn fill<F: Real + Score, A: Accumulator>(
                 groups.resize(scores.len(), class as u32);
                 table.reserve(shape, scores.len())?;
                 let (truth, prediction) = (Codes::Flags(truth), Codes::Numbers(&bins));
-                table.add_rows(Block { groups: &groups, truth, prediction, amounts, skipped })
+                let (groups, upcoming) = (&groups[..], Default::default());
+                table.add_rows(Block { groups, truth, prediction, amounts, skipped, upcoming })
             })?;
             Ok((table, findings))
         },

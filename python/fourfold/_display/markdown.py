@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from fourfold._display.parts import Block, Section, Table
 from fourfold._display.words import printable
 
-# ASCII punctuation that could start markup. A number's point and sign cannot.
-_MARKUP = re.compile(r"[!#$&*+:<>@\[\\\]_`|~]|[.-](?!\d)|\)(?= )")
+# ASCII punctuation where it could start markup: anywhere, in a link or an emoji, or a list.
+_MARKUP = re.compile(
+    r"[#$&*<@\[\\\]_`|~]|:(?=\S)|(?<=www)\.|(?<!\S)(>|[+-](?!\d))|(?<=\d)[.)](?!\S)", re.IGNORECASE
+)
 
 
 def page(sections: Iterable[Section]) -> str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from functools import reduce
+from operator import add
 from typing import Any, NoReturn, final
 
 from fourfold._base.public import public
@@ -36,7 +38,8 @@ class Average(Metrics[float]):
     def _evaluate(self, metric: Metric) -> float:
         cells = self._cells.array
         if self._kind == "macro" and (few := of_few(metric, cells)):
-            return math.fsum(few) / len(few)
+            # `sum` rounds in another way from Python 3.12 on.
+            return float(reduce(add, few)) / len(few)
         return float(averaged(self._kind, metric, cells.T))
 
     def interval(

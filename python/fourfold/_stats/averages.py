@@ -1,6 +1,5 @@
 """One value for all the classes, labels or groups that lie along the last axis."""
 
-import math
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -26,7 +25,7 @@ def averaged(kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_
     values = of_arrays(metric, cells)
     # The common case, with nothing to leave out and no sum that could overflow.
     if kind == "macro" and pool is _along_last_axis and values.ndim == 1 and metric.limits[1] == 1:
-        mean = math.fsum(values.tolist()) / values.size if values.size else np.nan
+        mean = float(np.add.reduce(values)) / values.size if values.size else np.nan
         if mean == mean:
             return mean
     true_rows = cells[2] + cells[3]

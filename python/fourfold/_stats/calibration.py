@@ -16,6 +16,8 @@ def of_mean(mean: float, squares: float, rows: int, level: float) -> tuple[float
     if rows < 2 or mean == 0:
         # No spread was seen. After many perfect rows, few others can be imperfect.
         return 0.0, math.inf if rows < 2 else wilson(0, rows, level)[1]
+    # The last bits of this sum follow the order of the rows.
+    squares = float(f"{squares:.11g}")
     variance = max(squares / rows / mean / mean - 1, 0) / (rows - 1)
     reach = normal_width(level) * math.sqrt(min(variance, 1))
     return mean * math.exp(-reach), mean * math.exp(reach)

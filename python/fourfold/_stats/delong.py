@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base.types import Array, Floats
 from fourfold._stats.level import holding, normal_width, tail
 from fourfold._stats.proportions import student_tails, student_width
@@ -19,17 +19,12 @@ def placements(reaching: Array) -> Floats:
     return doubled
 
 
-def variance(classes: Iterable[tuple[Array, Array | None]], sizes: tuple[int, int]) -> float:
-    """From the negatives' and the positives' placements, each with how often it occurs."""
+def variance(spreads: tuple[float, float], sizes: tuple[int, int]) -> float:
+    """From the variance of the negatives' placements, and that of the positives'."""
     if min(sizes) < 2:
         return math.inf
-    total = 0.0
-    for (values, repeats), own, other in zip(classes, sizes, reversed(sizes), strict=True):
-        # Measured from one that occurs, equal placements have a variance of exactly 0.
-        offsets = values - values[0 if repeats is None else repeats.argmax()]
-        offsets -= np.average(offsets, weights=repeats)
-        total += np.average(offsets**2, weights=repeats) / (own - 1) / (2.0 * other) ** 2
-    return float(total)
+    classes = zip(spreads, sizes, reversed(sizes), strict=True)
+    return sum(spread / (own - 1) / (2.0 * other) ** 2 for spread, own, other in classes)
 
 
 class Estimate(NamedTuple):
@@ -72,8 +67,11 @@ class Estimate(NamedTuple):
 def interval(fp: Array, tp: Array, auc: float, level: float) -> tuple[float, float]:
     """From the rows that reach each distinct score, highest first."""
     sizes = int(fp[-1]), int(tp[-1])
-    classes = ((placements(other), np.diff(own, prepend=0)) for own, other in ((fp, tp), (tp, fp)))
-    estimate = Estimate(auc, variance(classes, sizes), min(sizes), (0.0, 1.0))
+    steps = np.diff([fp, tp], prepend=0)
+    truth, at = np.nonzero(steps)
+    placed = np.array([placements(tp), placements(fp)])[truth, at]
+    negatives, positives = _core.spreads(truth > 0, placed[np.newaxis], steps[truth, at])
+    estimate = Estimate(auc, variance((negatives[2], positives[2]), sizes), min(sizes), (0.0, 1.0))
     low, high = estimate.interval(level)
     # The variance collapses near 0 and 1. No sample is surer than a perfect one of its size.
     surest = estimate.seen_share(level)

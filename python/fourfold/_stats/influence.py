@@ -39,17 +39,13 @@ def estimate(
     if name == "roc_auc":
         placed = _core.placements(positive, list(models), repeats)
         # A negative row's placement counts the pairs that are in the right order.
-        negatives = ~positive * (1.0 if repeats is None else repeats.astype(np.float64))
-        ordered, pairs = np.einsum("mr,r", placed, negatives), float(2 * sizes[0] * sizes[1])
-        values, value = (ordered / pairs).tolist(), float(_gap(ordered)) / pairs
+        (*ordered, of_negatives), (*_, of_positives) = _core.spreads(positive, placed, repeats)
+        pairs, ordered = float(2 * sizes[0] * sizes[1]), ordered[: len(models)]
+        values, value = [each / pairs for each in ordered], _gap(ordered) / pairs
         if clusters is None:
-            gaps = _gap(placed)
-            classes = (
-                (gaps.compress(own), None if repeats is None else repeats.compress(own))
-                for own in (~positive, positive)
-            )
-            return values, delong.Estimate(value, delong.variance(classes, sizes), fewest, limits)
-        gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - ordered)
+            variance = delong.variance((of_negatives, of_positives), sizes)
+            return values, delong.Estimate(value, variance, fewest, limits)
+        gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - np.array(ordered))
         influence = np.where(positive, wrong / sizes[1] - gaps, gaps - right / sizes[0]) / pairs
         divisors = [positive, ~positive]
     else:

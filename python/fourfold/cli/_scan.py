@@ -184,6 +184,9 @@ class Scan:
         """The entries of the kept combinations, each with the labels of its combination."""
         columns = ", ".join(["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers])
         query = f"SELECT {columns} FROM entries JOIN combinations USING ({self._keys})"
+        if "baseline" in self._numbers:
+            # The last bits of a comparison of scores follow the order, which DuckDB leaves open.
+            query += f" ORDER BY {self._keys}, {', '.join(self._numbers)}"
         found = self._database.execute(query).fetchnumpy()
         counts, types = kept[found["id"]], self.sources[0].numbers
         batch: Batch = {}

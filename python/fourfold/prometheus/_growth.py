@@ -22,7 +22,7 @@ class _Followed:
     """What is known of one tally. It outlives the tally's stay in the mapping."""
 
     def __init__(self) -> None:
-        self.changes = -1
+        self.changes, self.has_lost_groups = -1, False
         #: Over its whole life: of the groups that it has or just lost, and of all that it lost.
         self.now: Values = Counter()
         self.departed: Values = Counter()
@@ -65,13 +65,13 @@ class TallyGrowth:
 
     def _follow(self, tally: ff.Tally[Any]) -> _Followed:
         known = self._followed.get(tally) or self._followed.setdefault(tally, _Followed())
-        if (change := changes(tally)) != known.changes:
+        if (change := changes(tally)) != known.changes or known.has_lost_groups:
             present, departed = lifetime(tally, known)
             self._check_labels(present)
             now, gone = values(present), values(departed) if departed else Counter()
             known.departed.update(gone)
             known.now = Counter({each: now[each] + known.departed[each] for each in [*now, *gone]})
-            known.changes = change
+            known.changes, known.has_lost_groups = change, bool(gone)
         return known
 
     def _check_labels(self, result: Any) -> None:
