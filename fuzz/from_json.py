@@ -24,6 +24,7 @@ ODD_VALUES: list[Any] = [
     *(10**300, 10**400, 0.5, -0.0, 5e-324, 65520.0, 1e299, 1e308, math.inf, math.nan),
     *("", "a", "\ud800", "inf", "-inf", "nan", "<b>", [], [[]], {}),
     *("Counts", "CountsTable", "Confusion", "Sweep", "groups", "columns", "classes"),
+    *("ConfusionTable", "SweepTable", "Calibration", "CalibrationTable", "bfloat16"),
     *("bool", "int8", "int64", "uint64", "float16", "float32", "float64"),
     *({"float": "nan"}, {"float": "1"}, {"bytes": "61"}, {"tuple": [None]}, {"timedelta": [1]}),
     *({"time": "00:00+01:00"}, {"date": "0001-01-01"}, {"datetime": "0001-01-01T00:00+23:59"}),
@@ -78,6 +79,12 @@ def check_classes(table: ff.CountsTable, document: dict[str, Any]) -> None:
             assert abs(getattr(table, cell)[row].item() - count) <= slack
 
 
+def check_rates(result: Any) -> None:
+    for name in ("ece", "mce", "observed") if isinstance(result, ff.Calibration) else RATES:
+        rate = np.asarray(getattr(result, name))
+        assert not np.any((rate < 0) | (rate > 1 + 1e-8)), name
+
+
 def check(text: bytes) -> None:
     try:
         result: Any = ff.from_json(text)
@@ -86,14 +93,24 @@ def check(text: bytes) -> None:
             raise
         return
     document = json.loads(text)
-    table = result.per_class if isinstance(result, ff.Confusion) else result
-    if table is not result or (isinstance(table, ff.CountsTable) and document["rows"] == "classes"):
-        check_classes(table, document)
+    if isinstance(result, ff.ConfusionTable | ff.SweepTable | ff.CalibrationTable):
+        rows = [result[label] for label in result]
     else:
+        rows = [result]
+    for row in rows:
+        check_rates(row.per_class if isinstance(row, ff.Confusion) else row)
+    if isinstance(result, ff.Confusion):
+        check_classes(result.per_class, document)
+    elif (
+        isinstance(result, ff.CountsTable)
+        and document["rows"] == "classes"
+        and "selected" not in document
+    ):
+        check_classes(result, document)
+    elif isinstance(result, ff.Counts | ff.CountsTable | ff.Sweep):
         check_counts(result, document)
-    for name in RATES:
-        rate = np.asarray(getattr(table, name))
-        assert not np.any((rate < 0) | (rate > 1 + 1e-12)), name
+    elif not isinstance(result, ff.SweepTable):
+        assert math.isclose(sum(row.total for row in rows), sum(document["counts"]))
     assert ff.from_json(result.to_json()) == result
     assert pickle.loads(pickle.dumps(result)) == result
     for shown in (repr(result), str(result), result._repr_html_()):

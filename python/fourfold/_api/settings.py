@@ -21,7 +21,11 @@ class BuildInfo(TypedDict):
 def set_threads(n: int | None) -> None:
     """Cap the threads that one call may use.
 
-    `None` restores the default: `FOURFOLD_THREADS`, or else the CPUs this process may use.
+    Args:
+        n: `None` restores the default: `FOURFOLD_THREADS`, or else the CPUs this process may use.
+
+    >>> import fourfold as ff
+    >>> ff.set_threads(1)
     """
     if n is None:
         _core.set_threads(_from_environment())
@@ -35,7 +39,12 @@ def set_threads(n: int | None) -> None:
 
 @public
 def build_info() -> BuildInfo:
-    """The version, the instruction set in use, and the most threads that a call may use."""
+    """The version, the instruction set in use, and the most threads that a call may use.
+
+    >>> import fourfold as ff
+    >>> list(ff.build_info())
+    ['version', 'instruction_set', 'threads']
+    """
     return {
         "version": _core.VERSION,
         "instruction_set": _core.instruction_set(),

@@ -34,7 +34,11 @@ def from_json(text: str | bytes) -> _Stored: ...
 def from_json(text: str | bytes, kind: type[_Result]) -> _Result: ...
 @public
 def from_json(text: str | bytes, kind: type | None = None) -> object:
-    """The result that `to_json()` wrote. With `kind`, any other kind of result is a `ValueError`.
+    """The result that `to_json()` wrote.
+
+    Args:
+        text: The JSON, from this or any earlier version.
+        kind: The class that it must hold. Any other is a `ValueError`.
 
     >>> import fourfold as ff
     >>> ff.from_json(ff.Counts(tp=2, fp=0, fn=1, tn=5).to_json(), ff.Counts)

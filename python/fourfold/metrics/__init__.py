@@ -22,6 +22,7 @@ from fourfold.metrics._curves import (
     precision_recall_curve,
     roc_curve,
 )
+from fourfold.metrics._help import add_parameters as _add_parameters
 from fourfold.metrics._likelihood import class_likelihood_ratios
 from fourfold.metrics._matrices import confusion_matrix, multilabel_confusion_matrix
 from fourfold.metrics._probabilities import (
@@ -78,6 +79,7 @@ __all__ = [
     "zero_one_loss",
 ]
 
-# A pickled scorer names its function by module, and must outlive any private one.
 for _name in __all__:
+    _add_parameters(globals()[_name])
+    # A pickled scorer names its function by module, and must outlive any private one.
     globals()[_name].__module__ = __name__

@@ -47,8 +47,14 @@ def confusion(
 ) -> Axes:
     """Draw the confusion matrix, with the truth in rows.
 
-    `normalize` shows each cell as a share of its row ("true"), its column ("pred") or the whole
-    ("all"). Past 30 classes a colour bar replaces the numbers; past 1,000 it is a ValueError.
+    Args:
+        result: Past 30 classes a colour bar replaces the numbers; past 1,000 it is a ValueError.
+        normalize: Shows each cell as a share of its row ("true"), its column ("pred") or "all".
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.confusion(ff.confusion(["cat", "dog"], ["cat", "cat"]), normalize="true")
     """
     picture = MatrixPicture.of(result, normalize)
     ax = axes(ax, picture.figure_size())
@@ -65,8 +71,15 @@ def roc(
 ) -> Axes:
     """Draw recall against the false positive rate: one curve, or one for each row of a table.
 
-    To compare models, draw each on the same `ax` with its own `label`. `log` puts the false
-    positive rate on a log axis, for rare events.
+    Args:
+        sweep: A sweep, or a table of up to 40.
+        label: Names the curve. To compare models, draw each on the same `ax` with its own.
+        log: Puts the false positive rate on a log axis, for rare events.
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.roc(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]), label="new")
     """
     curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
     ax = axes(ax, (4.8, 4.8))
@@ -98,8 +111,15 @@ def precision_recall(
 ) -> Axes:
     """Draw precision against recall, as the steps whose area is the average precision.
 
-    A table gets a curve for each row. To compare models, draw each on the same `ax` with its own
-    `label`. `log` puts precision on a log axis, for rare events.
+    Args:
+        sweep: A sweep, or a table of up to 40, with a curve for each row.
+        label: Names the curve. To compare models, draw each on the same `ax` with its own.
+        log: Puts precision on a log axis, for rare events.
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.precision_recall(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]))
     """
     curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
     ax = axes(ax, (4.8, 4.8))
@@ -135,8 +155,14 @@ def calibration(
 ) -> Axes:
     """Draw how often something happened against the probability that it was given.
 
-    Each bin that has rows is a dot, whose area follows its rows. A table gets a curve for each
-    group. To compare models, draw each on the same `ax` with its own `label`.
+    Args:
+        result: Each bin with rows is a dot, whose area follows them. A table has several curves.
+        label: Names the curve. To compare models, draw each on the same `ax` with its own.
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.calibration(ff.calibration([1, 0, 1], [0.9, 0.5, 0.4]))
     """
     curves = _each(result, label, Calibration, CalibrationTable)
     ax = axes(ax, (4.8, 4.8))
@@ -155,7 +181,14 @@ def calibration(
 def groups(table: Table[Any, Any], metric: str, *, ax: Axes | None = None) -> Axes:
     """Draw each row's value of a metric, with its 95% interval where it has one.
 
-    `table` is any table of up to 100 rows, and `metric` such as "recall", "macro.f1" or "roc_auc".
+    Args:
+        table: Any table of up to 100 rows.
+        metric: Such as "recall", "macro.f1" or "roc_auc".
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.groups(ff.count([1, 1, 1], [1, 0, 1], by=["a", "a", "b"]), "recall")
     """
     if not isinstance(table, Table):
         raise TypeError(f"table is a {type(table).__name__}; pass the result of a verb with by=")
@@ -177,8 +210,14 @@ def groups(table: Table[Any, Any], metric: str, *, ax: Axes | None = None) -> Ax
 def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = None) -> Axes:
     """Draw precision, recall, F1 and specificity against the threshold.
 
-    `threshold` marks a chosen point, such as `sweep.best("f1").threshold`, and puts its values in
-    the legend.
+    Args:
+        sweep: Exact, or on a grid.
+        threshold: Marks a point, such as `sweep.best("f1").threshold`, with its values.
+        ax: Where to draw; by default on a new pyplot figure.
+
+    >>> import fourfold as ff
+    >>> from fourfold import plot
+    >>> ax = plot.tradeoff(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]), threshold=0.5)
     """
     _check(sweep, Sweep)
     chosen = None if threshold is None else sweep.at(threshold)

@@ -41,6 +41,9 @@ class Collector(registry.Collector):
     counters of its sums. None ever goes down, even when a tally is windowed, reset or replaced.
 
     In a single process, register the collector. When workers share a port, use `share`.
+
+    >>> from prometheus_client import CollectorRegistry
+    >>> CollectorRegistry().register(Collector(Tally.binary(by="shop"), name="fraud"))
     """
 
     def __init__(
