@@ -16,6 +16,8 @@ import numpy as np
 
 with atheris.instrument_imports(include=["fourfold"]):
     import fourfold as ff
+    import fourfold._api.short_cuts  # Loaded now, so that it is instrumented.
+    import fourfold._api.stored  # noqa: F401
 
 CELLS = ("tp", "fp", "fn", "tn")
 RATES = ("precision", "recall", "specificity", "f1", "accuracy")

@@ -194,6 +194,7 @@ def test_results_are_stored_whole():
         {"log_loss": [-1.0, 1.0]},
         {"brier": [0.0]},
         {"brier_remainder": [0.5, 0.0]},
+        {"impossible": [2.0, 0.0]},
         {"multiclass": 1},
     ],
     ids=str,

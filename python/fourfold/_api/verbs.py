@@ -104,7 +104,6 @@ def count(
     >>> ff.count(["spam", "ham", "spam"], [0.9, 0.2, 0.4], pos_label="spam", threshold=0.5)
     Counts(tp=1, fp=0, fn=1, tn=1)
     """
-    result: Counts | CountsTable
     is_plain = (
         ignore_label is None
         and missing_key is None
@@ -120,8 +119,7 @@ def count(
             elif threshold is None and (cells := weigh_few(y_true, y_pred, sample_weight)):
                 return counts_of(cells)
         if pos_label is None and threshold is None and missing == _RAISE:
-            result = _engine.count(y_true, y_pred, sample_weight, frequency, by)
-            return result
+            return _engine.count(y_true, y_pred, sample_weight, frequency, by)
     spec = checked(
         "count",
         pos_label=pos_label,
@@ -132,9 +130,10 @@ def count(
         axis=axis,
     )
     if is_plain and axis is not None and sample_weight is frequency is by is None:
-        result = _engine.count_columns(spec, y_true, y_pred)
-    else:
-        result = _engine.counted(spec, y_true, y_pred, sample_weight, frequency, by)[0]
+        return _engine.count_columns(spec, y_true, y_pred)
+    result: Counts | CountsTable = _engine.counted(
+        spec, y_true, y_pred, sample_weight, frequency, by
+    )[0]
     return result
 
 
@@ -182,11 +181,9 @@ def confusion(
     array([[1, 1],
            [0, 1]])
     """
-    result: Confusion | ConfusionTable
     is_plain = labels is None and class_axis is top_k is None
     if is_plain and ignore_label is missing_key is None and missing is _RAISE:
-        result = _engine.confusion(y_true, y_pred, sample_weight, frequency, by)
-        return result
+        return _engine.confusion(y_true, y_pred, sample_weight, frequency, by)
     spec = checked(
         "confusion",
         labels=labels,
@@ -196,7 +193,9 @@ def confusion(
         missing=missing,
         missing_key=missing_key,
     )
-    result = _engine.counted(spec, y_true, y_pred, sample_weight, frequency, by)[0]
+    result: Confusion | ConfusionTable = _engine.counted(
+        spec, y_true, y_pred, sample_weight, frequency, by
+    )[0]
     return result
 
 
@@ -280,11 +279,9 @@ def sweep(
     >>> s.best("recall", at_least={"precision": 0.9})
     OperatingPoint(threshold=0.8, counts=Counts(tp=2, fp=0, fn=1, tn=2))
     """
-    result: Sweep | SweepTable
     is_plain = labels is None and axis is class_axis is None and missing is _RAISE
     if is_plain and pos_label is thresholds is ignore_label is missing_key is None:
-        result = _engine.sweep(y_true, y_score, sample_weight, frequency, by)
-        return result
+        return _engine.sweep(y_true, y_score, sample_weight, frequency, by)
     spec = checked(
         "sweep",
         pos_label=pos_label,
@@ -296,7 +293,9 @@ def sweep(
         missing_key=missing_key,
         axis=axis,
     )
-    result = _engine.counted(spec, y_true, y_score, sample_weight, frequency, by)[0]
+    result: Sweep | SweepTable = _engine.counted(
+        spec, y_true, y_score, sample_weight, frequency, by
+    )[0]
     return result
 
 

@@ -42,7 +42,8 @@ class Bins(Body):
 
     def losses(self, name: str) -> Floats:
         """As `sums`, with the infinite ones."""
-        return np.where(self.sums("impossible") * (name == "log_loss"), np.inf, self.sums(name))
+        is_infinite = (self.sums("impossible") > 0) & (name == "log_loss")
+        return np.where(is_infinite, np.inf, self.sums(name))
 
     def pooled(self, values: Array, how: np.ufunc = np.add, start: float = 0) -> Array:
         """From a value for each cell, one for each group."""
@@ -115,6 +116,7 @@ class Bins(Body):
         most[rows > 0, SUMS.index("log_loss")] = np.inf
         is_sound = np.all((terms <= most) & (np.abs(remainders) <= terms * 1e-15))
         is_sound &= np.isfinite(remainders).all() and np.all(others >= 0)
+        is_sound &= np.all(others[:, -1] <= most[:, 0])
         state.require(is_sound, "its sums and counts contradict each other")
         positions = owners, np.zeros_like(owners), places
         try:
