@@ -44,7 +44,7 @@ def clustered(metric: str, classes: int = 0) -> list[Reading]:
     y, a = data.classes(10**5, classes) if classes else data.scores(10**5)
     b, cut = np.roll(a, 1), 0.5 if metric == "f1" else None
     call = partial(ff.compare, y, a, b, metric, threshold=cut, cluster=data.groups(10**5, 2000))
-    return [Reading("time", timed(call)[1], duration, 5)]
+    return [Reading("time", timed(call)[1], duration, 10)]
 
 
 def scored_folder(rows: int) -> Path:

@@ -211,6 +211,7 @@ fn check_skipped_rows_and_groups<M: Measured>(rng: &mut Rng, len: usize, keys: i
     let mut inputs = inputs(&columns.0, &chunked);
     inputs.amounts = Some(&columns.1);
     (inputs.rules.ignored, inputs.rules.drop_missing) = (Some(Label::Int(-100)), true);
+    inputs.rules.missing_key = fourfold::scan::MissingKey::Drop;
 
     let kept = (0..len).filter(|&at| truth[at] != -100 && present[at]);
     let row = |at: usize| (truth[at] == 1, predicted[at] == 1, weights[at]);

@@ -186,7 +186,7 @@ class Scan:
         query = f"SELECT {columns} FROM entries JOIN combinations USING ({self._keys})"
         if "baseline" in self._numbers:
             # The last bits of a comparison of scores follow the order, which DuckDB leaves open.
-            query += f" ORDER BY {self._keys}, {', '.join(self._numbers)}"
+            query += f" ORDER BY {', '.join(self._numbers)}, {self._keys}"
         found = self._database.execute(query).fetchnumpy()
         counts, types = kept[found["id"]], self.sources[0].numbers
         batch: Batch = {}
