@@ -17,7 +17,7 @@ import numpy as np
 with atheris.instrument_imports(include=["fourfold"]):
     import fourfold as ff
     import fourfold._api.short_cuts  # Loaded now, so that it is instrumented.
-    import fourfold._api.stored  # noqa: F401
+    import fourfold._api.stored
 
 CELLS = ("tp", "fp", "fn", "tn")
 RATES = ("precision", "recall", "specificity", "f1", "accuracy")

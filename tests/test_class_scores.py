@@ -261,3 +261,19 @@ def test_scores_without_class_axis_are_pointed_to_it():
         ff.confusion(y, y, top_k=2)
     with refused(ValueError, "top_k=0"):
         ff.confusion(y, z, class_axis=1, top_k=0)
+
+
+def test_an_ignored_class_that_is_predicted_gets_a_warning():
+    truth, options = [0, 1, 1, 2, 2], {"class_axis": 1, "ignore_label": 0}
+    assert ff.confusion(truth, np.eye(3)[truth], **options).macro.iou == 1
+    with pytest.warns(UserWarning, match=r"exclude=\[0\]"):
+        m = ff.confusion(truth, np.eye(3)[[0, 1, 0, 2, 2]], **options)
+    assert (m.accuracy, m.per_class.select(exclude=[0]).macro.iou) == (0.75, 0.75)
+
+
+def test_a_mask_is_not_taken_for_the_labels_0_and_1():
+    table = ff.count([1] * 4, [1, 0, 0, 1], by=range(4))
+    for mask in table.recall < 0.5, (table.recall < 0.5).tolist():
+        with refused(TypeError, "mask"):
+            table.select(mask)
+    assert ff.count([1, 1], [1, 0], by=[True, False]).select([True]).recall == [1]

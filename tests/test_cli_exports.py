@@ -157,6 +157,8 @@ def test_the_other_layouts_of_pandas_name_the_one_to_use(report, orient, indent)
     ],
 )
 def test_a_score_in_parquet_keeps_its_type(report, scores, threshold):
+    if scores.itemsize == 2:
+        pytest.importorskip("pyarrow", minversion="15", reason="writes no float16 to Parquet")
     pyarrow, path, y = pytest.importorskip("pyarrow"), report.folder / "a.parquet", [1, 0, 1]
     pytest.importorskip("pyarrow.parquet").write_table(pyarrow.table({"y": y, "s": scores}), path)
     found = report.json(path, f"--true y --score s --threshold {threshold}")

@@ -156,6 +156,25 @@ def test_a_gate_never_passes_by_accident(report):
     assert "0 to 1" in report.error(table(y="10", s="30"), "--true y --score s --require brier<9")
 
 
+def test_dropped_rows_do_not_pass_a_gate_in_silence(report):
+    file = "y,p,g\n1,1,a\n0,0,a\n,,\n1,,b\n1,,b\n"
+    options = "--true y --pred p --by g --missing drop --require-each recall>=0.99"
+    found = outcomes(report, file, options)
+    assert found["requirements"][0]["failed"] == ["b"]
+    assert "2 rows" in found["warnings"][0]
+    assert outcomes(report, file, f"{options} --min-support 1")["too_small"] == ["b"]
+
+
+def test_what_would_make_a_gate_meaningless_is_named(report):
+    options = "--true y --pred p --require fpr<=5"
+    assert "line 1 looks like a row" in report.error("1,0\ny,p\n1,1\n0,0\n", options)
+    assert "any value" in report.json("1,title\ny,p\n1,1\n0,0\n", options)["warnings"][0]
+    assert "weight is 0" in report.error(table(y="10", p="01", w="00"), f"{options} --weight w")
+    assert "twice" in report.error(FILE, f"{SCORES} --ignore-label a --ignore-label b")
+    found = report.json(table(y="abca", p="abcb", o="abcz"), "--true y --pred p --baseline o")
+    assert "predicts 'z'" in found["warnings"][0]
+
+
 def test_labels_stay_text_in_markdown(report):
     markdown = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
     names = ["a|b", "<img src=x>", "[x](y)", "*b*", "`c`", "@team", "#1", "a\\|b"]

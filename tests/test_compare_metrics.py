@@ -144,3 +144,19 @@ def test_the_simulation_in_small(monkeypatch, metric, is_clustered):
     # Three standard errors of 150 samples.
     assert rates["called different"] <= 0.11
     assert min(rates["difference held"], rates["value held"]) >= 0.89
+
+
+@pytest.mark.parametrize("copies", [1, 10, 1000])
+def test_flawless_clusters_show_no_more_than_as_many_flawless_rows(copies):
+    users, y = np.arange(30).repeat(copies), np.ones(30 * copies, int)
+    for table, metric in (
+        (ff.count(y, y, by=users), "recall"),
+        (ff.confusion(y, y, by=users), "accuracy"),
+    ):
+        assert 0.88 < table.clustered_interval(metric)[0] < 0.93
+    assert ff.compare(y, y, y, "recall", cluster=users).interval()[1] > 0.05
+
+
+def test_many_classes_are_pointed_to_an_average():
+    with pytest.raises(ValueError, match=r"macro\.f1"):
+        ff.compare(CLASSES, *GUESSES, "f1")

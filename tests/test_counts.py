@@ -133,3 +133,7 @@ def test_at_prevalence_needs_both_classes():
 def test_beta_is_not_negative(beta):
     with refused(ValueError, "beta"):
         TEXTBOOK.fbeta(beta)
+
+
+def test_to_dict_keeps_the_released_columns_in_their_places():
+    assert list(TEXTBOOK.to_dict())[3:5] == ["tn", "precision"]

@@ -326,3 +326,9 @@ def test_an_unknown_group_or_metric_is_refused(verb):
     for method in (table.gap, table.interval):
         with refused(ValueError, "recal"):
             method("recal")
+
+
+def test_the_classes_of_groups_that_are_left_out_go_with_them():
+    table = ff.confusion([0, 1, 2, 2], [0, 0, 2, 0], by=[1, 1, 2, 2])
+    assert table.select([1]).overall == table[1]
+    assert table.select([1]).overall.macro.specificity == 0.5

@@ -161,6 +161,12 @@ def test_merge_refuses_what_the_tally_could_not_have_made():
         (T.binary(by="model"), ff.count([1], [1], **by_shop), "shop"),
         (T.binary(by="shop"), ff.count([1], [1], by={"shop": [None]}, missing_key="keep"), "keep"),
         (T.multiclass([0, 1]), ff.confusion([0, 2], [0, 2]), "labels="),
+        (
+            T.scores(3, class_axis=1, labels=[0, 1]),
+            ff.sweep([0], [[1.0]], class_axis=1, thresholds=3),
+            "labels=",
+        ),
+        (T.binary(axis=0, threshold=[0, 1]), ff.count([[1]], [[1]], axis=0), "2 thresholds"),
         (T.scores(11), ff.sweep([1], [0.5]), "thresholds="),
         (T.scores(11), ff.sweep([1], [0.5], thresholds=3), "thresholds="),
         (T.calibration(), ff.calibration([1], [0.5], bins=3), "bins="),
@@ -170,6 +176,26 @@ def test_merge_refuses_what_the_tally_could_not_have_made():
         with refused((TypeError, ValueError), fact):
             tally.merge(result)
         assert tally.snapshot() == before
+
+
+def test_a_merged_table_keeps_its_order_and_its_groups_of_no_weight():
+    sizes = pytest.importorskip("pandas").Categorical(["lo", "hi"], ["lo", "hi"], ordered=True)
+    result = ff.count([1, 1], [1, 0], by={"size": sizes}, sample_weight=[0, 1])
+    tally = T.binary(by="size", weighted=True)
+    tally.merge(result)
+    assert tally.snapshot() == result
+
+
+def test_a_threshold_stays_with_its_column():
+    pandas = pytest.importorskip("pandas")
+    scores, tally = pandas.DataFrame({"a": [0.5], "b": [0.5]}), T.binary(axis=0, threshold=[0, 1])
+    tally.update(scores > 0, scores)
+    with refused(ValueError, "same order"):
+        tally.update(scores[["b", "a"]] > 0, scores[["b", "a"]])
+    named = pandas.Series({"b": 0.2, "a": 0.8})
+    assert ff.count(scores > 0, scores, axis=0, threshold=named).tp.tolist() == [0, 1]
+    with refused(ValueError, "threshold", "to_numpy()"):
+        T.binary(axis=0, threshold=named)
 
 
 def test_a_window_keeps_its_ages_in_a_copy():
@@ -195,6 +221,9 @@ def test_one_key_stands_for_every_row():
     for by in None, "v2", ("v2", "a", 1), {"model": "v2"}:
         with refused(ValueError, "by", "model", "shop"):
             tally.add(1, 1, by=by)
+    for rows in [("v1", "a"), ("v2", "b")], (("v1", "a"), ("v2", "b")):
+        with refused(ValueError, "by name"):
+            tally.update([1, 0], [1, 1], by=rows)
     with refused(ValueError, "missing_key"):
         tally.add(1, 1, by=("v2", None))
     with refused(ValueError, "weighted=True"):

@@ -101,6 +101,7 @@ def test_logits_in_any_layout(dtype):
         assert k.log_loss == pytest.approx(loss, rel=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:torch.searchsorted")
 def test_torchmetrics_agrees():
     theirs = pytest.importorskip("torchmetrics.functional.classification")
     torch.manual_seed(0)

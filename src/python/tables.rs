@@ -138,7 +138,10 @@ impl Table {
                     .map(|position| position as u32),
             };
             let cells = cells.as_slice()?.iter().copied().enumerate();
-            let cells = cells.filter(|&(_, cell)| positions.is_some() || cell != V::default());
+            // A group whose rows weigh nothing is still there.
+            let is_first = |at: usize| !V::IS_WHOLE && at.is_multiple_of(shape[1] * shape[2]);
+            let cells = cells
+                .filter(|&(at, cell)| positions.is_some() || cell != V::default() || is_first(at));
             let cells = memory::collect(cells.map(|(at, cell)| (index(at), cell)))?;
             if cells.iter().any(|(_, cell)| cell.to_f64() < 0.0 || cell.to_f64().is_nan()) {
                 return Err(Error::Malformed("a cell is no count").into());

@@ -20,7 +20,7 @@ from fourfold._results.clustered import COMPARED
 from fourfold._results.comparison import DELONG, MCNEMAR, Comparison, comparison_of
 from fourfold._stats import influence, units
 from fourfold._stats.clusters import Census
-from fourfold._stats.metrics import MATRIX, METRICS, PROBABILITY
+from fourfold._stats.metrics import MATRIX, METRICS, PROBABILITY, RATIOS
 from fourfold._stats.proportions import Disagreements
 
 _Thresholds = float | tuple[float | None, float | None] | None
@@ -105,7 +105,12 @@ def compare(
             names_of_keys="cluster",
         ),
     )
-    compared: Comparison | dict[Any, Comparison] = _compared(name, *requests, draws, seed)
+    try:
+        compared: Comparison | dict[Any, Comparison] = _compared(name, *requests, draws, seed)
+    except ValueError as error:
+        if name in RATIOS and getattr(error, "fault", [None])[0] in ("not binary", "third label"):
+            error.add_note(f'To compare on more than two classes, pass such as "macro.{name}".')
+        raise
     return compared
 
 

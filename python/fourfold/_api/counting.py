@@ -9,6 +9,7 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._base import labels as _labels
+from fourfold._base.warnings import warn
 from fourfold._inputs import flat
 from fourfold._inputs.dense import LARGE_INTEGER
 from fourfold._inputs.request import Request
@@ -119,6 +120,8 @@ def body_for(spec: Spec, cells: Any, classes: Any = None, dtype: Any = None) -> 
     if spec.verb == "count":
         return cells if type(cells) is tuple else Cells(cells)
     if spec.verb == "confusion":
+        if spec.class_axis is not None and spec.ignore_label is not None:
+            _warn_if_predicted(spec.ignore_label, spec.labels or (), cells)
         return Matrices(spec.labels or classes or (), cells, classes is None)
     if spec.verb == "calibration":
         assert spec.bins is not None
@@ -126,6 +129,17 @@ def body_for(spec: Spec, cells: Any, classes: Any = None, dtype: Any = None) -> 
     if spec.thresholds is None:
         return ExactCurves(cells.totals(), dtype, cells)
     return GridCurves(spec.thresholds, cells)
+
+
+def _warn_if_predicted(
+    ignored: Hashable, classes: tuple[Hashable, ...], table: _core.Table
+) -> None:
+    if ignored in classes and classes.index(ignored) in table.occupied()[2]:
+        warn(
+            f"ignore_label={_labels.shown(ignored)} is one of the classes and scores highest "
+            "in rows that count, so it lowers macro averages as a class of its own; use "
+            f"per_class.select(exclude=[{_labels.shown(ignored)}]).macro to leave it out"
+        )
 
 
 def result_for(spec: Spec, body: Any, rows: Rows | None) -> Any:

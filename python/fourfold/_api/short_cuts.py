@@ -20,7 +20,7 @@ from fourfold._results.matrices import Matrices
 from fourfold._results.rows import Rows
 from fourfold._results.sweep import Sweep
 from fourfold._results.sweep_table import SweepTable
-from fourfold._results.table import Labelled
+from fourfold._results.table import Labelled, table_of
 
 __all__ = ["confusion", "count", "count_columns", "counted", "sweep"]
 
@@ -62,4 +62,4 @@ def count_columns(spec: Spec, y_true: Any, y_pred: Any) -> CountsTable:
     if cells is None:
         table: CountsTable = counted(spec, y_true, y_pred)[0]
         return table
-    return made(CountsTable, Labelled(Rows("columns", tuple(range(len(cells)))), Cells(cells)))
+    return table_of(CountsTable, Rows("columns", tuple(range(len(cells)))), Cells(cells))

@@ -303,7 +303,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
             y_true: The true classes.
             y_pred: The predictions, as the tally's verb takes them.
             by: For each of the tally's names a column of keys, or one key that stands for every
-                row: as a mapping, a data frame, or in the names' order.
+                row: as a mapping, a data frame, or a tuple in the names' order.
             sample_weight: Each row's weight, in a tally made with `weighted=True`.
             frequency: How many rows each row stands for, a whole number.
         """
@@ -358,6 +358,8 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         assert self._groups is not None
         with LOCK:
             groups = self._groups
+            if isinstance(self._spec.threshold, np.ndarray):
+                _options.check_columns(rows, groups.listed()[0], len(self._spec.threshold))
             if groups.is_full(len(rows.labels)) and groups.is_full(len(groups.unknown(rows))):
                 self._drop_empty(None)
             known = len(groups.ids)
@@ -430,9 +432,14 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         rows = self._groups.rows([]) if self._groups else None
         empty = self._result(self._read([] if rows else None, "held", False)[1], rows)
         table, rows = _options.merged(result, empty, self._spec)
-        return (
-            self._record(table, _ONLY_GROUP) if rows is None else self._record_groups(table, rows)
-        )
+        if rows is None or self._groups is None:
+            self._record(table, _ONLY_GROUP)
+            return
+        self._record_groups(table, rows)
+        # The order that the result's key declared.
+        is_unordered = len(self._names) == 1 and not self._groups.orders[0]
+        if is_unordered and rows.labels != _labels.ordered(rows.labels):
+            self._groups.declare(0, [label for label in rows.labels if label is not None])
 
     def _lifetime(self) -> Any:
         """Every event of the present groups, for counters that must never go down."""

@@ -42,7 +42,9 @@ def groups(spec: Spec, by: object, max_groups: object) -> Groups | None:
         if max_groups is not None:
             raise ValueError(f"max_groups={shown(max_groups)} needs keys; name them with by=")
         if spec.verb == "sweep" and spec.class_axis is not None:
-            return Groups("classes", (), None)
+            classes = Groups("classes", (), None)
+            classes.admit(classes.rows(spec.labels or ()))
+            return classes
         return Groups("columns", (), None) if spec.axis == 0 else None
     check_takes_keys(spec)
     names = tuple(by) if isinstance(by, Iterable) and not isinstance(by, str) else (by,)
@@ -54,6 +56,16 @@ def groups(spec: Spec, by: object, max_groups: object) -> Groups | None:
     return Groups("groups", names, whole(most, "max_groups", "pass how many to hold", least=1))
 
 
+def check_columns(rows: Rows, known: Rows, thresholds: int) -> None:
+    """Columns add by name, and meet a threshold each by position."""
+    if rows.labels and (len(rows.labels) != thresholds or (known.labels and rows != known)):
+        order = f", for {_labels.listed(known.labels)}" * bool(known.labels)
+        raise ValueError(
+            f"the columns are {_labels.listed(rows.labels)}, and this tally has {thresholds:,} "
+            f"thresholds{order}; give every batch the same columns in the same order"
+        )
+
+
 def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[Any, Any] | None:
     """`by` as a verb takes it: a column or a single key for each name."""
     if not names:
@@ -62,7 +74,7 @@ def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[
         return None
     if hasattr(by, "columns") and not is_event:
         by = {name: by[name] for name in getattr(by, "column_names", by.columns)}
-    elif isinstance(by, tuple | list) and len(by) == len(names) and (is_event or len(names) > 1):
+    elif _has_one_for_each(by, len(names), is_event):
         by = dict(zip(names, by, strict=True))
     elif len(names) == 1 and by is not None and not isinstance(by, Mapping):
         by = {names[0]: by}
@@ -71,10 +83,17 @@ def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[
             f"names {_labels.listed(list(by))}" if isinstance(by, Mapping) else f"is {shown(by)}"
         )
         raise ValueError(
-            f"by {given}, and this tally's keys are {_labels.listed(names)}; pass one for each, in "
-            "that order or by name"
+            f"by {given}, and this tally's keys are {_labels.listed(names)}; pass one for each: by "
+            "name, or as a tuple in that order"
         )
     return {name: Single(by[name]) if is_event or _is_one(by[name]) else by[name] for name in names}
+
+
+def _has_one_for_each(by: Any, names: int, is_event: bool) -> bool:
+    if is_event:
+        return isinstance(by, tuple | list) and len(by) == names
+    # A list, or a tuple of tuples, may as well hold the keys of each row.
+    return isinstance(by, tuple) and len(by) == names > 1 and tuple not in map(type, by)
 
 
 def _is_one(key: object) -> bool:

@@ -18,6 +18,7 @@ from fourfold._base.types import (
 )
 from fourfold._core import count_fast, weigh_few
 from fourfold._inputs.spec import checked
+from fourfold._inputs.thresholds import by_position
 from fourfold._results.counts import Counts, counts_of
 
 if TYPE_CHECKING:
@@ -123,7 +124,7 @@ def count(
     spec = checked(
         "count",
         pos_label=pos_label,
-        threshold=threshold,
+        threshold=threshold if axis is None else by_position(threshold, y_pred, y_true),
         ignore_label=ignore_label,
         missing=missing,
         missing_key=missing_key,

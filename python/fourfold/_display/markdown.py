@@ -7,9 +7,8 @@ from fourfold._display.parts import Block, Section, Table
 from fourfold._display.words import printable
 
 # ASCII punctuation where it could start markup: anywhere, in a link or an emoji, or a list.
-_MARKUP = re.compile(
-    r"[#$&*<@\[\\\]_`|~]|:(?=\S)|(?<=www)\.|(?<!\S)(>|[+-](?!\d))|(?<=\d)[.)](?!\S)", re.IGNORECASE
-)
+_MARKUP = re.compile(r"[#$&*<@\[\\\]_`|~]|:(?=\S)|(?<=www)\.|(?<!\S)(>|[+-](?!\d))", re.IGNORECASE)
+_LIST_ITEM = re.compile(r"^(\s*\d+)([.)])(?!\S)")
 
 
 def page(sections: Iterable[Section]) -> str:
@@ -30,4 +29,4 @@ def _block(block: Block) -> str:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _LIST_ITEM.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text)))

@@ -50,10 +50,12 @@ def unwrapped(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
             # The public ways take longer than counting a small batch does.
             index, held[position], changed = own, value._values, True
         elif (polars := _MODULES.get("polars")) and kind is polars.Series:
-            dtype = value.dtype
-            if type(dtype) not in (polars.Boolean, polars.String) and not dtype.is_numeric():
+            dtype, export = value.dtype, getattr(value, "__arrow_c_stream__", None)
+            if not (
+                export and (type(dtype) in (polars.Boolean, polars.String) or dtype.is_numeric())
+            ):
                 return ()
-            held[position], changed = _core.read_arrow(value.__arrow_c_stream__(None)), True
+            held[position], changed = _core.read_arrow(export(None)), True
             if held[position] is None:
                 return ()
         elif (torch := _MODULES.get("torch")) and kind is torch.Tensor:

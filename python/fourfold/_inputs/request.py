@@ -190,6 +190,8 @@ class Request:
             at, position, value, negative = raised.args
             self.check_negative(negative)
             name, role, column = self._inputs[at] or self._inputs[0]  # type: ignore[misc]
+            # Clusters have no missing_key.
+            role = "class" if role == "group" and self._by != "by" else role
             row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
             row = row[0] if isinstance(row, tuple) and column.shape != self.shape else row
             scores = self.names[1] if self.spec.takes_scores else None
@@ -231,7 +233,7 @@ class Request:
         if squeezed(column.shape) == squeezed(shape):
             return column.source(by_columns=self._by_columns)
         if squeezed(column.shape) != shape[:1]:
-            has_several_keys = argument == "by" and column.shape[:-1] in (shape, shape[:1])
+            has_several_keys = argument == "by" and (len(column.shape) > 1 or column.shape[0] < 10)
             other = f", or {shape[:1]} for one entry for each index of the first axis"
             raise ValueError(
                 f"{argument} has the shape {column.shape}, and the inputs {shape}; give it their "

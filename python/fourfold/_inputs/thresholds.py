@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sized
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,10 +28,24 @@ def number(value: object, argument: str) -> float:
     return value
 
 
+def by_position(threshold: Any, *inputs: object) -> Any:
+    """A pandas Series whose index names the columns of a frame, in their order."""
+    for columns in (list(getattr(each, "columns", ())) for each in inputs):
+        if hasattr(threshold, "reindex") and Counter(columns) == Counter(list(threshold.index)):
+            return threshold.loc[columns].to_numpy()
+    return threshold
+
+
 def for_columns(value: object, argument: str) -> float | Floats:
     """One threshold for all columns, or one for each."""
     if not isinstance(value, Sized) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return number(value, argument)
+    names = list(cast(Any, value).index) if hasattr(value, "reindex") else []
+    if names != list(range(len(names))):
+        raise ValueError(
+            f"{argument} has the index {_labels.listed(names)}, and no frame with just those "
+            "columns to pair it with; pass its to_numpy(), in the order of the columns"
+        )
     return _in_a_row(value, argument, "pass one number, or one for each column")
 
 

@@ -14,7 +14,7 @@ from fourfold._core import MOST_WEIGHT, check_total
 from fourfold._results.attributes import Metrics
 from fourfold._results.result import Result
 from fourfold._stats.formulas import of_numbers
-from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
+from fourfold._stats.metrics import CELLS, COLUMNS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Counts(Metrics[float], Result):
 
     def to_dict(self) -> dict[str, float]:
         """The four cells and every metric, by name."""
-        return {name: getattr(self, name) for name in COUNTS + RATIOS}
+        return {name: getattr(self, name) for name in COLUMNS}
 
     def explain(self) -> str:
         """The main metrics in plain words."""

@@ -19,7 +19,7 @@ from fourfold._results.result import frozen
 from fourfold._results.rows import Rows
 from fourfold._results.table import Labelled, Table
 from fourfold._stats.formulas import of_arrays, of_few
-from fourfold._stats.metrics import CELLS, COUNTS, RATIOS, Metric
+from fourfold._stats.metrics import CELLS, COLUMNS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     """
 
     __slots__ = ()
-    _NUMBERS = COUNTS + RATIOS
+    _NUMBERS = COLUMNS
     _SOURCES = "count(by=), count(axis=0) or Confusion.per_class"
 
     def _row(self, body: Cells) -> Counts:

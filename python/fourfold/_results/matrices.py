@@ -77,17 +77,25 @@ class Matrices(Body):
         classes, moves = _labels.joined([part.classes for part, _ in parts])
         tables = [(part.table, at, to) for (part, at), to in zip(parts, moves, strict=True)]
         table = _core.Table.sum((groups, len(classes), len(classes)), tables)
-        return cls(classes, table, any(part.is_listed for part, _ in parts))
+        total = cls(classes, table, any(part.is_listed for part, _ in parts))
+        has_dropped = any(at is not None and at.min(initial=0) < 0 for _, at in parts)
+        return total._of_occurring() if has_dropped else total
 
     def group(self, position: int) -> Matrices:
-        one = Matrices(self.classes, self.table.group(position))
+        one = Matrices(self.classes, self.table.group(position), self.is_listed)._of_occurring()
+        one.is_listed = True
+        return one
+
+    def _of_occurring(self) -> Self:
+        """Without the classes that no group has, unless they are listed."""
         if self.is_listed:
-            return one
-        _, truth, predicted, counts = one.table.occupied()
+            return self
+        groups, truth, predicted, counts = self.table.occupied()
         occurring, places = np.unique(np.append(truth, predicted), return_inverse=True)
         classes = tuple(self.classes[at] for at in occurring.tolist())
         truth, predicted = np.split(places.astype(np.int64), 2)
-        return of_cells(classes, truth, predicted, counts)
+        shape = self.table.shape[0], len(classes), len(classes)
+        return type(self)(classes, _core.Table(shape, counts, (groups, truth, predicted)), False)
 
     def counted(self) -> _core.Table:
         return self.table

@@ -20,7 +20,7 @@ from fourfold._results.curves import FN, FP, TN, TP, Curves
 from fourfold._results.summaries import Summaries
 from fourfold._stats import delong, operating_points
 from fourfold._stats.formulas import of_numbers
-from fourfold._stats.metrics import COUNTS, RATIOS, Metric
+from fourfold._stats.metrics import COLUMNS, COUNTS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: "threshold", the cells and every metric."""
-        columns = {name: np.array(getattr(self, name)) for name in COUNTS + RATIOS}
+        columns = {name: np.array(getattr(self, name)) for name in COLUMNS}
         return {"threshold": np.array(self.thresholds), **columns}
 
     def at(self, threshold: float) -> Counts:

@@ -113,7 +113,13 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         given, rows = exclude if labels is None else labels, self._body.rows
         if (labels is None) == (exclude is None) or isinstance(given, str | bytes):
             raise TypeError("select takes a list of labels, or exclude= a list of labels")
-        kept = list(dict.fromkeys(map(rows.find, () if given is None else given)))
+        wanted = list(() if given is None else given)
+        is_mask = wanted and all(isinstance(each, bool | np.bool_) for each in wanted)
+        if is_mask and not any(isinstance(label, bool) for label in rows.labels):
+            raise TypeError(
+                "select takes labels, not a mask; pass itertools.compress(table.labels, mask)"
+            )
+        kept = list(dict.fromkeys(map(rows.find, wanted)))
         if labels is None:
             kept = np.delete(np.arange(len(self)), kept).tolist()
         places = np.full(len(self), -1, np.int64)

@@ -89,7 +89,7 @@ _NEVER, _ALWAYS, _ABSENT = "never predicted", "always predicted", "never true an
 _ONE_TRUE, _ONE_PREDICTED = "only one true class", "only one predicted class"
 _EITHER = "only one true or predicted class"
 
-# In the order of `to_dict()`. A new ratio also needs its attribute in the class `Metrics`.
+# A new ratio also needs its attribute in the class `Metrics`.
 _ALL = (
     amount("tp", "TP", lambda tn, fp, fn, tp: (tp, 1)),
     amount("fp", "FP", lambda tn, fp, fn, tp: (fp, 1), lower_is_better=True),
@@ -218,6 +218,8 @@ COUNTS, RATIOS, CURVE, PROBABILITY = (
     tuple(metric.name for metric in _ALL if metric.kind == kind)
     for kind in ("count", "ratio", "curve", "probability")
 )
+# The columns of `to_dict()`. A new one goes last, for those who read them by position.
+COLUMNS = (*CELLS, *RATIOS, "flagged")
 # What summaries show: of one class, of two, and of a whole matrix.
 MAIN = ("precision", "recall", "f1", "specificity")
 OVERALL = ("accuracy", "balanced_accuracy", "mcc")

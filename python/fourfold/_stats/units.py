@@ -82,7 +82,24 @@ class Model:
             parts = [self.metric.formula(*np.eye(4))[1][2 * truth + predicted]]
         return [np.bincount(self._units, rows * part) for part in parts]
 
-    def sampler(self, merged: Integers, first: int) -> Callable[[Floats], Floats]:
+    def unseen_sizes(self) -> Floats:
+        """For each of the four cells, the rows that one more cluster would likely bring to it.
+
+        Those of the clusters that have any there, and of one more that has all its rows there.
+        """
+        places, units, rows = self._entries
+        whole = [each.sum() / max(np.count_nonzero(each), 1) for each in self.sizes()]
+        cells = (np.bincount(units, rows * (places * 4 // self.size == at)) for at in range(4))
+        return np.array(
+            [
+                (each.sum() + max(whole[at // 2 % len(whole)], 1)) / (np.count_nonzero(each) + 1)
+                for at, each in enumerate(cells)
+            ]
+        )
+
+    def sampler(
+        self, merged: Integers, first: int, of_clusters: bool
+    ) -> Callable[[Floats], Floats]:
         """The metric for each column of weights. Four rows from `first` on weigh its prior."""
         shares = np.ones(1)
         if self._of_classes:
@@ -92,7 +109,8 @@ class Model:
         places, units, rows = self._entries
         pairs, among = np.unique(places * first + merged[units], return_inverse=True)
         seen = *np.divmod(pairs, first), np.bincount(among, rows)
-        unseen = np.tile(shares, 4) * bootstrap.UNSEEN_ROWS
+        unseen = np.outer(self.unseen_sizes() if of_clusters else np.ones(4), shares).ravel()
+        unseen *= bootstrap.UNSEEN_ROWS
         prior = np.arange(self.size), first + np.arange(4).repeat(len(shares)), unseen
         entries: Any = tuple(map(np.append, seen, prior))
         return lambda weights: self._evaluate(_core.weighted_cells(self.size, entries, weights))
@@ -139,7 +157,10 @@ def resampled(
         merged = np.arange(len(units))
     # Each model's prior has weights of its own, so that the two may differ where they never did.
     shapes = np.append(units, [bootstrap.UNSEEN_ROWS] * 4 * len(models))[:, np.newaxis]
-    samplers = [model.sampler(merged, len(units) + 4 * at) for at, model in enumerate(models)]
+    samplers = [
+        model.sampler(merged, len(units) + 4 * at, clusters is not None)
+        for at, model in enumerate(models)
+    ]
 
     def of(gammas: Floats) -> Floats:
         weights = gammas / shapes

@@ -106,6 +106,9 @@ def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
     given = vars(parser.parse_args(_with_values_attached(arguments)))
     del given["command"]
+    given["ignore_label"], *more = given["ignore_label"] or [None]
+    if more:
+        parser.error("--ignore-label takes one label, and is given twice")
     options = Options(**given)
     if options.threshold is not None and options.score is None:
         parser.error("--threshold goes with --score, not with --pred")
@@ -166,7 +169,13 @@ def _parser() -> argparse.ArgumentParser:
         type=_label,
         help="the positive one of two labels; not needed for 0 and 1, or true and false",
     )
-    add("--ignore-label", metavar="X", type=_label, help="leave out the rows with this truth")
+    add(
+        "--ignore-label",
+        metavar="X",
+        type=_label,
+        action="append",
+        help="leave out the rows with this truth",
+    )
     add("--baseline", metavar="COLUMN", help="another model's labels or scores, to compare with")
     add("--baseline-threshold", metavar="T", type=_threshold, help="--threshold by default")
     add(

@@ -34,6 +34,8 @@ class Checked:
     classes: list[str]
     all_classes: list[str]
     groups: list[Group]
+    #: Those whose every row is dropped.
+    lost_groups: list[Group]
     #: None for a report on many classes.
     positive: str | None
     warnings: list[str]
@@ -73,14 +75,25 @@ class Checker:
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
         groups: list[Group] = []
+        lost: list[Group] = []
         if self._options.keys:
             groups, labels["by"] = self._groups(kept, missing)
+            lost = self._lost_groups(kept, wanted & ~kept, missing) if dropped else []
+        if dropped and self._options.require:
+            self._warnings.append(
+                f"the requirements do not see {counted(dropped, 'row')} with a missing value"
+            )
         if clusters := scan.texts.get("cluster"):
             labels["cluster"] = find_labels([clusters], kept).indexes[0]
         roles = enumerate(self._class_roles)
         own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
         both = [name for name in classes.names if name in own], classes.names
-        return Checked(scan.entries(kept, labels), dropped, *both, groups, positive, self._warnings)
+        if self._options.baseline and positive is None:
+            self._warn_of_unshared_classes(classes)
+        entries = scan.entries(kept, labels)
+        if self._options.require and "weight" in entries and not entries["weight"].any():
+            raise BadInputError("every weight is 0, which leaves nothing to require anything of")
+        return Checked(entries, dropped, *both, groups, lost, positive, self._warnings)
 
     def _not_ignored(self) -> tuple[NDArray[np.bool_], set[str]]:
         """The combinations that are, and the cells that spell the label to ignore."""
@@ -113,6 +126,32 @@ class Checker:
             )
         keys = ([own[at] for at in each[firsts]] for own, each in zip(names, indexes, strict=True))
         return list(zip(*keys, strict=True)), positions
+
+    def _lost_groups(
+        self,
+        kept: NDArray[np.bool_],
+        dropped: NDArray[np.bool_],
+        missing: dict[str, NDArray[np.bool_]],
+    ) -> list[Group]:
+        roles = self._options.keys
+        keys = [
+            find_labels([self._scan.texts[key]], (kept | dropped) & ~missing[key]) for key in roles
+        ]
+        rows = np.transpose([key.indexes[0] for key in keys])
+        lost, left = (set(map(tuple, rows[among].tolist())) for among in (dropped, kept))
+        # A blank row has no key at all.
+        return [
+            tuple(key.names[at] if at >= 0 else None for key, at in zip(keys, row, strict=True))
+            for row in sorted(lost - left - {(-1,) * len(roles)})
+        ]
+
+    def _warn_of_unshared_classes(self, classes: Labels) -> None:
+        truth, model, baseline = map(classes.occurring, range(3))
+        if unshared := sorted((model ^ baseline) - truth):
+            self._warnings.append(
+                f"only one of the two models predicts {listed(unshared)}, which no row truly is, "
+                "so their macro averages are over different classes"
+            )
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.names[role])}"

@@ -159,7 +159,8 @@ class Delimited(Source):
         return f"line {next(islice(lines, row, None))}"
 
     def verify(self, labels: set[str] | None) -> None:
-        """Two stray quotes in one column are valid CSV: a cell that holds the rows between them."""
+        self._refuse_rows_in_title(labels or set())
+        # Two stray quotes in one column are valid CSV: a cell that holds the rows between them.
         for first, last, cells in self._records() if self._is_intricate else ():
             if first == last or not labels or "true" not in self.positions:
                 continue
@@ -170,6 +171,17 @@ class Delimited(Source):
                     f'a cell starts with " on line {first} and runs to the " on line {last}, '
                     "but those lines look like rows of their own. Remove the stray quotes, or "
                     "double each and put its cell in quotes"
+                )
+
+    def _refuse_rows_in_title(self, labels: set[str]) -> None:
+        roles = [role for role in ("true", "pred") if role in self.positions]
+        for number, line in enumerate(islice(self._lines(0), self._skipped - 1), start=1):
+            cells = line.replace('"', "").split(self.separator)
+            is_row = len(cells) == self._width and roles
+            if is_row and all(clean(cells[self.positions[role]]) in labels for role in roles):
+                raise BadInputError(
+                    f"line {number} looks like a row of data, but the header is on line "
+                    f"{self._skipped}. Move the header above it, or remove the line"
                 )
 
     def _is_standard(self, width: int) -> bool:

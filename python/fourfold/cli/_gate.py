@@ -5,7 +5,7 @@ from typing import Any
 
 from fourfold._stats.metrics import METRICS
 from fourfold.cli._arguments import Options
-from fourfold.cli._checks import Group
+from fourfold.cli._checks import Checked, Group
 from fourfold.cli._errors import listed
 from fourfold.cli._figures import LOSSES, Figures, compared_metrics
 from fourfold.cli._measure import DRAWS, FEW_DRAWS, Evaluation, Part
@@ -28,7 +28,7 @@ def group_text(label: Any) -> str:
 
 
 class Gate:
-    def __init__(self, evaluation: Evaluation, groups: list[Group], options: Options) -> None:
+    def __init__(self, evaluation: Evaluation, checked: Checked, options: Options) -> None:
         self._evaluation, self._options = evaluation, options
         models = filter(None, (evaluation.model, evaluation.baseline))
         self._are_probabilities = all(model.has_probabilities for model in models)
@@ -39,10 +39,18 @@ class Gate:
                 if each.is_change
                 else evaluation.model.has_probabilities,
             )
-        labelled = list(zip(map(label_of, groups), evaluation.groups, strict=True))
+        labelled = list(zip(map(label_of, checked.groups), evaluation.groups, strict=True))
         self._judged = [pair for pair in labelled if pair[1].support >= options.min_support]
         self.too_small = [label for label, part in labelled if part.support < options.min_support]
-        self.warnings: list[str] = []
+        # A group whose every row is dropped has no support, and no value.
+        self._lost = list(map(label_of, checked.lost_groups))
+        if options.min_support:
+            self.too_small, self._lost = self.too_small + self._lost, []
+        self.warnings = [
+            f"{each.text} holds for any value that {each.name} can have"
+            for each in options.require
+            if each.is_vacuous
+        ]
 
     def outcomes(self) -> list[Figures]:
         return list(map(self._judge, self._options.require))
@@ -53,6 +61,7 @@ class Gate:
             value = _figure(self._evaluation.whole, requirement)
             return found | {"value": value, "met": requirement.is_met_by(value)}
         values = [(label, _figure(part, requirement)) for label, part in self._judged]
+        values += [(label, math.nan) for label in self._lost]
         if requirement.in_each:
             failed = [label for label, value in values if not requirement.is_met_by(value)]
             worst = requirement.worst([value for _, value in values])

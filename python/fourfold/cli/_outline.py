@@ -115,7 +115,8 @@ def _worse(report: Report) -> Iterator[Block]:
     worse, keys = report.figures["worse"], _key_names(report)
     if not worse:
         names = ", ".join(map(title, report.figures["groups"][0]["changes"]))
-        is_judged = len(report.figures["too_small"]) < len(report.figures["groups"])
+        small = report.figures["too_small"]
+        is_judged = any(each["label"] not in small for each in report.figures["groups"])
         yield f"None, by {names}." if is_judged else "No group is large enough to judge."
         return
     rows = [

@@ -49,7 +49,7 @@ def build(options: Options) -> Report:
 
 
 def _figures(evaluation: Evaluation, checked: Checked, options: Options) -> Figures:
-    gate, intervals = Gate(evaluation, checked.groups, options), evaluation.has_intervals
+    gate, intervals = Gate(evaluation, checked, options), evaluation.has_intervals
     found: Figures = {"format": _JSON_FORMAT}
     if checked.positive is not None:
         negatives = [name for name in checked.all_classes if name != checked.positive]

@@ -61,6 +61,11 @@ class Requirement:
     def name(self) -> str:
         return self.metric if self.average is None else f"{self.average}.{self.metric}"
 
+    @property
+    def is_vacuous(self) -> bool:
+        """As is a share whose bound was meant as a percentage."""
+        return "<" in self.comparison and self.bound > METRICS[self.metric].limits[1]
+
     def check_against(self, given: Set[str]) -> None:
         """Refuse, before the file is read, what these flags can never report."""
         if self.metric in _OF_SCORES and "--score" not in given:
