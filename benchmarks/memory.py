@@ -126,9 +126,38 @@ def measure(name: str) -> list[Reading]:
     return [Reading("extra peak", resident.extra_peak(prepare()), megabytes, limit)]
 
 
+#: How to make each tally, its classes, its cells, and the bytes a cell that the manual allows.
+TALLIES: dict[str, tuple[Callable[..., Any], int, int, int]] = {
+    "two classes": (ff.Tally.binary, 2, 4, 256),
+    "17 classes": (partial(ff.Tally.multiclass, range(17)), 17, 17**2, 256),
+    "33 classes": (partial(ff.Tally.multiclass, range(33)), 33, 33**2, 256),
+    "a grid of 17": (partial(ff.Tally.scores, 17), 2, 2 * 18, 256),
+    "a calibration of 17 bins": (partial(ff.Tally.calibration, bins=17), 2, 17, 512),
+}
+
+
+def held_by_tally(name: str, groups: int = 2000) -> list[Reading]:
+    """Every cell has weights, before and after a reset, so both of a group's tables are full."""
+    make, classes, cells, cell_bytes = TALLIES[name]
+    rng, rows = np.random.default_rng(0), 4 * groups * cells
+    truth, keys = rng.integers(classes, size=rows), rng.integers(groups, size=rows)
+    predictions = rng.permutation(truth) if "classes" in name else rng.random(rows)
+    tally = make(by="key", max_groups=groups, weighted=True)
+    update = partial(tally.update, truth, predictions, by=keys, sample_weight=rng.random(rows))
+    before = resident.reset_peak()
+    for step in (update, tally.reset, update, update):
+        step()
+    limit = groups * (2 * cells * cell_bytes + 2000)
+    return [Reading("held", resident.reset_peak() - before, megabytes, limit)]
+
+
 TABLES = [
     limit_table(
         "Memory beyond the input",
         {name: partial(resident.in_new_process, measure, name) for name in CASES},
-    )
+    ),
+    limit_table(
+        "A full tally of 2,000 groups",
+        {name: partial(resident.in_new_process, held_by_tally, name) for name in TALLIES},
+    ),
 ]
