@@ -109,6 +109,14 @@ def test_copies_of_a_row_in_its_cluster_add_no_certainty(metric):
         assert np.ptp(ends) == pytest.approx(width, rel=0.15)
 
 
+def test_a_clustered_area_has_delongs_width_in_log_odds():
+    curves = ff.sweep(Y, A, by=np.arange(600))
+    auc, width = curves.overall.roc_auc, np.ptp(curves.overall.interval("roc_auc"))
+    low, high = curves.clustered_interval("roc_auc")
+    reaches = np.diff([math.log(share / (1 - share)) for share in (low, auc, high)])
+    assert reaches == pytest.approx([width / 2 / auc / (1 - auc)] * 2, rel=0.01)
+
+
 @every_metric
 def test_few_clusters_get_a_warning_and_no_rows_give_nan(metric):
     rows, options, verb = METRICS[metric]

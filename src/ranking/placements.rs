@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use super::partition::{Splitter, bucket_ends};
 use super::sort::{Keyed, Sorter};
 use crate::axis::OfClass;
-use crate::base::cpu::prefetch;
+use crate::base::cpu::{prefetch, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::number::Kind;
 use crate::column::{Column, Source, Strided, Validity};
@@ -68,22 +68,51 @@ pub fn spreads(
     [first, second]: [&[f64]; 2],
     frequencies: &[i64],
 ) -> [[f64; 3]; 2] {
-    const LANES: usize = 8;
     let gap = |row: usize| first[row] - second.get(row).unwrap_or(&0.0);
     // Measured from one that occurs, equal differences have a variance of exactly 0.
     let origins =
         [false, true].map(|class| positive.iter().position(|&own| own == class).map_or(0.0, gap));
-    let mut lanes = [[[0.0; 5]; 2]; LANES];
-    for (row, &class) in positive.iter().enumerate() {
-        let rows = frequencies.get(row).map_or(1.0, |&rows| rows as f64);
-        let offset = gap(row) - origins[usize::from(class)];
-        let terms = [first[row], *second.get(row).unwrap_or(&0.0), offset, offset * offset, 1.0];
-        let sums = &mut lanes[row % LANES][usize::from(class)];
-        *sums = std::array::from_fn(|at| sums[at] + rows * terms[at]);
-    }
-    [0, 1].map(|class| {
-        let [first, second, offsets, squares, rows]: [f64; 5] =
-            std::array::from_fn(|at| lanes.iter().map(|lane| lane[class][at]).sum());
+    let classes: &[u8] = bytemuck::cast_slice(positive);
+    vectorised!(class_sums(classes, first, second, frequencies, origins)).map(|sums| {
+        let [first, second, offsets, squares, rows]: [f64; 5] = sums.map(|sum| sum.iter().sum());
         [first, second, (squares / rows - (offsets / rows).powi(2)).max(0.0)]
     })
+}
+
+const LANES: usize = 8;
+
+#[inline(always)]
+fn class_sums(
+    classes: &[u8],
+    first: &[f64],
+    second: &[f64],
+    frequencies: &[i64],
+    origins: [f64; 2],
+) -> [[[f64; LANES]; 5]; 2] {
+    let mut sums = [[[0.0; LANES]; 5]; 2];
+    for start in (0..classes.len()).step_by(LANES) {
+        // Past the end, a lane is of neither class.
+        let (classes, repeats) = (lanes(classes, start, 2), lanes(frequencies, start, 1));
+        let (first, second) = (lanes(first, start, 0.0), lanes(second, start, 0.0));
+        for (class, sums) in sums.iter_mut().enumerate() {
+            for lane in 0..LANES {
+                let is_own = usize::from(classes[lane]) == class;
+                let rows = select_unpredictable(is_own, repeats[lane] as f64, 0.0);
+                let offset = first[lane] - second[lane] - origins[class];
+                let terms = [first[lane], second[lane], offset, offset * offset, 1.0];
+                (0..5).for_each(|at| sums[at][lane] += rows * terms[at]);
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn lanes<T: Copy>(values: &[T], start: usize, absent: T) -> [T; LANES] {
+    let rest = values.get(start..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(&whole) => whole,
+        None if rest.is_empty() => [absent; LANES],
+        None => std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(absent)),
+    }
 }

@@ -46,8 +46,13 @@ class Estimate(NamedTuple):
     def interval(self, level: float) -> tuple[float, float]:
         if self.variance:
             width = student_width(level, self.freedom) if self.freedom else normal_width(level)
-            reach = width * math.sqrt(self.variance)
-            return holding(self.value, (self.value - reach, self.value + reach), self.limits)
+            value, reach = self.value, width * math.sqrt(self.variance)
+            low, high = value - reach, value + reach
+            if self.freedom and self.limits == (0, 1) and 0 < value < 1:
+                # A lucky sample of clusters also has a small variance, which log odds make up for.
+                odds, factor = value / (1 - value), math.exp(-reach / value / (1 - value))
+                low, high = odds * factor / (1 + odds * factor), odds / (odds + factor)
+            return holding(value, (low, high), self.limits)
         # The rows show no spread, so the doubt is all in those not seen, which could do anything.
         # A loss has no limit, and they are taken to move it by 1.
         ends = (self.value + np.sign(end) if math.isinf(end) else end for end in self.limits)
