@@ -78,6 +78,26 @@ def test_groups_frequencies_and_skipped_rows(metric):
         ff.compare(y, rows[1], b, metric, ignore_label=-1, **options)
 
 
+@every_metric
+@pytest.mark.parametrize("skipped", [[], [3], [590], [250, 251, 599]])
+def test_threads_change_no_figure(metric, skipped, on_threads):
+    rows, options, _ = METRICS[metric]
+    # Sorted, so that each thread meets other classes, groups and clusters.
+    order = np.lexsort((USERS, rows[0]))[::-1]
+    y, a, b, users = (side[order].astype(float) for side in (*rows, USERS))
+    a[skipped], y[skipped[:1]] = np.nan, -1
+    options = options | {"ignore_label": -1, "missing": "drop", "draws": 200}
+    keys = {"by": {"half": users % 2, "all": np.full(600, "x")}, "cluster": users.astype(str)}
+
+    def compared():
+        each = ff.compare(y, a, b, metric, frequency=1 + users % 3, **keys, **options)
+        return {group: figures(r) for group, r in each.items()}
+
+    expected = compared()
+    with on_threads(3):
+        assert compared() == expected
+
+
 def test_the_released_comparisons_are_cases_of_it():
     assert figures(ff.compare(Y, A, B, "roc_auc")) == figures(ff.compare_auc(Y, A, B))
     found = ff.compare(CLASSES, *GUESSES, "accuracy")

@@ -61,7 +61,7 @@ impl<F: Real> Edges<F> {
         }
     }
 
-    /// A small call would spend more on making one than it saves.
+    /// A small call would spend more on making one than it saves. Its starts have 16 bits.
     fn guide(&self, rows: usize) -> Option<&Guide> {
         let made = || {
             let guides = [false, true].map(|by_bits| Guide::new(&self.edges[..self.span], by_bits));
@@ -95,7 +95,7 @@ struct Guide {
     top: f64,
     scale: f64,
     /// For each slot, the edges in earlier ones, which all lie above its scores.
-    starts: Vec<u32>,
+    starts: Vec<u16>,
     span: usize,
 }
 
@@ -133,7 +133,10 @@ impl Guide {
         vectorised!(for (place, score) in places.iter_mut().zip(scores) {
             *place = self.slot(score.to_f64());
         });
-        places.iter_mut().for_each(|place| *place = self.starts[*place as usize]);
+        let (starts, (eights, rest)) = (&self.starts[..], places.as_chunks_mut::<8>());
+        let start = |slot: u32| u32::from(starts[slot as usize]);
+        eights.iter_mut().for_each(|places| *places = places.map(start));
+        rest.iter_mut().for_each(|place| *place = start(*place));
         self.span
     }
 }

@@ -22,6 +22,10 @@ impl InstructionSet {
         }
     }
 
+    pub fn vector_bytes(self) -> usize {
+        8 << self as usize
+    }
+
     /// The sets this CPU has, widest first.
     pub fn available() -> impl Iterator<Item = Self> {
         [Self::Avx512, Self::Avx2, Self::Baseline].into_iter().filter(|set| set.is_available())
@@ -78,10 +82,22 @@ impl InstructionSet {
 /// Asks for the memory at this address, which need not exist.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {
+    fetch_into::<2, T>(address);
+}
+
+/// Scattered writes that miss the first cache wait for each other, but their prefetches do not.
+#[inline(always)]
+pub(crate) fn prefetch_to_write<T>(address: *const T) {
+    fetch_into::<3, T>(address);
+}
+
+/// `LOCALITY` is 3 for the first cache, and 2 for the second.
+#[inline(always)]
+fn fetch_into<const LOCALITY: i32, T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+        std::arch::x86_64::_mm_prefetch::<LOCALITY>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

@@ -145,13 +145,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
 
     /// The score that lies furthest from zero, without its sign.
     pub fn extreme(&self) -> f64 {
-        let scores = self.buckets.iter().flat_map(|bucket| {
-            bucket
-                .pieces
-                .iter()
-                .flatten()
-                .map(|entry| entry.score(bucket.below_zero).to_f64().abs())
-        });
+        let scores = self.buckets.iter().flat_map(Bucket::scores).map(|score| score.to_f64().abs());
         // Minus infinity is no integer that lost digits, but the next score may be.
         let mut finite = scores.filter(|score| score.is_finite());
         finite.next().unwrap_or_default().max(finite.next_back().unwrap_or_default())
@@ -175,15 +169,19 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                 flagged: above,
                 state: std::mem::take(state),
             };
-            let leave = |cursor: &mut Cursor<F, A, S>, group| {
-                if cursor.score.key() != F::from_f64(f64::NAN).key() {
+            let leave = |cursor: &mut Cursor<F, A, S>, group, has_rows: bool| {
+                if has_rows || cursor.score.key() != F::from_f64(f64::NAN).key() {
                     visit(&mut cursor.state, group, cursor.score, cursor.before, cursor.flagged);
                     cursor.before = cursor.flagged;
                 }
             };
             // A local, which can stay in registers.
             let mut only = start(above[0], &mut states[0]);
-            if !G::IS_ONE {
+            if G::IS_ONE {
+                // It starts at its first score, which spares each row a test.
+                let first = stretch.iter().find_map(|bucket| bucket.scores().next());
+                only.score = first.unwrap_or(only.score);
+            } else {
                 states[0] = std::mem::take(&mut only.state);
                 memory::reserve(cursors, groups)?;
                 cursors.extend(
@@ -198,7 +196,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                         let cursor = if G::IS_ONE { &mut only } else { &mut cursors[group] };
                         // Bits compare faster, and both zeros have become one.
                         if score.key() != cursor.score.key() {
-                            leave(cursor, group);
+                            leave(cursor, group, G::IS_ONE);
                         }
                         cursor.score = score;
                         entry.add_to(&mut cursor.flagged);
@@ -207,7 +205,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
             }
             let ended = cursors.drain(..).chain(G::IS_ONE.then_some(only));
             for (group, (mut cursor, state)) in ended.zip(states).enumerate() {
-                leave(&mut cursor, group);
+                leave(&mut cursor, group, false);
                 *state = cursor.state;
             }
             Ok(())
@@ -227,8 +225,10 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     pub fn summarise<S: Summary<A::Value>>(&self) -> Result<Vec<f64>> {
         let mut parts: Vec<S> = self.states()?;
         let totals = memory::collect(self.totals().iter().map(|totals| totals.map(A::value)))?;
-        self.walk(&mut parts, |part, group, _, before, after| {
-            part.step(before.map(A::value), after.map(A::value), &totals[group]);
+        let (each, only) = (&totals[..], totals.first().copied().unwrap_or_default());
+        self.walk(&mut parts, move |part, group, _, before, after| {
+            let totals = if G::IS_ONE { &only } else { &each[group] };
+            part.step(before.map(A::value), after.map(A::value), totals);
         })?;
         memory::collect(totals.iter().enumerate().map(|(group, &totals)| {
             let mut whole = S::default();

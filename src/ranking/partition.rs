@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::sort::Keyed;
 use crate::accumulator::Accumulator;
 use crate::axis::{Edges, Groups, OfClass, TwoClasses};
-use crate::base::cpu::prefetch;
+use crate::base::cpu::prefetch_to_write;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
@@ -93,6 +93,12 @@ pub struct Bucket<F: Real, A: Accumulator, G: Group> {
     pub below_zero: bool,
 }
 
+impl<F: Real, A: Accumulator, G: Group> Bucket<F, A, G> {
+    pub fn scores(&self) -> impl DoubleEndedIterator<Item = F> {
+        self.pieces.iter().flatten().map(|entry| entry.score(self.below_zero))
+    }
+}
+
 /// The descending lower ends of all buckets but the last, from a sample. Zero is always one.
 /// `position` gives each row's place among the scores.
 pub fn bucket_ends<F: Real>(
@@ -158,7 +164,7 @@ impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
                     make_room(piece, self.room)?;
                 }
                 // The CPU follows only a few streams of writes by itself.
-                prefetch(piece.as_ptr_range().end.wrapping_byte_add(128));
+                prefetch_to_write(piece.as_ptr_range().end.wrapping_add(2));
                 piece.push(Entry::new(score, flags, amount, G::at(groups, row)));
             }
         }

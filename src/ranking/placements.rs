@@ -2,10 +2,10 @@
 
 use std::hint::select_unpredictable;
 
-use super::partition::{Splitter, bucket_ends};
+use super::partition::{Entry, Splitter, bucket_ends};
 use super::sort::{Keyed, Sorter};
 use crate::axis::OfClass;
-use crate::base::cpu::{prefetch, vectorised};
+use crate::base::cpu::{prefetch_to_write, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::number::Kind;
 use crate::column::{Column, Source, Strided, Validity};
@@ -37,23 +37,28 @@ pub fn placements(
         let block = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
         splitter.add(block, &positions, &mut places)?;
     }
-    let (mut sorter, mut reached) = (Sorter::default(), [0u64; 2]);
+    let (mut sorter, mut reached) = (Sorter::default(), [0i64; 2]);
     for mut bucket in splitter.buckets() {
         sorter.sort(&mut bucket.pieces)?;
         let sorted = &bucket.pieces[0];
         let (mut first, mut above) = (0, reached);
         for (at, row) in sorted.iter().enumerate() {
             if let Some(later) = sorted.get(at + 24) {
-                prefetch(out.as_ptr().wrapping_add(later.group as usize));
+                prefetch_to_write(out.as_ptr().wrapping_add(later.group as usize));
             }
-            let repeats = frequencies.get(row.group as usize).copied().unwrap_or(1) as u64;
-            let positives = repeats * (row.key() & 1);
+            let repeats = frequencies.get(row.group as usize).copied().unwrap_or(1);
+            let positives = repeats * (row.key() & 1) as i64;
             reached = [reached[0] + (repeats - positives), reached[1] + positives];
             if sorted.get(at + 1).is_none_or(|next| next.key() >> 1 != row.key() >> 1) {
-                let [negatives, positives] = [above[0] + reached[0], above[1] + reached[1]];
-                for row in &sorted[first..=at] {
-                    let other = select_unpredictable(row.key() & 1 == 0, positives, negatives);
-                    out[row.group as usize] = other as f64;
+                let mut place = |row: &Entry<f64, i64, u32>| {
+                    let other = |[negatives, positives]: [i64; 2]| {
+                        select_unpredictable(row.key() & 1 == 0, positives, negatives) as f64
+                    };
+                    out[row.group as usize] = other(above) + other(reached);
+                };
+                place(row);
+                if first < at {
+                    sorted[first..at].iter().for_each(place);
                 }
                 (first, above) = (at + 1, reached);
             }

@@ -1,5 +1,8 @@
 //! Sorts one bucket, which fits in cache, with a single radix pass over the range of its keys.
 
+use std::hint::select_unpredictable;
+
+use crate::base::cpu::{InstructionSet, prefetch_to_write, vectorised};
 use crate::base::error::Result;
 use crate::base::memory;
 
@@ -9,7 +12,7 @@ pub trait Keyed: Copy + Default {
 }
 
 const MOST_BIN_BITS: u32 = 17;
-/// A fuller bin goes to the standard sort, so that the insertion pass stays linear.
+/// A fuller bin goes to the standard sort, so that the last pass stays linear.
 const MOST_IN_BIN: usize = 24;
 
 #[derive(Default)]
@@ -24,7 +27,7 @@ impl<E: Keyed> Sorter<E> {
         let (mut len, mut lowest, mut highest) = (0, u64::MAX, 0);
         for piece in pieces.iter() {
             len += piece.len();
-            let (low, high) = crate::base::cpu::vectorised!(key_range(piece));
+            let (low, high) = vectorised!(key_range(piece));
             (lowest, highest) = (lowest.min(low), highest.max(high));
         }
         if len == 0 || lowest >> 1 == highest >> 1 {
@@ -64,7 +67,9 @@ fn radix<E: Keyed>(
     ends: &mut Vec<u32>,
     sorted: &mut [E],
 ) -> Result<()> {
-    let bin_bits = (sorted.len().ilog2() + 1).min(MOST_BIN_BITS);
+    // Exchanges pay where a vector holds eight entries, and then mind fuller bins less.
+    let by_exchange = 8 * size_of::<E>() <= InstructionSet::current().vector_bytes();
+    let bin_bits = (sorted.len().ilog2() + u32::from(!by_exchange)).min(MOST_BIN_BITS);
     let shift = ((highest - lowest).ilog2() + 1).saturating_sub(bin_bits);
     let bin = |key: u64| ((key - lowest) >> shift) as usize;
     ends.clear();
@@ -73,14 +78,14 @@ fn radix<E: Keyed>(
     for piece in pieces {
         piece.iter().for_each(|entry| ends[bin(entry.key())] += 1);
     }
-    let (mut start, mut fullest) = (0, 0);
+    let (mut start, fullest) = (0, vectorised!(ends.iter().fold(0, |most, &len| len.max(most))));
     for end in ends.iter_mut() {
-        fullest = fullest.max(*end);
         start += std::mem::replace(end, start);
     }
     for piece in pieces {
         for &entry in piece {
             let end = &mut ends[bin(entry.key())];
+            prefetch_to_write(sorted.as_ptr().wrapping_add(*end as usize));
             sorted[*end as usize] = entry;
             *end += 1;
         }
@@ -97,19 +102,48 @@ fn radix<E: Keyed>(
             start = end;
         }
     }
-    insertion_sort(sorted);
+    // The constant keeps wide entries' exchanges out of the library.
+    match const { size_of::<E>() <= 8 } && by_exchange {
+        true => vectorised!(exchange_sort(sorted)),
+        false => insertion_sort(sorted),
+    }
     Ok(())
+}
+
+#[inline(always)]
+fn ordered<E: Keyed>([left, right]: [E; 2]) -> [E; 2] {
+    let in_order = left.key() <= right.key();
+    [select_unpredictable(in_order, left, right), select_unpredictable(in_order, right, left)]
+}
+
+/// Orders even and odd neighbours in turn. Parts overlap, so that each bin lies whole in one.
+#[inline(always)]
+fn exchange_sort<E: Keyed>(entries: &mut [E]) {
+    const PART: usize = 256;
+    for start in (0..entries.len()).step_by(PART) {
+        let end = entries.len().min(start + PART);
+        let part = &mut entries[start.saturating_sub(MOST_IN_BIN)..end];
+        let mut is_sorted = false;
+        while !is_sorted {
+            for first in [0, 1] {
+                for pair in part[first..].as_chunks_mut().0 {
+                    *pair = ordered(*pair);
+                }
+            }
+            is_sorted = true;
+            for (left, right) in part.iter().zip(&part[1..]) {
+                is_sorted &= left.key() <= right.key();
+            }
+        }
+    }
 }
 
 /// Most entries are in place or one off, so the last two are ordered without a branch.
 fn insertion_sort<E: Keyed>(entries: &mut [E]) {
-    use std::hint::select_unpredictable;
     let Some(mut last) = entries.first().copied() else { return };
     for index in 1..entries.len() {
-        let next = entries[index];
-        let in_order = last.key() <= next.key();
-        let lower = select_unpredictable(in_order, last, next);
-        last = select_unpredictable(in_order, next, last);
+        let lower;
+        [lower, last] = ordered([last, entries[index]]);
         entries[index] = last;
         let mut place = index - 1;
         while place > 0 && entries[place - 1].key() > lower.key() {
