@@ -115,7 +115,10 @@ CASES: dict[str, tuple[Callable[[], Call], float | None]] = {
     ),
     "`roc_auc_score`, 1e7 float64": (partial(auc, np.float64), 2 * 8 * SORTED_ROWS),
     "`roc_auc_score`, 1e7 float32": (partial(auc, np.float32), 2 * 4 * SORTED_ROWS),
-    "`roc_auc_score`, 1e7 weighted": (lambda: auc(np.float64, data.weights(SORTED_ROWS)), None),
+    "`roc_auc_score`, 1e7 weighted": (
+        lambda: auc(np.float64, data.weights(SORTED_ROWS)),
+        3 * 8 * SORTED_ROWS,
+    ),
     "`sweep(y, s).roc_auc`, 1e7 float64": (sweep, 2 * 8 * SORTED_ROWS),
     "`sweep`, 1e7 on a grid of 1,000": (lambda: sweep(data.uneven_grid(1000)), FLAT),
 }

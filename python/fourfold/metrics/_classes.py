@@ -95,7 +95,7 @@ def _count(truth: Column, prediction: Column, weights: Array | None, names: Name
 def count_classes(
     truth: Column, prediction: Column, weights: Weights | None, names: Names
 ) -> Classes:
-    found = reworded(_count, truth, prediction, weights and np.abs(weights.values), names)
+    found = reworded(_count, truth, prediction, weights and weights.unsigned, names)
     if isinstance(found.labels[0], bytes) or "S" in (truth.dtype.kind, prediction.dtype.kind):
         raise TypeError(
             f"the labels {_labels.listed(found.labels)} include bytes, which scikit-learn's "

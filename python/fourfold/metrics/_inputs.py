@@ -111,6 +111,10 @@ class Weights(NamedTuple):
     values: Array
     is_signed: bool
 
+    @property
+    def unsigned(self) -> Array:
+        return np.abs(self.values) if self.is_signed else self.values
+
 
 def signed(count: Callable[[Array | None], Array], weights: Weights | None) -> Array:
     """The engine takes no negative weight, so with any the cells are the difference of two counts.

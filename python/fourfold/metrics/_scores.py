@@ -37,7 +37,7 @@ def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = 
     def with_weights(part: Array | None) -> Sweep:
         return reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=part)
 
-    result = with_weights(weights and np.abs(weights.values))
+    result = with_weights(weights and weights.unsigned)
     if weights and weights.is_signed:
         cells = signed(lambda part: _cells(with_weights(part)), weights)
         own = cells[1::2, -1:].T, body_of(result).dtype, body_of(result).starts, result.thresholds
