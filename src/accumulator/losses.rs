@@ -15,27 +15,29 @@ use crate::scan::Scan;
 /// Of a row: the probability, the outcome as 0 or 1, the log loss and the squared error.
 pub type Terms<T = f64> = [T; 4];
 
+/// The arrays lie apart, or the compiler lays its vectors across them and must shuffle.
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
+#[repr(C)]
 pub struct Losses<A> {
     pub sums: Terms,
-    pub errors: Terms,
-    /// Of the last two terms, for their intervals.
-    pub squares: [f64; 2],
     /// The weight of the rows whose log loss is infinite, and so left out of the sums.
     pub impossible: f64,
+    pub errors: Terms,
     pub rows: A,
+    /// Of the last two terms, for their intervals.
+    pub squares: [f64; 2],
 }
 
 impl<A> Losses<A> {
     #[inline(always)]
     fn add_sums(&mut self, terms: Terms, errors: Terms, squares: [f64; 2]) {
         let own = self.sums;
-        self.sums = from_fn(|at| own[at] + terms[at]);
+        let sums: Terms = from_fn(|at| own[at] + terms[at]);
         self.errors = from_fn(|at| {
-            let taken = self.sums[at] - own[at];
-            self.errors[at]
-                + ((own[at] - (self.sums[at] - taken)) + (terms[at] - taken) + errors[at])
+            let taken = sums[at] - own[at];
+            self.errors[at] + ((own[at] - (sums[at] - taken)) + (terms[at] - taken) + errors[at])
         });
+        self.sums = sums;
         self.squares = from_fn(|at| self.squares[at] + squares[at]);
     }
 
@@ -48,6 +50,22 @@ impl<A> Losses<A> {
             rows,
         }
     }
+}
+
+impl<A: Accumulator> Losses<A> {
+    #[cold]
+    #[inline(never)]
+    fn add_impossible(&mut self, wanted: bool, mut terms: Terms, amount: A::Amount) {
+        (self.impossible, terms[2]) = (self.impossible + weight_of::<A>(wanted, amount), 0.0);
+        self.add_row_if(wanted, (terms, amount));
+    }
+}
+
+#[inline(always)]
+fn weight_of<A: Accumulator>(wanted: bool, amount: A::Amount) -> f64 {
+    let mut row = A::default();
+    row.add_row_if(wanted, amount);
+    row.value().to_f64()
 }
 
 impl<V: Value> Value for Losses<V> {
@@ -81,14 +99,11 @@ impl<A: Accumulator> Accumulator for Losses<A> {
     }
     #[inline(always)]
     fn add_row_if(&mut self, wanted: bool, (terms, amount): Self::Amount) {
-        self.rows.add_row_if(wanted, amount);
-        let mut row = A::default();
-        row.add_row_if(wanted, amount);
-        let weight = row.value().to_f64();
-        let mut terms = terms;
         if terms[2] == f64::INFINITY {
-            (self.impossible, terms[2]) = (self.impossible + weight, 0.0);
+            return self.add_impossible(wanted, terms, amount);
         }
+        self.rows.add_row_if(wanted, amount);
+        let weight = weight_of::<A>(wanted, amount);
         let products = terms.map(|term| term * weight);
         // Adding -0.0 changes no number, so it costs nothing.
         let errors =

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::flag_table::FlagTable;
 use super::{Axis, Codes};
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{stream, vectorised};
 use crate::base::error::Result;
 use crate::base::label::Label;
 use crate::base::number::{Number, with_numbers};
@@ -118,9 +118,9 @@ fn mark_numbers<T: Number>(values: &[T], rules: &Rules, marks: &mut Marks) {
 #[inline(always)]
 fn mark_clean<T: Number>(values: &[T], positive: T, negative: T, flags: &mut [u8]) -> bool {
     let mut clean = true;
-    for (flag, &value) in flags.iter_mut().zip(values) {
+    stream(values, flags, |value, flag| {
         *flag = u8::from(value == positive);
         clean &= (value == positive) | (value == negative);
-    }
+    });
     clean
 }

@@ -113,6 +113,18 @@ pub(crate) fn prefetch_ahead<T>(items: &[T], ahead: usize) {
     }
 }
 
+/// Visits each value with its place in `out`, and asks for later values meanwhile.
+#[inline(always)]
+pub(crate) fn stream<T: Copy, O>(values: &[T], out: &mut [O], mut visit: impl FnMut(T, &mut O)) {
+    let step = 1024 / size_of::<T>();
+    for (values, out) in values.chunks(step).zip(out.chunks_mut(step)) {
+        prefetch_ahead(values, 2 * AHEAD);
+        for (&value, out) in values.iter().zip(out) {
+            visit(value, out);
+        }
+    }
+}
+
 /// Far enough ahead that memory has the time to answer.
 pub(crate) const AHEAD: usize = 8 << 10;
 

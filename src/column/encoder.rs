@@ -1,7 +1,7 @@
 //! Gives values their codes, building a label only when it is first met.
 
 use super::keys::{Key, Keys, SHORT_TEXT, short_key};
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{stream, vectorised};
 use crate::base::error::Result;
 use crate::base::label::{Label, Labels, Run};
 use crate::base::number::{Kind, Number};
@@ -169,10 +169,10 @@ fn range<T: Number>(values: &[T]) -> (i32, i32) {
 #[inline(always)]
 pub fn offsets_from<T: Number>(lowest: i32, first: u32, values: &[T], codes: &mut [u32]) -> u32 {
     let mut furthest = 0;
-    for (code, value) in codes.iter_mut().zip(values) {
+    stream(values, codes, |value, code| {
         let offset = value.to_small().wrapping_sub(lowest) as u32;
         furthest = furthest.max(offset);
         *code = offset.wrapping_add(first);
-    }
+    });
     furthest
 }
