@@ -185,6 +185,38 @@ def test_flawless_clusters_show_no_more_than_as_many_flawless_rows(copies):
     assert ff.compare(y, y, y, "recall", cluster=users).interval()[1] > 0.05
 
 
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "log_loss", "brier"])
+def test_one_slip_makes_clusters_no_surer_than_flawless_ones(metric):
+    truth, user = np.arange(600) % 2 == 0, np.arange(600) // 20
+    chance = np.where(truth, 0.999, 0.001) + np.arange(600) / 1e6
+    chance[0] = chance[-1]
+    is_loss = metric in ("log_loss", "brier")
+    table = (ff.calibration if is_loss else ff.sweep)(truth, chance, by=user)
+    low, high = table.clustered_interval(metric)
+    assert (1 - high if is_loss else low) == pytest.approx(0.025 ** (1 / 30))
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "brier"])
+@pytest.mark.parametrize("cluster", [None, np.arange(210) // 7])
+def test_rounding_is_no_spread(metric, cluster):
+    truth = np.arange(210) % 2 == 0
+    a, b = (np.where(truth, chance, 1 - chance) for chance in (0.9, 0.85))
+    low, high = ff.compare(truth, a, b, metric, cluster=cluster).interval()
+    assert high - low > 0.03
+
+
+@pytest.mark.parametrize("metric", ["tp", "recall", "macro.f1", "roc_auc", "brier"])
+def test_a_cluster_without_counted_rows_changes_nothing(metric):
+    rng, user = np.random.default_rng(0), np.arange(4000) // 20
+    truth, a, b = (1.0 * (rng.random(4000) < share) for share in (0.5, 0.9, 0.5))
+    kept = user >= 160
+    expected = ff.compare(truth[kept], a[kept], b[kept], metric, cluster=user[kept]).interval()
+    dropped = ff.compare(truth, np.where(kept, a, np.nan), b, metric, cluster=user, missing="drop")
+    never = ff.compare(truth, a, b, metric, cluster=user, frequency=1 * kept)
+    assert dropped.interval() == pytest.approx(expected)
+    assert never.interval() == pytest.approx(expected)
+
+
 def test_many_classes_are_pointed_to_an_average():
     with pytest.raises(ValueError, match=r"macro\.f1"):
         ff.compare(CLASSES, *GUESSES, "f1")

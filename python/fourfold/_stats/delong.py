@@ -52,6 +52,10 @@ class Estimate(NamedTuple):
                 # A lucky sample of clusters also has a small variance, which log odds make up for.
                 odds, factor = value / (1 - value), math.exp(-reach / value / (1 - value))
                 low, high = odds * factor / (1 + odds * factor), odds / (odds + factor)
+            if self.limits[0] == 0:
+                # Near a limit the variance collapses. No sample is surer than a perfect one.
+                surest = self.seen_share(level)
+                low, high = min(low, surest * self.limits[1]), max(high, 1 - surest)
             return holding(value, (low, high), self.limits)
         # The rows show no spread, so the doubt is all in those not seen, which could do anything.
         # A loss has no limit, and they are taken to move it by 1.
@@ -77,7 +81,4 @@ def interval(fp: Array, tp: Array, auc: float, level: float) -> tuple[float, flo
     placed = np.array([placements(tp), placements(fp)])[truth, at]
     negatives, positives = _core.spreads(truth > 0, placed[np.newaxis], steps[truth, at])
     estimate = Estimate(auc, variance((negatives[2], positives[2]), sizes), min(sizes), (0.0, 1.0))
-    low, high = estimate.interval(level)
-    # The variance collapses near 0 and 1. No sample is surer than a perfect one of its size.
-    surest = estimate.seen_share(level)
-    return min(low, surest), max(high, 1 - surest)
+    return estimate.interval(level)

@@ -14,6 +14,8 @@ from fourfold._stats import delong
 from fourfold._stats.clusters import Census
 
 OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
+# An error below this share of a metric is rounding, and no spread.
+_ROUNDING = 1e-14
 
 
 class Scored(NamedTuple):
@@ -68,6 +70,8 @@ def estimate(
         parts = (part if repeats is None else part * repeats for part in divisors)
         units = census.effective([np.bincount(clusters, part) for part in parts])
         squares = np.square(np.bincount(clusters, counted)).sum()
+    if math.sqrt(squares) < _ROUNDING * max(values):
+        squares = 0.0
     variance = float(squares) * units / (units - 1) if units > 1 else math.inf
     return values, delong.Estimate(value, variance, round(units), limits, max(units - 1, 1))
 

@@ -35,6 +35,8 @@ class Model:
     ) -> None:
         kind, _, last = name.rpartition(".")
         self._kind, self.metric, self._of_classes = cast(Kind, kind), METRICS[last], of_classes
+        # A cluster without counted rows is no unit.
+        units = np.unique(units, return_inverse=True)[1]
         self._units, self._cells = units, cells
         truth, predicted, rows = cells
         self._entries, classes = (2 * truth + predicted, units, rows), 1
