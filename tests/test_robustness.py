@@ -313,6 +313,8 @@ def test_failing_calls_in_a_row_do_not_leak():
                 except ValueError:
                     failures += 1
             assert failures == len(calls) * times
+            # Python's cache of attributes keeps thousands of names alive.
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
             gc.collect()
             return sys.getallocatedblocks(), megabytes("VmRSS")
 
