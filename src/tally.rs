@@ -110,16 +110,16 @@ impl<A: Accumulator> Tally<A> {
         Ok(true)
     }
 
-    /// Adds an event to each of these cells of the group 0, with no table in between.
+    /// Adds that many events to each of these cells of the group 0, with no table in between.
     pub fn add_each(
         &mut self,
         now: u64,
-        cells: impl Iterator<Item = Index>,
+        cells: impl Iterator<Item = (Index, i64)>,
         most: usize,
     ) -> Result<()> {
         self.groups.try_reserve(1)?;
         let table = self.groups.entry(0).or_insert_with(Ring::new).room(self.shape, now, most)?;
-        cells.for_each(|index| table.cell(index).add(A::from_count(1)));
+        cells.for_each(|(index, events)| table.cell(index).add(A::from_count(events)));
         Ok(())
     }
 

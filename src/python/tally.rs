@@ -23,7 +23,7 @@ use crate::base::error::{Error, Result};
 use crate::base::number::Kind;
 use crate::base::threads::lock;
 use crate::fast::Few;
-use crate::table::{Index, Listed, Occupied, list_rows};
+use crate::table::{Index, Listed, Occupied, indexed, list_rows};
 use crate::tally::{self, Events, Id, SLICES};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -291,7 +291,7 @@ impl Tally {
         };
         let (now, rows) = (self.slice(), cells.iter().sum::<i64>() as f64);
         Ok(self.grow(rows, |rings| match rings {
-            Rings::Whole(rings) => rings.merge(now, &[0], &Occupied::of_four(cells)).map(|()| true),
+            Rings::Whole(rings) => rings.add_each(now, indexed(cells), 4).map(|()| true),
             _ => Ok(false),
         })?)
     }
@@ -310,7 +310,7 @@ impl Tally {
         };
         let kept = (0..truth.len()).filter(|&row| skipped.get(row) != Some(&true));
         let (now, rows) = (self.slice(), kept.clone().count());
-        let cells = kept.map(|row| [0, truth[row], predicted[row]]);
+        let cells = kept.map(|row| ([0, truth[row], predicted[row]], 1));
         Ok(self.grow(rows as f64, |rings| match rings {
             Rings::Whole(rings) => rings.add_each(now, cells, rows).map(|()| true),
             _ => Ok(false),

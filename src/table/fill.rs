@@ -185,7 +185,7 @@ impl<A: Accumulator> Part<A> {
     }
 }
 
-pub(super) fn indexed<A>(cells: Cells<A>) -> impl Iterator<Item = (Index, A)> {
+pub fn indexed<A>(cells: Cells<A>) -> impl Iterator<Item = (Index, A)> {
     [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1]].into_iter().zip(cells)
 }
 

@@ -8,7 +8,7 @@ mod occupied;
 mod one_vs_rest;
 mod rows;
 
-pub use fill::{Filled, fill};
+pub use fill::{Filled, fill, indexed};
 use hashbrown::HashMap;
 pub use occupied::{ClassCells, Occupied};
 pub use rows::{Listed, list_rows};
@@ -70,37 +70,42 @@ impl<A: Accumulator> Table<A> {
     }
 
     /// Makes room for this shape, and for that many more cells. A failure changes nothing.
+    #[inline]
     pub fn reserve(&mut self, shape: Shape, more: usize) -> Result<()> {
         if self.sparse.is_none() && (0..3).any(|axis| shape[axis] > self.room[axis]) {
-            let mut grown = Self::new(self.rows);
-            grown.room = [0, 1, 2].map(|axis| shape[axis].max(self.room[axis]).next_power_of_two());
-            let cells = grown.room.into_iter().fold(1, usize::saturating_mul);
-            // Few cells to a group cost less dense than sparse, however many the groups.
-            let is_narrow = cells / grown.room[0] <= 4 && cells < 1 << 31;
-            let most = self.rows.saturating_mul(4).clamp(1024, MOST_DENSE_BYTES / size_of::<A>());
-            if cells > most && !is_narrow {
-                grown.sparse = Some(HashMap::new());
-            } else {
-                let with_lanes = cells * LANES;
-                if with_lanes * size_of::<A>() <= MOST_BYTES_WITH_LANES && with_lanes < most / 16 {
-                    grown.lanes = LANES;
-                }
-                grown.dense = memory::zeroed(cells * grown.lanes + 1)?;
-            }
-            grown.reserve(shape, self.most_cells())?;
-            self.each(|index, cell| *grown.cell(index) = cell);
-            *self = grown;
+            self.grow(shape)?;
         }
         self.sparse.as_mut().map_or(Ok(()), |sparse| Ok(sparse.try_reserve(more)?))
     }
 
+    #[cold]
+    fn grow(&mut self, shape: Shape) -> Result<()> {
+        let mut grown = Self::new(self.rows);
+        grown.room = [0, 1, 2].map(|axis| shape[axis].max(self.room[axis]).next_power_of_two());
+        let cells = grown.room.into_iter().fold(1, usize::saturating_mul);
+        // Few cells to a group cost less dense than sparse, however many the groups.
+        let is_narrow = cells / grown.room[0] <= 4 && cells < 1 << 31;
+        let most = self.rows.saturating_mul(4).clamp(1024, MOST_DENSE_BYTES / size_of::<A>());
+        if cells > most && !is_narrow {
+            grown.sparse = Some(HashMap::new());
+        } else {
+            let with_lanes = cells * LANES;
+            if with_lanes * size_of::<A>() <= MOST_BYTES_WITH_LANES && with_lanes < most / 16 {
+                grown.lanes = LANES;
+            }
+            grown.dense = memory::zeroed(cells * grown.lanes + 1)?;
+        }
+        grown.reserve(shape, self.most_cells())?;
+        self.each(|index, cell| *grown.cell(index) = cell);
+        *self = grown;
+        Ok(())
+    }
+
     /// A cell that there is room for.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&mut self, [group, truth, prediction]: Index) -> &mut A {
         match &mut self.sparse {
-            Some(sparse) => {
-                sparse.entry((u64::from(group) << 32 | u64::from(truth), prediction)).or_default()
-            }
+            Some(sparse) => entry(sparse, (u64::from(group) << 32 | u64::from(truth), prediction)),
             None => {
                 let line = group as usize * self.room[1] + truth as usize;
                 &mut self.dense[(line * self.room[2] + prediction as usize) * self.lanes]
@@ -279,6 +284,12 @@ impl<C: Copy> Addend<C> for [(Index, C)] {
     fn each(&self, mut visit: impl FnMut(Index, C)) {
         self.iter().for_each(|&(index, cell)| visit(index, cell));
     }
+}
+
+/// Apart from [`Table::cell`], which is then small enough to inline.
+#[inline(never)]
+fn entry<A: Default>(sparse: &mut HashMap<(u64, u32), A>, key: (u64, u32)) -> &mut A {
+    sparse.entry(key).or_default()
 }
 
 #[inline(always)]
