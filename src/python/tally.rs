@@ -106,6 +106,20 @@ impl Tally {
         Ok(is_added)
     }
 
+    /// Adds `len` cells with this many events in all. False unless the tally counts whole rows.
+    fn add_whole(
+        &self,
+        cells: impl Iterator<Item = (Index, i64)>,
+        len: usize,
+        events: i64,
+    ) -> Result<bool> {
+        let now = self.slice();
+        self.grow(events as f64, |rings| match rings {
+            Rings::Whole(rings) => rings.add_each(now, cells, len).map(|()| true),
+            _ => Ok(false),
+        })
+    }
+
     fn position(&self, label: &Object) -> Option<u32> {
         match self.usual.iter().find(|(usual, _)| usual.is(label)) {
             Some(&(_, position)) => Some(position),
@@ -289,11 +303,7 @@ impl Tally {
         let Some(cells) = threshold.and_then(|at| fast::cells(truth, prediction, at)) else {
             return Ok(false);
         };
-        let (now, rows) = (self.slice(), cells.iter().sum::<i64>() as f64);
-        Ok(self.grow(rows, |rings| match rings {
-            Rings::Whole(rings) => rings.add_each(now, indexed(cells), 4).map(|()| true),
-            _ => Ok(false),
-        })?)
+        Ok(self.add_whole(indexed(cells), cells.len(), cells.iter().sum())?)
     }
 
     /// For a small batch of classes, in a tally with no groups. False for any other.
@@ -309,12 +319,9 @@ impl Tally {
             return Ok(false);
         };
         let kept = (0..truth.len()).filter(|&row| skipped.get(row) != Some(&true));
-        let (now, rows) = (self.slice(), kept.clone().count());
+        let rows = kept.clone().count();
         let cells = kept.map(|row| ([0, truth[row], predicted[row]], 1));
-        Ok(self.grow(rows as f64, |rings| match rings {
-            Rings::Whole(rings) => rings.add_each(now, cells, rows).map(|()| true),
-            _ => Ok(false),
-        })?)
+        Ok(self.add_whole(cells, rows, rows as i64)?)
     }
 
     /// Adds a table whose groups have these numbers: now, or in this slice.

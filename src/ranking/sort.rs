@@ -68,7 +68,9 @@ fn radix<E: Keyed>(
     sorted: &mut [E],
 ) -> Result<()> {
     // Exchanges pay where a vector holds eight entries, and then mind fuller bins less.
-    let by_exchange = 8 * size_of::<E>() <= InstructionSet::current().vector_bytes();
+    // The constant keeps wide entries' exchanges out of the library.
+    let by_exchange = const { size_of::<E>() <= 8 }
+        && 8 * size_of::<E>() <= InstructionSet::current().vector_bytes();
     let bin_bits = (sorted.len().ilog2() + u32::from(!by_exchange)).min(MOST_BIN_BITS);
     let shift = ((highest - lowest).ilog2() + 1).saturating_sub(bin_bits);
     let bin = |key: u64| ((key - lowest) >> shift) as usize;
@@ -102,8 +104,7 @@ fn radix<E: Keyed>(
             start = end;
         }
     }
-    // The constant keeps wide entries' exchanges out of the library.
-    match const { size_of::<E>() <= 8 } && by_exchange {
+    match by_exchange {
         true => vectorised!(exchange_sort(sorted)),
         false => insertion_sort(sorted),
     }
