@@ -118,24 +118,12 @@ def test_one_float32_score_stays_float32(score):
 
 
 @pytest.mark.parametrize("last", [None, 0.5, 2**70, Decimal(1)])
-def test_large_integers_warn_beside_anything(last):
+def test_large_integers_are_refused_beside_anything(last):
     scores = [2**60 + 1, 2**60, last]
-    with pytest.warns(RuntimeWarning, match="y_score"):
+    with refused(ValueError, "y_score", "2**53"):
         ff.sweep([1, 0, 1], scores, missing="drop")
-    with pytest.warns(RuntimeWarning, match="score_b"):
+    with refused(ValueError, "score_b", "2**53"):
         ff.compare_auc([1, 0, 1], [1e300, -np.inf, 1], scores, missing="drop")
-
-
-def test_any_two_shuffled_indexes_warn():
-    rows = np.array([1, 1, 0])
-    first, second = pd.Series(rows, index=[7, 8, 9]), pd.Series(rows, index=[9, 8, 7])
-    for truth in rows, pd.Series(rows):
-        with pytest.warns(UserWarning, match="sample_weight and by"):
-            ff.count(truth, rows, sample_weight=first, by=second)
-        with pytest.warns(UserWarning, match="pred_a and pred_b"):
-            ff.compare_accuracy(truth, first, second)
-        with pytest.warns(UserWarning, match="score_a and score_b"):
-            ff.compare_auc(truth, first, second)
 
 
 @pytest.mark.parametrize(

@@ -129,16 +129,6 @@ def test_dates_and_bins_as_groups():
     assert ff.count([1, 0, 1], [1, 1, 0], by=bins).labels == ("young", "old")
 
 
-@pytest.mark.parametrize("function", [ff.count, ff.confusion, ff.sweep])
-def test_only_the_same_keys_in_another_order_warn(function):
-    truth, expected = pd.Series([1, 0, 0], index=[7, 8, 9]), function([1, 0, 0], [0, 0, 1])
-    with pytest.warns(UserWarning, match="index") as caught:
-        assert function(truth, pd.Series([0, 0, 1], index=[9, 8, 7])) == expected
-    assert caught[0].filename == __file__
-    for index in ([7, 8, 9], [0, 1, 2], [9, 8, 8], ["a", "b", "c"]):
-        assert function(truth, pd.Series([0, 0, 1], index=index)) == expected
-
-
 def test_the_columns_of_frames_are_the_labels():
     truth = pd.DataFrame({"sport": [1, 0], "news": [True, True]})
     predicted = pd.DataFrame({"sport": [1.0, 1.0], "news": pd.array([0, None], dtype="Int8")})

@@ -19,11 +19,19 @@ use crate::base::number::Kind;
 use crate::column::{Bits, Column, Reader, Source, Strided, Text, Validity};
 
 #[pyclass(frozen, module = "fourfold._core")]
+#[derive(Default)]
 pub struct Arrow {
     chunks: Vec<ArrayData>,
-    /// The NumPy type that holds the values; object for text and dictionaries.
+    /// The NumPy type that holds the values; object for text and dictionaries. `None` for a column
+    /// that is not read in place, which then has no chunks.
     #[pyo3(get)]
-    dtype: &'static str,
+    dtype: Option<&'static str>,
+    /// The NumPy type of the numbers inside all its lists and dictionaries, if they are numbers.
+    #[pyo3(get)]
+    innermost: Option<&'static str>,
+    /// The name and the metadata of each extension type, at any depth.
+    #[pyo3(get)]
+    extensions: Vec<(String, String)>,
     ordered: bool,
     /// Whether its bytes are bools, as in the extension type `bool8`.
     is_bool8: bool,
@@ -36,6 +44,19 @@ pub struct Arrow {
 impl Arrow {
     fn __len__(&self) -> usize {
         self.chunks.iter().map(ArrayData::len).sum()
+    }
+
+    /// Whether it holds an integer past 2**53, from where on floats skip integers.
+    fn has_large_integers(&self) -> PyResult<bool> {
+        fn any<T: bytemuck::Pod + Into<i128>>(chunk: &ArrayData) -> Result<bool> {
+            let mut rows = items::<T>(chunk)?.iter().take(chunk.len()).enumerate();
+            Ok(rows.any(|(row, &value)| value.into().abs() > 1 << 53 && chunk.is_valid(row)))
+        }
+        self.chunks.iter().try_fold(false, |found, chunk| match chunk.data_type() {
+            DataType::Int64 => Ok(found || any::<i64>(chunk)?),
+            DataType::UInt64 => Ok(found || any::<u64>(chunk)?),
+            _ => Ok(found),
+        })
     }
 
     /// The entries of an ordered dictionary, in their order; otherwise `None`.
@@ -60,7 +81,8 @@ impl Arrow {
 impl Arrow {
     /// Its rows, unless it has a declared order, or lacks the numbers that are needed.
     pub fn flat_rows(&self, needs_numbers: bool) -> Option<usize> {
-        (!self.ordered && (!needs_numbers || self.dtype != "O")).then(|| self.__len__())
+        let is_plain = !self.ordered && self.extensions.is_empty();
+        (self.dtype? != "O" || !needs_numbers).then(|| self.__len__()).filter(|_| is_plain)
     }
 
     pub fn append_to<'a>(&'a self, column: &mut Column<'a>) -> Result<()> {
@@ -134,11 +156,11 @@ fn share_dictionary(first: &ArrayData, second: &ArrayData) -> bool {
     matches!((first.child_data(), second.child_data()), ([first], [second]) if first.ptr_eq(second))
 }
 
-/// Takes what `__arrow_c_stream__` or `__arrow_c_array__` returned. `None` if the type is one that
-/// is not read in place. With `lists`, the only such type is lists of numbers, all of one length.
+/// Takes what `__arrow_c_stream__` or `__arrow_c_array__` returned. With `lists`, the only type
+/// that is read in place is lists of numbers, all of one length.
 #[pyfunction]
 #[pyo3(signature = (exported, lists = false))]
-pub fn read_arrow(exported: &Bound<PyAny>, lists: bool) -> PyResult<Option<Arrow>> {
+pub fn read_arrow(exported: &Bound<PyAny>, lists: bool) -> PyResult<Arrow> {
     if let Ok(stream) = exported.cast::<PyCapsule>() {
         return read_stream(stream, lists);
     }
@@ -153,7 +175,7 @@ pub fn read_arrow(exported: &Bound<PyAny>, lists: bool) -> PyResult<Option<Arrow
     import(schema, lists, || Ok(array.take().unwrap_or_else(FFI_ArrowArray::empty)))
 }
 
-fn read_stream(capsule: &Bound<PyCapsule>, lists: bool) -> PyResult<Option<Arrow>> {
+fn read_stream(capsule: &Bound<PyCapsule>, lists: bool) -> PyResult<Arrow> {
     let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: the producer is trusted to put a stream in a capsule of this name. This moves it out.
     let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) };
@@ -193,28 +215,29 @@ fn import(
     schema: &FFI_ArrowSchema,
     lists: bool,
     mut next: impl FnMut() -> PyResult<FFI_ArrowArray>,
-) -> PyResult<Option<Arrow>> {
+) -> PyResult<Arrow> {
     if schema.release().is_none() {
         return Err(Error::Malformed("an Arrow schema was already consumed").into());
     }
-    let Ok(data_type) = DataType::try_from(schema) else { return Ok(None) };
-    let is_bool8 = is_bool8(schema.dictionary().unwrap_or(schema));
+    let mut arrow = Arrow::default();
+    describe(schema, &mut arrow);
+    let Ok(data_type) = DataType::try_from(schema) else { return Ok(arrow) };
+    arrow.is_bool8 = arrow.extensions.iter().any(|(name, _)| name == "arrow.bool8");
     let dtype = match lists {
         true => arrow_lists::item(&data_type).and_then(number).map(|(_, dtype)| dtype),
         false => dtype(&data_type),
     };
-    let Some(dtype) = dtype else { return Ok(None) };
-    let dtype = if is_bool8 && dtype == "i1" { "?" } else { dtype };
+    let Some(dtype) = dtype else { return Ok(arrow) };
+    let dtype = Some(if arrow.is_bool8 && dtype == "i1" { "?" } else { dtype });
     let mut chunks = Vec::new();
     loop {
         let array = next()?;
         if array.is_released() {
-            let (ordered, mut width) = (schema.dictionary_ordered(), None);
             if lists {
-                let Some(items) = arrow_lists::flattened(&chunks)? else { return Ok(None) };
-                (chunks, width) = (items.0, Some(items.1));
+                let Some(items) = arrow_lists::flattened(&chunks)? else { return Ok(arrow) };
+                (chunks, arrow.width) = (items.0, Some(items.1));
             }
-            return Ok(Some(Arrow { chunks, dtype, ordered, is_bool8, width }));
+            return Ok(Arrow { chunks, dtype, ordered: schema.dictionary_ordered(), ..arrow });
         }
         let chunk = match data_type {
             _ if array.is_empty() => continue,
@@ -232,9 +255,22 @@ fn import(
     }
 }
 
-fn is_bool8(schema: &FFI_ArrowSchema) -> bool {
-    let metadata = schema.metadata().unwrap_or_default();
-    metadata.get("ARROW:extension:name").is_some_and(|name| name == "arrow.bool8")
+/// Notes what Python's own values would lose: the extension types, and the width of the numbers.
+fn describe(schema: &FFI_ArrowSchema, arrow: &mut Arrow) {
+    let mut metadata = schema.metadata().unwrap_or_default();
+    if let Some(name) = metadata.remove("ARROW:extension:name") {
+        let details = metadata.remove("ARROW:extension:metadata");
+        arrow.extensions.push((name, details.unwrap_or_default()));
+    }
+    // The values of a list, and of a run-end encoding, are its last child. A struct has no one.
+    let values = schema.children().last().filter(|_| schema.format() != "+s");
+    match schema.dictionary().or(values) {
+        Some(inner) => describe(inner, arrow),
+        None => {
+            let numbers = DataType::try_from(schema).ok().and_then(|kind| number(&kind));
+            arrow.innermost = numbers.map(|(_, dtype)| dtype);
+        }
+    }
 }
 
 fn number(data_type: &DataType) -> Option<(Kind, &'static str)> {

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base import floats as _floats
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
 from fourfold._inputs.column import Column
 from fourfold._inputs.faults import not_a_number, uncountable
+from fourfold._inputs.thresholds import LARGE_INTEGER
 
 NUMBERS = "biuf"
-# From here on, float64 does not hold every integer.
-LARGE_INTEGER = 2**53
 
 
 class Dense(NamedTuple):
@@ -39,10 +39,10 @@ def of(column: Column, argument: str) -> Dense:
         return Dense(values, hidden if column.mask is None else hidden | column.mask)
     if column.dtype.kind in NUMBERS and (array := np.asarray(column.arrow)).dtype == column.dtype:
         return Dense(array)
-    return Dense(listed(column.arrow, argument))
+    return Dense(listed(column.arrow, argument, data))
 
 
-def listed(column: Any, argument: str) -> Array:
+def listed(column: Any, argument: str, arrow: _core.Arrow | None = None) -> Array:
     """An Arrow or Polars column by way of a list: through NumPy, its nulls could become values."""
     to_list = getattr(column, "to_pylist", None) or getattr(column, "to_list", None)
     if to_list is None:
@@ -51,7 +51,8 @@ def listed(column: Any, argument: str) -> Array:
             "pyarrow.chunked_array() of it"
         )
     rows, kind = to_list(), _floats.declared(column)
-    shape, narrow = [len(rows)], _floats.narrow(kind)
+    innermost = np.dtype(arrow.innermost) if arrow is not None and arrow.innermost else kind
+    shape, narrow = [len(rows)], _floats.narrow(innermost)
     while (width := _width(rows, kind)) is not None:
         # A null row is missing in each of its places.
         rows = list(chain.from_iterable([None] * width if row is None else row for row in rows))
@@ -127,13 +128,21 @@ def _numbers(rows: Dense, argument: str, shape: tuple[int, ...], first: int, ste
 
 
 def has_large_integers(column: Column, argument: str) -> bool:
+    """Whether the input, as it was given, holds an integer past 2**53."""
+    if (given := column.unconverted) is not None:
+        # Such an integer became 2**53 or more, and arrays are quicker to search than objects.
+        numbers = _floats.converted(column.data, column.dtype)
+        is_large = np.abs(numbers, dtype=np.float64) >= LARGE_INTEGER
+        return bool(is_large.any()) and has_large_integers(given, argument)
     if column.parts is not None:
         return any(has_large_integers(part, argument) for part in column.parts)
-    if column.dtype.kind in "bf":
+    if column.dtype.kind != "O" and (column.dtype.kind not in "iu" or column.dtype.itemsize < 8):
         return False
+    if isinstance(column.data, _core.Arrow) and column.dtype.kind != "O":
+        return column.data.has_large_integers()
     values, mask = of(column, argument)
-    values = values.ravel() if mask is None else values[~mask]
+    values = values if mask is None else values[~mask]
     if values.dtype.kind in "iu":
-        return bool(np.any(np.abs(values.astype(np.float64)) >= LARGE_INTEGER))
-    given = (_labels.number(value) for value in values.tolist() if type(value) is not float)
-    return any(isinstance(number, int) and abs(number) >= LARGE_INTEGER for number in given)
+        return max(-int(values.min(initial=0)), int(values.max(initial=0))) > LARGE_INTEGER
+    given_numbers = (_labels.number(value) for value in values.flat if type(value) is not float)
+    return any(isinstance(number, int) and abs(number) > LARGE_INTEGER for number in given_numbers)

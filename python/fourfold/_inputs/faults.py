@@ -31,6 +31,8 @@ Kind: TypeAlias = Literal[
 Row: TypeAlias = int | tuple[int, ...]
 
 _TYPE_ERRORS = ("wrong type", "not a number", "not a label")
+# A probability that lies this little outside 0 to 1 was most likely rounded there.
+_ROUNDING = 0.001
 
 
 class Fault(NamedTuple):
@@ -83,6 +85,8 @@ class Caller(NamedTuple):
     # The argument that holds scores, if one does.
     scores: str | None = None
     is_tally: bool = False
+    # Whether the caller named the classes with `labels`.
+    has_labels: bool = True
 
 
 def diagnose(
@@ -148,16 +152,17 @@ def _problem(
     if role == "binary":
         return _beside_two_classes(value, negative, spec, caller)
     allowed = spec.labels or ()
-    if spec.class_axis is not None:
-        return "unlisted" if _labels.can_match(value, allowed[0]) else "wrong type", (
-            f", which is not among the {len(allowed):,} classes along class_axis="
-            f"{spec.class_axis} ({_labels.listed(allowed)}); name them with labels=, or skip the "
-            "rows with that truth with ignore_label="
-        )
-    if allowed and not _labels.can_match(value, allowed[0]):
+    if allowed and not _labels.can_match(value, allowed[0]) and caller.has_labels:
         return "wrong type", (
             f", which is {_labels.described(value)} and can never be among "
             f"labels=[{_labels.listed(allowed)}]; convert the inputs and labels to one type"
+        )
+    if spec.class_axis is not None:
+        way = "add it to labels, with a score" if caller.has_labels else "name them with labels="
+        return "unlisted" if _labels.can_match(value, allowed[0]) else "wrong type", (
+            f", which is not among the {len(allowed):,} classes along class_axis="
+            f"{spec.class_axis} ({_labels.listed(allowed)}); {way}, or skip the rows with that "
+            "truth with ignore_label="
         )
     return "unlisted", (
         f", which is not among labels=[{_labels.listed(allowed)}]; add it there, or skip the rows "
@@ -169,6 +174,8 @@ def _not_a_probability(value: Any, spec: Spec) -> str:
     if spec.logits:
         return " for every class, which gives no probabilities; give one class a finite score"
     way = "pass logits=True if these are logits"
+    if -_ROUNDING < value < 0 or 1 < value < 1 + _ROUNDING:
+        way = "it looks like a rounding error, so clip the probabilities to 0 and 1"
     if spec.class_axis is None or value < 0:
         return f", which is not a probability from 0 to 1; {way}"
     if abs(value - 1) <= _core.SUM_TOLERANCE:

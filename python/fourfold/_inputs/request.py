@@ -9,21 +9,30 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._base import labels as _labels
-from fourfold._base.warnings import warn
 from fourfold._inputs import dense as _dense
 from fourfold._inputs import faults as _faults
 from fourfold._inputs.class_scores import class_scores
 from fourfold._inputs.column import Column
 from fourfold._inputs.containers import (
     as_array_of_numbers,
+    check_exact,
     counts_column,
     labels_column,
     numbers_column,
     repeated_column,
 )
 from fourfold._inputs.faults import Role
-from fourfold._inputs.pairing import check_names, common_shape, squeezed, warn_if_shuffled
+from fourfold._inputs.pairing import (
+    ONE_HOT,
+    are_one_hot,
+    check_names,
+    common_shape,
+    is_default,
+    long_axes,
+    squeezed,
+)
 from fourfold._inputs.spec import Spec, check_can_be_ignored, check_takes_keys, check_two_classes
+from fourfold._inputs.thresholds import are_large
 
 _T = TypeVar("_T")
 _SEVERAL_KEYS = (
@@ -67,13 +76,18 @@ class Request:
         names: tuple[str, str] | None = None,
         names_of_keys: str = "by",
         is_tally: bool = False,
+        is_part: bool = False,
     ) -> None:
+        """`is_part` is for a piece of a larger input, which may look one-hot by chance."""
         self.names = names = names or ("y_true", PREDICTIONS[spec.verb])
         self.truth = labels_column(y_true, names[0])
         self.prediction: Column
+        self._has_labels = spec.labels is not None
         if spec.class_axis is None:
             read = numbers_column if spec.takes_scores else labels_column
             self.prediction = read(y_pred, names[1])
+            if needs_exact_scores(spec):
+                check_exact(self.prediction, names[1])
         else:
             spec, self.prediction = class_scores(spec, self.truth, y_pred, names)
         self.spec, self._is_tally, self._by = spec, is_tally, names_of_keys
@@ -99,9 +113,11 @@ class Request:
             self._positions() if spec.axis == 0 else tuple(map(self._one_for_each_row, keys)),
         )
         check_two_classes(spec, names[0])
-        if len(self.shape) > 1:
-            check_names(self._named(), self.shape)
-        self._warned = warn_if_shuffled(self._named())
+        check_names(self._named())
+        has_matrices = len(self.shape) > 1 and spec.verb == "confusion" and not spec.takes_scores
+        self.is_one_hot = has_matrices and are_one_hot(self.truth, self.prediction)
+        if self.is_one_hot and not is_part:
+            raise ValueError(ONE_HOT.format(*names))
 
     def _keys(self, by: object) -> tuple[tuple[Hashable, ...], list[_Input]]:
         if by is None:
@@ -114,12 +130,9 @@ class Request:
             ]
         else:
             column = labels_column(by, self._by)
-            is_one_key = squeezed(column.shape) in (squeezed(self.shape), self.shape[:1])
-            if is_one_key or column.names is None or column.parts is None:
+            if column.names is None or column.parts is None:
                 return (), [_Input(self._by, "group", column)]
             names, columns = column.names, column.parts
-            for part in columns:
-                part.index = column.index
         if not names:
             raise ValueError(f"{self._by} names no key; name one or more, or leave it out")
         _check_distinct(names, "the keys")
@@ -154,6 +167,9 @@ class Request:
 
     def column_names(self) -> tuple[Hashable, ...]:
         names = self.truth.names or self.prediction.names
+        if names is None:
+            given = (each.names_along(1) for each in (self.truth, self.prediction))
+            names = next((each for each in given if not is_default(each)), None)
         _check_distinct(names or (), "the columns")
         return names or tuple(range(self.shape[1]))
 
@@ -162,25 +178,12 @@ class Request:
 
     def check_beside(self, other: Request) -> None:
         """For two models' predictions of one truth."""
-        both = [(request.names[1], request.prediction) for request in (self, other)]
-        check_names(both, self.shape)
-        if not (self._warned or other._warned):
-            warn_if_shuffled(both)
+        check_names([*self._named(), *other._named()[1:]])
 
     def in_order(self, rows: Any) -> Any:
         """A value for each row, from the order in which the core read them to row-major."""
         is_turned = rows is not None and self._by_columns
         return rows.reshape(self.shape, order="F").ravel() if is_turned else rows
-
-    def warn_if_rounded(self, extreme: float) -> None:
-        """For the scores, given the one that lies furthest from zero."""
-        scores, name = self.prediction.unconverted or self.prediction, self.names[1]
-        if extreme >= _dense.LARGE_INTEGER and _dense.has_large_integers(scores, name):
-            warn(
-                f"{name} has integers past 2**53, which compare as float64, so near neighbours "
-                "tie; subtract the lowest score, or rank them first",
-                RuntimeWarning,
-            )
 
     def run(self, kernel: Callable[[Any], _T]) -> _T:
         """Calls the core with these rows, and words its errors."""
@@ -195,7 +198,7 @@ class Request:
             row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
             row = row[0] if isinstance(row, tuple) and column.shape != self.shape else row
             scores = self.names[1] if self.spec.takes_scores else None
-            caller = _faults.Caller(scores, self._is_tally)
+            caller = _faults.Caller(scores, self._is_tally, self._has_labels)
             fault = _faults.diagnose(role, name, row, value, negative, self.spec, caller)
         except _labels.NotALabelError as raised:
             raise self._locate(raised) from None
@@ -224,13 +227,18 @@ class Request:
 
     def _is_better_by_columns(self) -> bool:
         """A data frame can only be read that way; arrays are if both lie that way in memory."""
-        whole = [column for _, column in self._named() if column.shape == self.shape]
+        whole = [column for _, column in self._named() if self._is_whole(column)]
         has_frame = any(column.names is not None for column in whole)
         return has_frame or all(column.prefers_columns() for column in whole[:2])
 
+    def _is_whole(self, column: Column) -> bool:
+        """Whether it has an entry for each element. A mask may keep an axis for the classes."""
+        essential = squeezed if self.spec.class_axis is None else long_axes
+        return essential(column.shape) == essential(self.shape)
+
     def _one_for_each_row(self, given: _Input) -> Any:
         (argument, role, column), shape = given, self.shape
-        if squeezed(column.shape) == squeezed(shape):
+        if self._is_whole(column):
             return column.source(by_columns=self._by_columns)
         if squeezed(column.shape) != shape[:1]:
             has_several_keys = argument == "by" and (len(column.shape) > 1 or column.shape[0] < 10)
@@ -250,6 +258,13 @@ class Request:
             data, mask = repeated(column.data), column.mask
             return data if mask is None else ("masked", data, repeated(mask))
         return "dictionary", repeated(np.arange(shape[0])), column.source()
+
+
+def needs_exact_scores(spec: Spec) -> bool:
+    """Whether rounding an integer score to a float could change a count."""
+    if spec.verb == "sweep":
+        return spec.thresholds is None or are_large(spec.thresholds)
+    return spec.threshold is not None and are_large(spec.threshold)
 
 
 def _amounts(sample_weight: object, frequency: object) -> _Input | None:

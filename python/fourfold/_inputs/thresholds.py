@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sized
+from collections.abc import Hashable, Sized
 from typing import Any, cast
 
 import numpy as np
@@ -14,37 +14,73 @@ from fourfold._base import labels as _labels
 from fourfold._base.types import Floats
 
 _MOST_POINTS = 1_000_001
+# Past this, float64 does not hold every integer.
+LARGE_INTEGER = 2**53
 
 
 def number(value: object, argument: str) -> float:
     """Any real number but NaN, as a float."""
     if type(value) is not float:
+        given = _arguments.number(value, argument, "pass one number", or_bool=True)
         try:
-            value = float(_arguments.number(value, argument, "pass one number", or_bool=True))
+            value = float(given)
         except OverflowError:
             raise ValueError(f"{argument} is too large for a float; pass a smaller one") from None
+        _check_held(given, argument)
     if math.isnan(value):
         raise ValueError(f"{argument} is nan, which nothing compares with; pass a number")
     return value
 
 
-def by_position(threshold: Any, *inputs: object) -> Any:
-    """A pandas Series whose index names the columns of a frame, in their order."""
-    for columns in (list(getattr(each, "columns", ())) for each in inputs):
-        if hasattr(threshold, "reindex") and Counter(columns) == Counter(list(threshold.index)):
-            return threshold.loc[columns].to_numpy()
+def _check_held(number: object, argument: str) -> None:
+    if isinstance(number, int | np.integer) and float(number) != int(number):
+        raise ValueError(
+            f"{argument} has the integer {number}, which lies past 2**53 and which no float holds; "
+            "shift the scores towards zero, or pass a float"
+        )
+
+
+def are_large(points: float | Floats | None) -> bool:
+    """Whether an integer score that is rounded to a float could cross one of these thresholds."""
+    if isinstance(points, np.ndarray):
+        sizes = np.abs(points)
+        return bool(sizes.max(initial=0, where=sizes < math.inf) >= LARGE_INTEGER)
+    return points is not None and LARGE_INTEGER <= abs(points) < math.inf
+
+
+def by_position(threshold: Any, *inputs: Any) -> Any:
+    """Thresholds that name the columns of an input, in the order of those columns."""
+    named = _named(threshold)
+    for columns in map(_columns, inputs if named else ()):
+        if Counter(columns) == Counter(name for name, _ in named):
+            return list(map(dict(named).get, columns))
     return threshold
+
+
+def _named(threshold: Any) -> list[tuple[Hashable, Any]]:
+    """The names and values of a Series, a mapping, a named tuple or a `DataArray`."""
+    if hasattr(threshold, "coords") and threshold.ndim == 1:
+        threshold = threshold.to_series()
+    elif hasattr(threshold, "_asdict"):
+        threshold = threshold._asdict()
+    return list(threshold.items()) if hasattr(threshold, "items") else []
+
+
+def _columns(rows: Any) -> list[Hashable]:
+    if hasattr(rows, "coords") and rows.ndim == 2:
+        return list(rows.indexes.get(rows.dims[1], ()))
+    return list(getattr(rows, "column_names", getattr(rows, "columns", ())))
 
 
 def for_columns(value: object, argument: str) -> float | Floats:
     """One threshold for all columns, or one for each."""
     if not isinstance(value, Sized) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return number(value, argument)
-    names = list(cast(Any, value).index) if hasattr(value, "reindex") else []
+    names = [name for name, _ in _named(value)]
     if names != list(range(len(names))):
         raise ValueError(
             f"{argument} has the index {_labels.listed(names)}, and no frame with just those "
-            "columns to pair it with; pass its to_numpy(), in the order of the columns"
+            "columns to pair it with; pass its to_numpy() or a list, in the order of the columns"
         )
     return _in_a_row(value, argument, "pass one number, or one for each column")
 
@@ -93,4 +129,8 @@ def _in_a_row(numbers: object, argument: str, example: str) -> Floats:
     ):
         if np.any(absent):
             raise ValueError(f"{argument} has {name} at position {np.argmax(absent)}; leave it out")
-    return values.astype(np.float64)
+    floats = values.astype(np.float64)
+    if are_large(floats):
+        for each in numbers if isinstance(numbers, list | tuple) else values:
+            _check_held(each, argument)
+    return floats
