@@ -11,7 +11,6 @@ from fourfold import _core
 from fourfold._base import labels as _labels
 from fourfold._base.warnings import warn
 from fourfold._inputs import flat
-from fourfold._inputs.dense import LARGE_INTEGER
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec, check_can_be_ignored, check_two_classes
 from fourfold._results.bins import Bins
@@ -56,7 +55,7 @@ def counted(
             pass
         else:
             cells, classes, keys, negative, are_simple = output
-            if are_simple and not (is_exact and cells.extreme() >= LARGE_INTEGER):
+            if are_simple:
                 if spec.ignore_label is not None:
                     check_two_classes(spec, "y_true")
                     check_can_be_ignored(spec.ignore_label, classes or (), "y_true")
@@ -75,7 +74,6 @@ def of_request(request: Request) -> tuple[Any, Hashable]:
     )
     request.check_negative(negative)
     if is_exact:
-        request.warn_if_rounded(cells.extreme())
         dtype = request.prediction.own_type.newbyteorder("=")
     body = body_for(spec, cells, classes, dtype)
     if classes is not None:

@@ -90,9 +90,6 @@ def _read(request: Request, term: int) -> _Read:
     if truth is None:
         truth, predicted = np.zeros(0, bool), np.zeros(0, float if request.spec.is_exact else bool)
         owners = np.zeros(0, np.uint32) if keys else None
-    may_be_whole = request.prediction.unconverted or request.prediction.dtype.kind != "f"
-    if request.spec.is_exact and predicted.size and (may_be_whole or request.prediction.parts):
-        request.warn_if_rounded(max(np.fmax.reduce(predicted), -np.fmin.reduce(predicted)))
     labels: tuple[Hashable, ...] = ()
     if keys:
         rows, places = rows_for(request, keys, are_simple)

@@ -20,7 +20,7 @@ from fourfold._base.public import public
 from fourfold._base.types import Missing, MissingKey, Rows
 from fourfold._inputs import flat
 from fourfold._inputs import thresholds as _thresholds
-from fourfold._inputs.request import Request
+from fourfold._inputs.request import Request, needs_exact_scores
 from fourfold._inputs.spec import Spec, Verb, check_two_classes, checked
 from fourfold._results.rows import Rows as TableRows
 from fourfold._storage import state as _state
@@ -277,7 +277,7 @@ class Tally(_core.Tally, Generic[_Snapshot]):
         }
         # The labels of the events that the core takes by itself.
         two_classes = (0, 1) if positive is None else (spec.neg_label, spec.pos_label)
-        is_plain = spec.axis is spec.class_axis is None
+        is_plain = spec.axis is spec.class_axis is None and not needs_exact_scores(spec)
         positions = _labels.positions(spec.labels or two_classes) if is_plain else {}
         positions.pop(_labels.key(spec.ignore_label), None)
         timing = _options.slice_nanoseconds(own["window"]), clock

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fourfold import _core
+from fourfold._inputs.request import needs_exact_scores
 from fourfold._inputs.spec import Spec
 
 _MODULES, _ARRAY = sys.modules, np.ndarray
@@ -25,6 +26,9 @@ def sources(spec: Spec, *inputs: Any) -> Any:
             return None
     elif not (are_flat(*inputs) or ((inputs := unwrapped(inputs)) and are_flat(*inputs))):
         return None
+    are_whole = spec.takes_scores and spec.class_axis is None and score_type(inputs[1]).kind in "iu"
+    if are_whole and needs_exact_scores(spec):
+        return None
     return inputs[0], inputs[1], inputs[2], inputs[3], () if inputs[4] is None else inputs[4:]
 
 
@@ -32,7 +36,7 @@ def _with_matrix(spec: Spec, truth: Any, scores: Any, *others: Any) -> tuple[Any
     is_plain = type(truth) is type(scores) is _ARRAY and scores.dtype.char in "efd"
     if is_plain and spec.labels and spec.verb != "sweep" and spec.class_axis in (1, -1):
         classes = len(spec.labels)
-        if scores.shape == (truth.size, classes) and scores.flags.c_contiguous:
+        if scores.shape == (truth.size, classes) and classes > 1 and scores.flags.c_contiguous:
             return truth, ("matrix", scores, (classes, 1)), *others
     return ()
 
@@ -56,9 +60,9 @@ def unwrapped(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
             ):
                 return ()
             held[position], changed = _core.read_arrow(export(None)), True
-            if held[position] is None:
-                return ()
         elif (torch := _MODULES.get("torch")) and kind is torch.Tensor:
+            if any(getattr(value, "names", ())):
+                return ()
             try:
                 held[position], changed = value.detach().numpy(), True
             except (RuntimeError, TypeError):
