@@ -8,6 +8,7 @@ import numpy as np
 from fourfold._base import floats as _floats
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
+from fourfold._base.warnings import warn
 from fourfold._inputs.column import Column
 from fourfold._inputs.containers import labels_column, numbers_column
 from fourfold._inputs.faults import Fault, row_at
@@ -61,6 +62,8 @@ def read_column(value: object, name: str, read: Callable[..., Column] = labels_c
         )
     # Labels are sorted here, whatever order a categorical declares.
     column.order = None
+    # scikit-learn pairs by position, whatever the rows and the axes are named.
+    column.keys = ()
     return column
 
 
@@ -92,6 +95,27 @@ def check_column_order(truth: Any, prediction: Any, names: tuple[str, str]) -> N
             f"{names[0]} has the columns {_labels.listed(first)} and {names[1]} "
             f"{_labels.listed(second)}; columns pair by position, so put them in the same order"
         )
+
+
+def warn_if_shuffled(truth: Column, prediction: Column, names: tuple[str, str]) -> None:
+    first, second = (getattr(side.original, "index", None) for side in (truth, prediction))
+    if _is_shuffled(first, second):
+        warn(
+            f"the indexes of {names[0]} and {names[1]} hold the same keys in a different order; "
+            f"rows pair by position, so use {names[1]}.reindex({names[0]}.index) to pair by key"
+        )
+
+
+def _is_shuffled(first: Any, second: Any) -> bool:
+    if not (hasattr(first, "nlevels") and hasattr(second, "nlevels")):
+        return False
+    if first.equals(second) or first.nlevels != second.nlevels:
+        return False
+    # A test split beside a fresh index is common, and this spares it the hashing.
+    are_integers = first.dtype.kind in "iu" and second.dtype.kind in "iu"
+    if are_integers and (first.min(), first.max()) != (second.min(), second.max()):
+        return False
+    return bool(first.isin(second).all() and second.isin(first).all())
 
 
 def as_numbers(column: Column, name: str) -> Array:

@@ -27,6 +27,7 @@ from fourfold.metrics._inputs import (
     refuse_first,
     reworded,
     signed,
+    warn_if_shuffled,
 )
 from fourfold.metrics._options import InvalidParameterError
 
@@ -67,6 +68,7 @@ class Scored:
         rows = self.truth.shape[0]
         check_same_rows("y_true", rows, name, self.scores.shape[0])
         check_column_order(self.truth, self.scores, ("y_true", name))
+        warn_if_shuffled(self.truth, self.scores, ("y_true", name))
         self.weights = read_weights(sample_weight, rows, or_column=True)
 
     @property

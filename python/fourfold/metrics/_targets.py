@@ -18,6 +18,7 @@ from fourfold.metrics._inputs import (
     is_sparse,
     read_column,
     read_weights,
+    warn_if_shuffled,
 )
 from fourfold.metrics._options import InvalidParameterError
 
@@ -45,6 +46,7 @@ def read_targets(
     check_same_rows(names[0], truth.shape[0], names[1], prediction.shape[0])
     weights = read_weights(sample_weight, truth.shape[0])
     if not (is_matrix(truth.shape) or is_matrix(prediction.shape)):
+        warn_if_shuffled(truth, prediction, names)
         return count_classes(truth, prediction, weights, names)
     if truth.shape != prediction.shape:
         raise ValueError(
