@@ -6,12 +6,13 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
+from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, combinations, pairwise, product
+from itertools import accumulate, chain, combinations, product
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from uuid import uuid4
 
 import dask.array as da
@@ -20,7 +21,11 @@ from dask.base import is_dask_collection
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from fourfold._inputs.pairing import long_axes, squeezed
+
 _Result = TypeVar("_Result")
+
+_NARROW = 4096
 
 # How Dask names the tasks that move a data frame's rows between partitions.
 _SHUFFLES = (
@@ -70,6 +75,11 @@ def classes_last(name: str, scores: Any, axis: Any) -> Any:
             "the truth's axes, and one more for the classes"
         )
     return da.moveaxis(scores, axis, -1) if is_array else scores
+
+
+def is_narrow_matrix(value: Any) -> bool:
+    """Whether it has two axes, and rows so short that joining their blocks costs little."""
+    return isinstance(value, da.Array) and value.ndim == 2 and value.shape[1] <= _NARROW
 
 
 def split(
@@ -129,7 +139,7 @@ def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any], has_classes: 
     """Parts of equal shape can be cut from inputs that do not match, so check the whole."""
 
     def row(shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return () if shape[1:] == (1,) else shape[1:]
+        return long_axes(shape[1:]) if has_classes or len(shape) == 2 else shape[1:]
 
     shapes = {name: (lengths[name], *_shape(value)[1:]) for name, value in inputs.items()}
     truth = shapes["y_true"]
@@ -223,85 +233,149 @@ def _pack(*partitions: Any) -> tuple[Any, ...]:
 def _cut_at_every_edge(
     inputs: dict[str, Any], optimize: bool, has_classes: bool
 ) -> tuple[list[Part], list[Any]]:
-    keys, sources = _block_keys(inputs, optimize)
-    measured = _measure(
-        {name: keys[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])},
-        sources,
-    )
-    edges = {}
+    blocks = {name: _blocks(value, optimize) for name, value in inputs.items()}
+    unknown = {name: blocks[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])}
+    surveys = _surveyed(unknown)
+    numbered = _with_default_index(surveys)
+    arrays = {}
     for name, value in inputs.items():
-        chunks = value.chunks if isinstance(value, da.Array) else [()]
-        rows = measured.get(name, chunks[0])
-        # A single column pairs with whole rows, so it is cut by rows alone.
-        others = () if _shape(value)[1:] == (1,) else chunks[1:]
-        edges[name] = [[0, *accumulate(sizes)] for sizes in (rows, *others)]
-    _check_shapes(inputs, {name: axes[0][-1] for name, axes in edges.items()}, has_classes)
+        rows = [each.rows for each in surveys[name]] if name in surveys else value.chunks[0]
+        arrays[name] = _checked_array(name, value, blocks[name], rows, name in numbered)
+    _check_shapes(inputs, {name: len(array) for name, array in arrays.items()}, has_classes)
 
-    spans = []
-    for axis in range(max(map(len, edges.values()))):
-        cuts = {edge for axes in edges.values() if axis < len(axes) for edge in axes[axis]}
-        spans.append(list(pairwise(sorted(cuts))) or [(0, 0)])
-    parts = [
-        Part(
-            Place(number, tuple(start for start, _ in box)),
-            [_piece(name, keys[name], edges[name], box) for name in inputs],
-        )
-        for number, box in enumerate(product(*spans))
-    ]
-    return parts, sources
-
-
-def _block_keys(
-    inputs: dict[str, Any], optimize: bool
-) -> tuple[dict[str, dict[Any, Any]], list[Any]]:
-    """For each input, the key of each block by its index."""
-    keys: dict[str, dict[Any, Any]] = {}
-    sources = []
-    for name, value in inputs.items():
-        if isinstance(value, da.Array):
-            axes = 1 if value.shape[1:] == (1,) else value.ndim
-            keys[name] = {at[:axes]: (value.name, *at) for at in np.ndindex(value.numblocks)}
-            sources.append(value)
-        else:
-            partitions = value.to_delayed(optimize_graph=optimize)
-            keys[name] = {(index,): part.key for index, part in enumerate(partitions)}
-            sources.append(partitions[0])
-    return keys, sources
+    # Axes are cut alike where they have the same position and the same length.
+    axes = [tuple(enumerate(array.shape)) for array in arrays.values()]
+    pairs = chain.from_iterable(zip(arrays.values(), axes, strict=True))
+    chunks, unified = da.unify_chunks(*pairs, warn=False)
+    # A single column names its rows with one number.
+    shapes = [squeezed(array.shape) for array in arrays.values()]
+    longest = max(shapes, key=len)
+    widest = tuple(enumerate(longest))
+    parts = []
+    starts = {axis: [0, *accumulate(chunks[axis])] for axis in widest}
+    for number, block in enumerate(np.ndindex(*(len(chunks[axis]) for axis in widest))):
+        at = dict(zip(widest, block, strict=True))
+        keys = [
+            (_unwrapped, (array.name, *(at.get(axis, 0) for axis in own)))
+            for array, own in zip(unified, axes, strict=True)
+        ]
+        parts.append(Part(Place(number, tuple(starts[axis][at[axis]] for axis in at)), keys))
+    return parts, list(unified)
 
 
-def _measure(keys: dict[str, dict[Any, Any]], sources: list[Any]) -> dict[str, list[int]]:
-    """The rows in each block. This computes the inputs, and brings back only the lengths."""
-    if not keys:
+class _Blocks(NamedTuple):
+    """An input's blocks: the key of each by its index, and a collection whose graph has them."""
+
+    keys: dict[tuple[int, ...], Any]
+    source: Any
+
+
+def _blocks(value: Any, optimize: bool) -> _Blocks:
+    if isinstance(value, da.Array):
+        return _Blocks({at: (value.name, *at) for at in np.ndindex(value.numblocks)}, value)
+    partitions = value.to_delayed(optimize_graph=optimize)
+    return _Blocks({(at,): part.key for at, part in enumerate(partitions)}, partitions[0])
+
+
+class _Survey(NamedTuple):
+    """A partition's length and, if its index holds integers, what tells a default index."""
+
+    rows: int
+    # The first key, if the others count up from it.
+    start: int | None = None
+    lowest: float = math.nan
+    highest: float = math.nan
+    total: int = 0
+
+
+def _survey(block: Any) -> _Survey:
+    keys = np.asarray(getattr(block, "index", ()))
+    if not len(keys) or keys.dtype.kind not in "iu":
+        return _Survey(len(block))
+    start = int(keys[0]) if (np.diff(keys) == 1).all() else None
+    return _Survey(len(block), start, int(keys.min()), int(keys.max()), int(keys.sum(dtype="i8")))
+
+
+def _surveyed(inputs: dict[str, _Blocks]) -> dict[str, list[_Survey]]:
+    """This computes the inputs, and brings back only a few numbers for each block."""
+    if not inputs:
         return {}
     key = f"fourfold-lengths-{uuid4().hex}"
-    tasks = {name: [(key, name, *index) for index in blocks] for name, blocks in keys.items()}
-    layer: dict[Any, Any] = {
-        task: (len, block)
-        for name, blocks in keys.items()
-        for task, block in zip(tasks[name], blocks.values(), strict=True)
+    tasks = {
+        name: {(key, name, *at): (_survey, block) for at, block in blocks.keys.items()}
+        for name, blocks in inputs.items()
     }
-    layer[key] = (_pack, *tasks.values())
-    return dict(zip(keys, lazy(layer, key, sources).compute(), strict=True))
+    layer: dict[Any, Any] = dict(ChainMap(*tasks.values()))
+    layer[key] = (_pack, *map(list, tasks.values()))
+    sources = [blocks.source for blocks in inputs.values()]
+    return dict(zip(inputs, lazy(layer, key, sources).compute(), strict=True))
 
 
-def _piece(
-    name: str, keys: dict[Any, Any], edges: list[list[int]], box: tuple[tuple[int, int], ...]
-) -> Any:
-    """The task that cuts `box` from the one block in which it lies."""
-    index, shape, cut = [], [], []
-    for axis, (start, stop) in zip(edges, box, strict=False):
-        block = bisect_right(axis, start, hi=len(axis) - 1) - 1
-        index.append(block)
-        shape.append(axis[block + 1] - axis[block])
-        cut.append(slice(start - axis[block], stop - axis[block]))
-    return (partial(_cut, name, tuple(shape), tuple(cut)), keys[tuple(index)])
+def _with_default_index(surveys: dict[str, list[_Survey]]) -> list[str]:
+    """The inputs whose index counts from 0, through all rows or anew in each partition.
+
+    A piece of such an index would pass for real keys, and a piece of its shuffle for other keys.
+    """
+    numbered, shuffled = [], []
+    for name, every in surveys.items():
+        parts = [each for each in every if each.rows]
+        *offsets, rows = 0, *accumulate(each.rows for each in parts)
+        if [each.start for each in parts] in (offsets, [0] * len(parts)):
+            numbered.append(name)
+            continue
+        ends = min(each.lowest for each in parts), max(each.highest for each in parts)
+        if ends == (0, rows - 1) and sum(each.total for each in parts) == rows * (rows - 1) // 2:
+            shuffled.append(name)
+    if numbered and shuffled:
+        raise ValueError(
+            f"the indexes of {numbered[0]} and {shuffled[0]} differ: they hold the same keys in "
+            "another order; take both from one frame, or reset_index() to pair them by position"
+        )
+    return numbered
 
 
-def _cut(name: str, shape: tuple[int, ...], cut: tuple[slice, ...], block: Any) -> Any:
+def _checked_array(
+    name: str, value: Any, blocks: _Blocks, rows: Sequence[int], is_numbered: bool
+) -> da.Array:
+    """The input with known chunks, none of them empty. A frame counts as having one axis."""
+    sizes = rows, *(value.chunks[1:] if isinstance(value, da.Array) else ())
+    # Dask would join an empty block to its neighbour, which it can do only for arrays.
+    kept = [[at for at, size in enumerate(axis) if size] or [0] for axis in sizes]
+    chunks = [tuple(axis[at] for at in own) for axis, own in zip(sizes, kept, strict=True)]
+    key = f"fourfold-checked-{uuid4().hex}"
+    layer: dict[Any, Any] = {}
+    for new, old, shape in zip(
+        np.ndindex(*map(len, kept)), product(*kept), product(*chunks), strict=True
+    ):
+        layer[key, *new] = partial(_checked, name, shape, is_numbered), blocks.keys[old]
+    graph = HighLevelGraph.from_collections(key, layer, [blocks.source])
+    return da.Array(
+        graph, key, chunks, dtype=value.dtype if isinstance(value, da.Array) else object
+    )
+
+
+@dataclass(frozen=True)
+class _Partition:
+    """A partition of a frame, which Dask can slice by position as it does a block of an array."""
+
+    rows: Any
+    is_numbered: bool
+
+    def __getitem__(self, cut: tuple[slice]) -> _Partition:
+        return _Partition(self.rows.iloc[cut[0]], self.is_numbered)
+
+
+def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Any) -> Any:
     # Dask does not hold blocks to their declared chunks, and slicing would drop rows in silence.
     if block.shape[: len(shape)] != shape:
         raise ValueError(
             f"a block of {name} has the shape {block.shape} where {shape} was expected; correct "
             "the array's chunks=, or persist() an input that differs from one run to the next"
         )
-    return block.iloc[cut[0]] if hasattr(block, "iloc") else block[cut]
+    return _Partition(block, is_numbered) if hasattr(block, "iloc") else block
+
+
+def _unwrapped(block: Any) -> Any:
+    if not isinstance(block, _Partition):
+        return block
+    return block.rows.reset_index(drop=True) if block.is_numbered else block.rows
