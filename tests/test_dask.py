@@ -285,7 +285,7 @@ def test_a_data_frame_of_keys(table, function, keys, own_cuts):
     frame = dd.from_pandas(table, npartitions=7)
     by = dd.from_pandas(table[keys], npartitions=3) if own_cuts else frame[keys]
     result = getattr(fourfold.dask, function)(frame.y, frame.p, by=by).compute()
-    assert result.names == (tuple(keys) if len(keys) > 1 else ())
+    assert result.names == tuple(keys)
     assert result.to_json() == getattr(ff, function)(table.y, table.p, by=table[keys]).to_json()
 
 
@@ -361,6 +361,43 @@ def test_an_error_names_the_partition_when_lengths_are_unknown(table):
     message = str(failure(fourfold.dask.count, frame.y, frame.p))
     assert "y_pred" in message
     assert "row 3 of partition 2" in message
+
+
+def test_thresholds_that_name_the_columns(table):
+    rows = dd.from_pandas(table[["y", "p"]], 3)
+    threshold = pd.Series({"p": 2, "y": 0.5})
+    found = fourfold.dask.count(rows, rows, threshold=threshold, axis=0).compute()
+    assert found.tp.tolist() == [table.y.sum(), 0]
+
+
+def test_an_index_is_judged_whole_and_not_by_its_pieces(table):
+    def count(first, second):
+        y, p = table.y.set_axis(first), table.p.set_axis(second)
+        return fourfold.dask.count(in_pieces(y, [0, 100, 400]), in_pieces(p, [0, 250, 400]))
+
+    default, keys = np.arange(400), np.arange(400)[::-1] * 3
+    anew = np.append(np.arange(100), np.arange(300))
+    for pair in (default, keys), (keys, default), (keys, keys), (anew, default), (anew, keys):
+        assert count(*pair).compute() == ff.count(table.y, table.p)
+    for pair in (default, default[::-1]), (np.roll(default, 200), default), (keys, keys[::-1]):
+        with pytest.raises(ValueError, match=r"indexes of y_\w+ and y_\w+ differ"):
+            count(*pair).compute()
+
+
+def test_one_hot_rows_are_judged_whole_and_not_by_their_pieces():
+    rows = np.eye(4, dtype=int)[[0, 3, 1, 1, 2]]
+    with pytest.raises(ValueError, match="one-hot"):
+        fourfold.dask.confusion(da.from_array(rows, 2), da.from_array(rows[::-1], 3)).compute()
+    rows[-1] = 1
+    mask = da.from_array(rows, 2)
+    assert fourfold.dask.confusion(mask, mask).compute() == ff.confusion(rows, rows)
+
+
+def test_a_mask_may_keep_the_axis_of_the_classes():
+    rng = np.random.default_rng(3)
+    mask, logits = rng.integers(0, 3, (6, 1, 4, 5)), rng.normal(size=(6, 3, 4, 5))
+    lazy = fourfold.dask.confusion(da.from_array(mask, 2), da.from_array(logits, 3), class_axis=1)
+    assert lazy.compute() == ff.confusion(mask[:, 0], logits.argmax(1))
 
 
 def test_inputs_that_do_not_match(table):

@@ -13,12 +13,14 @@ import numpy as np
 from fourfold._api.counting import of_request
 from fourfold._base import labels as _labels
 from fourfold._inputs import faults as _faults
+from fourfold._inputs.pairing import ONE_HOT
 from fourfold._inputs.request import PREDICTIONS, Request
 from fourfold._inputs.spec import Spec, Verb, checked
+from fourfold._inputs.thresholds import by_position
 from fourfold._results.body import body_of, made
 from fourfold._results.rows import reordered
 from fourfold._results.table import Labelled
-from fourfold.dask._parts import Lazy, Place, classes_last, lazy, split
+from fourfold.dask._parts import Lazy, Place, classes_last, is_narrow_matrix, lazy, split
 
 # The orders that the parts of one input declare, as an ordered categorical does.
 _Orders: TypeAlias = frozenset[tuple[Hashable, ...]]
@@ -29,6 +31,8 @@ _ADDED_AT_ONCE = 8
 def summed(verb: Verb, *, sample_weight: Any, frequency: Any, by: Any, **options: Any) -> Lazy[Any]:
     """`options` are the rest of the verb's arguments."""
     sides = {name: options.pop(name) for name in ("y_true", PREDICTIONS[verb])}
+    if options.get("axis") is not None and "threshold" in options:
+        options["threshold"] = by_position(options["threshold"], *reversed(sides.values()))
     spec = checked(verb, **options)
     if has_classes := spec.class_axis is not None:
         sides[PREDICTIONS[verb]] = classes_last(
@@ -49,7 +53,11 @@ def summed(verb: Verb, *, sample_weight: Any, frequency: Any, by: Any, **options
         nothing[PREDICTIONS[verb]] = np.zeros((0, len(spec.labels or ())))
     if spec.labels or not has_classes:
         job.request(nothing)
-    parts, sources = split(inputs, whole_rows=spec.axis == 0, has_classes=has_classes)
+    # One-hot rows show only when they are whole.
+    may_be_one_hot = verb == "confusion" and is_narrow_matrix(inputs["y_true"])
+    parts, sources = split(
+        inputs, whole_rows=spec.axis == 0 or may_be_one_hot, has_classes=has_classes
+    )
 
     token = uuid4().hex
     layer: dict[Any, Any] = {
@@ -77,6 +85,8 @@ class _Subtotal:
     place: Place  # where it was met
     # For the truth, the prediction and each key.
     orders: list[_Orders]
+    # For the parts that have rows.
+    are_one_hot: frozenset[bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +102,7 @@ class _Job:
             by = {key: inputs[name] for key, name in self.key_inputs.items()}
         truth, prediction, *_ = inputs.values()
         amounts = inputs.get("sample_weight"), inputs.get("frequency")
-        return Request(self.spec, truth, prediction, *amounts, by)
+        return Request(self.spec, truth, prediction, *amounts, by, is_part=True)
 
     def count(self, place: Place, *blocks: Any) -> _Subtotal:
         inputs = dict(zip(self.names, blocks, strict=True))
@@ -113,13 +123,16 @@ class _Job:
             raise _in_the_whole(fault, place, dimensions).error() from None
         columns = request.truth, request.prediction, *request.keys
         orders = [frozenset([tuple(each.order)] if each.order else []) for each in columns]
-        return _Subtotal(result, negative, place, orders)
+        are_one_hot = frozenset([request.is_one_hot] if request.shape[0] else [])
+        return _Subtotal(result, negative, place, orders, are_one_hot)
 
     def add(self, *subtotals: _Subtotal) -> _Subtotal:
         return reduce(self._plus, subtotals)
 
     def finish(self, total: _Subtotal) -> Any:
         """Adding sorts the labels, so this puts them back in the orders that were declared."""
+        if total.are_one_hot == {True}:
+            raise ValueError(ONE_HOT.format(*self.names))
         result, (of_truth, of_prediction, *of_keys) = total.result, total.orders
         if any(of_keys):
             table = body_of(result)
@@ -140,7 +153,8 @@ class _Job:
             advice = _faults.diagnose("binary", "", 0, other, met.negative, self.spec).advice
             raise ValueError(f"{second.place} has {_labels.shown(other)}{advice}")
         orders = [own | more for own, more in zip(first.orders, second.orders, strict=True)]
-        return _Subtotal(first.result + second.result, met.negative, met.place, orders)
+        are_one_hot = first.are_one_hot | second.are_one_hot
+        return _Subtotal(first.result + second.result, met.negative, met.place, orders, are_one_hot)
 
 
 def _in_the_whole(fault: _faults.Fault, place: Place, dimensions: int) -> _faults.Fault:
