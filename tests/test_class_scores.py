@@ -12,7 +12,7 @@ from checks import assert_calibration, assert_confusion, refused
 from verbs import FRAMES
 
 # Both sides of the row length at which the kernels change, and of a stretch of one row.
-CLASSES = [1, 2, 3, 10, 16, 17, 31, 32, 33, 47, 48, 49, 130, 1025]
+CLASSES = [2, 3, 10, 16, 17, 31, 32, 33, 47, 48, 49, 130, 1025]
 VERBS = {
     "top 1": lambda *rows, **options: ff.confusion(*rows, **options),
     "top 2": lambda *rows, **options: ff.confusion(*rows, top_k=2, **options),

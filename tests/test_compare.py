@@ -122,7 +122,7 @@ def test_scores_without_spread_are_not_certain():
 def test_infinite_scores_and_both_zeros():
     a, b = [-1, -2, -np.inf, -np.inf], [0.0, -0.0, -0.0, 0.0]
     assert ff.compare_auc([1, 0, 1, 0], a, b).difference == 5 / 8 - 1 / 2
-    with pytest.warns(RuntimeWarning, match="score_b"):
+    with pytest.raises(ValueError, match=r"score_b has integers past 2\*\*53"):
         ff.compare_auc([1, 0, 1, 0], a, np.arange(4) + 2**60)
 
 

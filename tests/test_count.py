@@ -253,6 +253,10 @@ def test_integer_scores(dtype, instruction_set):
     scores = np.array([low, low + 1, 0, 1, high // 2, high - 1, high] * 19, dtype)
     truth = np.arange(len(scores)) % 2
     for threshold in (low, high, high - 0.5, high + 1, low - 1, 0, 0.5, -0.5, 1e30, -math.inf):
+        if high > 2**53 and 2**53 <= abs(threshold) < math.inf:
+            with refused(ValueError, "2**53"):
+                ff.count(truth, scores, threshold=threshold)
+            continue
         expected = reference.count(truth.tolist(), scores.tolist(), threshold=threshold)
         assert cells(ff.count(truth, scores, threshold=threshold)) == expected, threshold
 

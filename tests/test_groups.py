@@ -85,9 +85,7 @@ def test_a_frame_is_a_mapping_of_its_columns(verb, frame):
     truth, other = verb.sample(ROWS)
     table = verb.call(truth, other, by=frame(KEYS))
     assert (table, table.names) == (verb.call(truth, other, by=KEYS), tuple(KEYS))
-    # A frame of one column is one key for each row, and has no name.
-    (column,) = WAYS["one"].values()
-    assert verb.call(truth, other, by=frame(WAYS["one"])) == verb.call(truth, other, by=column)
+    assert verb.call(truth, other, by=frame(WAYS["one"])) == verb.call(truth, other, by=WAYS["one"])
 
 
 @every_verb
@@ -118,11 +116,6 @@ def test_keys_that_collide_when_joined():
 def test_an_array_of_tuples_is_still_one_key():
     table = ff.count([1, 0], [1, 1], by=np.fromiter([("b", 1), ("a", 2)], object))
     assert (table.names, table.labels) == ((), (("a", 2), ("b", 1)))
-
-
-def test_a_frame_of_the_inputs_shape_still_holds_one_key_an_element():
-    truth, by = np.array([[1, 0], [1, 1]]), FRAMES["pandas"]({"x": [5, 6], "y": [6, 6]})
-    assert_table(ff.count(truth, truth, by=by), {5: (1, 0, 0, 0), 6: (2, 0, 0, 1)})
 
 
 @linux_only

@@ -90,6 +90,7 @@ def test_an_upward_import_and_a_circle_are_caught():
 def test_no_module_uses_the_private_names_of_a_class_in_another():
     # Those of named tuples, of Python itself, of pandas, and the core's half of a Tally.
     others = {"_replace", "_make", "_getframe", "_values", "_data", "_mask", "_changes", "_retire"}
+    others.add("_asdict")
     for name, tree in sources().items():
         nodes = list(ast.walk(tree))
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}

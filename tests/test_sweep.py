@@ -111,14 +111,6 @@ def test_thresholds_keep_the_type_of_the_scores_and_give_the_same_counts(dtype, 
             assert found == point.counts
 
 
-def test_integers_past_float64_warn_and_still_agree_with_count():
-    truth, scores = [1, 0, 1], np.array([2**60 + 1, 2**60, 5])
-    with pytest.warns(RuntimeWarning):
-        s = ff.sweep(truth, scores)
-    assert s.tp.tolist() == [1, 2]
-    assert s.at(s.thresholds[0]) == ff.count(truth, scores, threshold=s.thresholds[0])
-
-
 def test_truth_of_every_type():
     truth, scores = samples.scored(300, levels=8)
     curve = reference.exact_curve(reference.pairs(truth.tolist(), scores.tolist()))

@@ -163,7 +163,7 @@ def test_merge_refuses_what_the_tally_could_not_have_made():
         (T.multiclass([0, 1]), ff.confusion([0, 2], [0, 2]), "labels="),
         (
             T.scores(3, class_axis=1, labels=[0, 1]),
-            ff.sweep([0], [[1.0]], class_axis=1, thresholds=3),
+            ff.sweep([0], [[1.0, 0.0, 0.0]], class_axis=1, thresholds=3),
             "labels=",
         ),
         (T.binary(axis=0, threshold=[0, 1]), ff.count([[1]], [[1]], axis=0), "2 thresholds"),
