@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import Any, TypedDict, Unpack, overload
+from functools import partial
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -12,15 +13,15 @@ from fourfold._api.paired import Paired, paired
 from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Keys, Missing, MissingKey, Rows
+from fourfold._inputs.containers import labels_column
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec, checked
 from fourfold._results import checks
 from fourfold._results.bins import SUMS
 from fourfold._results.clustered import COMPARED
 from fourfold._results.comparison import DELONG, MCNEMAR, Comparison, comparison_of
-from fourfold._stats import influence, units
-from fourfold._stats.clusters import Census
-from fourfold._stats.metrics import MATRIX, METRICS, PROBABILITY, RATIOS
+from fourfold._stats import bootstrap, influence
+from fourfold._stats.metrics import MATRIX, MEASURES, Measure
 from fourfold._stats.proportions import Disagreements
 
 _Thresholds = float | tuple[float | None, float | None] | None
@@ -29,6 +30,7 @@ _Thresholds = float | tuple[float | None, float | None] | None
 class _Options(TypedDict, total=False):
     pos_label: Hashable
     threshold: _Thresholds
+    axis: Literal[0] | None
     cluster: Keys | None
     frequency: Rows | None
     ignore_label: Hashable
@@ -55,6 +57,7 @@ def compare(
     *,
     pos_label: Hashable = None,
     threshold: _Thresholds = None,
+    axis: Literal[0] | None = None,
     by: Keys | None = None,
     cluster: Keys | None = None,
     frequency: Rows | None = None,
@@ -74,42 +77,50 @@ def compare(
             "log_loss" or "brier".
         pos_label: The positive class, of two.
         threshold: Turns scores into classes. A pair has one for each model.
+        axis: 0 takes a column for each label, and compares an average over the labels.
         by: Gives a dict with a comparison for each group. Its p-values are not adjusted.
         cluster: The unit that is independent, such as a user, where the rows are not.
         frequency: How many rows each row stands for, a whole number.
         ignore_label: Skips the rows with this truth.
         missing: "drop" skips a row that is missing anywhere for both models.
         missing_key: "keep" makes a missing key of `by` the key `None`.
-        draws: Of the bootstrap, for a metric of counts.
-        seed: Of those draws; `None` gives new ones each time.
+        draws: How often the bootstrap draws, for a metric of counts.
+        seed: Fixes those draws; `None` gives new ones each time.
 
     >>> import fourfold as ff
     >>> r = ff.compare([1, 1, 1, 0] * 50, [1, 1, 1, 0] * 50, [1, 1, 0, 0] * 50, "recall")
     >>> round(r.difference, 3), r.interval()[0] > 0
     (0.333, True)
     """
-    name = checks.name(metric, COMPARED)
-    checks.draws(draws, seed, None)
+    measure = checks.measure(metric, COMPARED)
+    checks.drawing(draws, seed, None)
+    if axis is not None:
+        checked("count", axis=axis)
+        if measure.average is None:
+            raise ValueError(
+                f"axis=0 compares an average over the labels, which {metric!r} is not; pass one "
+                'such as "micro.f1", or compare each column on its own'
+            )
     options = {"pos_label": pos_label, "ignore_label": ignore_label, "missing": missing}
-    first, second = _specs(name, threshold, [options | {"missing_key": missing_key}, options])
+    first, second = _specs(
+        measure, threshold, axis, [options | {"missing_key": missing_key}, options]
+    )
+    # A stream can be read only once, and both models need these.
+    truth = labels_column(y_true, "y_true")
+    repeats = None if frequency is None else labels_column(frequency, "frequency")
     requests = (
-        Request(first, y_true, a, None, frequency, by, names=("y_true", "a")),
+        Request(first, truth, a, None, repeats, by, names=("y_true", "a")),
         Request(
-            second,
-            y_true,
-            b,
-            None,
-            frequency,
-            cluster,
-            names=("y_true", "b"),
-            names_of_keys="cluster",
+            second, truth, b, None, repeats, cluster, names=("y_true", "b"), names_of_keys="cluster"
         ),
     )
     try:
-        compared: Comparison | dict[Any, Comparison] = _compared(name, *requests, draws, seed)
+        compared: Comparison | dict[Any, Comparison]
+        compared = _compared(measure, *requests, draws, seed, has_labels=axis is not None)
     except ValueError as error:
-        if name in RATIOS and getattr(error, "fault", [None])[0] in ("not binary", "third label"):
-            error.add_note(f'To compare on more than two classes, pass such as "macro.{name}".')
+        is_of_classes = getattr(error, "fault", [None])[0] in ("not binary", "third label")
+        if is_of_classes and measure.verb == "count" and measure.metric.kind == "ratio":
+            error.add_note(f'To compare on more than two classes, pass such as "macro.{metric}".')
         raise
     return compared
 
@@ -161,86 +172,85 @@ def compare_auc(
 
 
 def _plainly(name: str, spec: Spec, y_true: Rows, **models: Rows) -> Comparison:
-    a, b = (Request(spec, y_true, rows, names=("y_true", each)) for each, rows in models.items())
-    comparison: Comparison = _compared(name, a, b, 0, None)
+    truth = labels_column(y_true, "y_true")
+    a, b = (Request(spec, truth, rows, names=("y_true", each)) for each, rows in models.items())
+    comparison: Comparison = _compared(MEASURES[name], a, b, 0, None)
     return comparison
 
 
-def _specs(name: str, threshold: Any, options: list[dict[str, Any]]) -> list[Spec]:
+def _specs(
+    measure: Measure, threshold: Any, axis: int | None, options: list[dict[str, Any]]
+) -> list[Spec]:
     is_pair = isinstance(threshold, tuple | list) or getattr(threshold, "ndim", 0) > 0
     cuts = list(threshold) if is_pair else [threshold] * 2
     if len(cuts) != 2:
         raise ValueError(f"threshold={shown(threshold)} is not a pair; pass one for each model")
     has_cuts = any(cut is not None for cut in cuts)
-    if name in influence.OF_SCORES:
+    if measure.interval == "influence":
         if has_cuts:
-            raise ValueError(f"{name} takes the scores as they are; leave threshold out")
-        if name in PROBABILITY:
-            return [checked("calibration", bins=1, **each) for each in options]
-        return [checked("sweep", **each) for each in options]
-    if (name in MATRIX or "." in name) and not has_cuts and options[0]["pos_label"] is None:
+            raise ValueError(f"{measure.name} takes the scores as they are; leave threshold out")
+        return [checked(measure.verb, bins=1, **each) for each in options]
+    is_binary = has_cuts or axis is not None or options[0]["pos_label"] is not None
+    if (measure.average or measure.name in MATRIX) and not is_binary:
         return [checked("confusion", **each) for each in options]
     return [
         checked("count", threshold=cut, **each) for cut, each in zip(cuts, options, strict=True)
     ]
 
 
-def _compared(name: str, first: Request, second: Request, draws: int, seed: int | None) -> Any:
-    rows, labels = paired(first, second, SUMS.index(name) if name in PROBABILITY else 0)
-    census, is_of_classes = Census(), first.spec.verb == "confusion" or "." in name
-    if name not in influence.OF_SCORES:
-        rows = rows.joint_cells()
-
-    def compared(rows: Paired) -> Comparison:
-        if name in influence.OF_SCORES:
-            return _of_scores(name, rows, census)
-        return _of_cells(name, rows, is_of_classes, census, draws, seed)
-
-    if rows.groups is None:
-        comparison = compared(rows)
-        census.warn()
-        return comparison
-    each = {labels[group]: compared(own) for group, own in rows.by_group()}
-    census.warn(len(each))
-    return each
-
-
-def _limits(name: str) -> tuple[float, float]:
-    """Of a difference."""
-    low, high = METRICS[name.rpartition(".")[2]].limits
-    return low - high, high - low
-
-
-def _of_scores(name: str, rows: Paired, census: Census) -> Comparison:
-    scored = influence.Scored(rows.truth, [rows.a, rows.b], rows.repeats, rows.clusters)
-    if name == "roc_auc":
-        method = DELONG if rows.clusters is None else "Obuchowski's test"
+def _compared(
+    measure: Measure,
+    first: Request,
+    second: Request,
+    draws: int,
+    seed: int | None,
+    *,
+    has_labels: bool = False,
+) -> Any:
+    term = SUMS.index(measure.name) if measure.verb == "calibration" else 0
+    rows, groups = paired(first, second, term, has_labels=has_labels)
+    if measure.interval == "influence":
+        compared = partial(_of_scores, measure)
     else:
-        method = "paired t-test" if name in PROBABILITY else "delta method"
+        rows = rows if has_labels else rows.joint_cells()
+        is_table = len(first.shape) == 2 and first.shape[1] > 1 and not has_labels
+        if measure.average and is_table and len(np.unique([rows.truth, rows.a, rows.b])) <= 2:
+            raise ValueError(
+                f"{measure.name} is ambiguous for two classes in the shape {first.shape}; pass "
+                "axis=0 if each column is a label, or ravel() the inputs if they are masks"
+            )
+        of_classes = not has_labels and (first.spec.verb == "confusion" or bool(measure.average))
+        compared = partial(_of_cells, measure, of_classes=of_classes, draws=draws, seed=seed)
+    if rows.groups is None:
+        return compared(rows)
+    return {groups[group]: compared(own) for group, own in rows.by_group()}
+
+
+def _of_scores(measure: Measure, rows: Paired) -> Comparison:
+    scored = influence.Scored(rows.truth, [rows.a, rows.b], rows.repeats, rows.clusters)
+    if measure.name == "roc_auc":
+        method = DELONG if rows.clusters is None else "a cautious variant of Obuchowski's test"
+    else:
+        method = "paired t-test" if measure.verb == "calibration" else "delta method"
         method += "" if rows.clusters is None else " with cluster-robust errors"
-    return comparison_of(method, *influence.estimate(name, scored, _limits(name), census))
+    return comparison_of(method, *influence.estimate(measure.metric, scored))
 
 
 def _of_cells(
-    name: str, cells: Paired, of_classes: bool, census: Census, draws: int, seed: int | None
+    measure: Measure, cells: Paired, *, of_classes: bool, draws: int, seed: int | None
 ) -> Comparison:
     truth, a, b, rows, _, clusters = cells
     assert rows is not None
-    is_mcnemar = name == "accuracy" and clusters is None
-    unit = "joint cells" if clusters is None else "clusters"
+    is_mcnemar = measure.name == "accuracy" and clusters is None
+    unit = "clusters" if clusters is not None else "rows" if truth.ndim > 1 else "joint cells"
     method = MCNEMAR if is_mcnemar else f"paired bootstrap of {unit}"
-    if not len(rows):
+    if not rows.any():
         return comparison_of(method, [math.nan] * 2, None)
     if is_mcnemar:
         first, second, every = truth == a, truth == b, int(rows.sum())
         wins, losses = int(rows @ (first > second)), int(rows @ (first < second))
         values = [int(rows @ right) / every for right in (first, second)]
         return comparison_of(method, values, Disagreements(wins, losses, every))
-    owners = np.arange(len(rows)) if clusters is None else clusters
-    models = [
-        units.Model(name, owners, (truth, each, rows), of_classes=of_classes) for each in (a, b)
-    ]
-    evidence = units.resampled(
-        models, rows if clusters is None else census, _limits(name), draws, seed
-    )
-    return comparison_of(method, [model.value for model in models], evidence)
+    count = bootstrap.of_classes if of_classes else bootstrap.of_labels
+    samples = [count(truth, each, rows, clusters) for each in (a, b)]
+    return comparison_of(method, *bootstrap.resampled(measure, samples, draws, seed))

@@ -19,7 +19,10 @@ _CODES = checked("confusion").core
 
 
 class Paired(NamedTuple):
-    """Classes, groups and clusters are codes. `None` is an option left out."""
+    """Classes, groups and clusters are codes. `None` is an option left out.
+
+    With `axis=0`, the truth and the predictions have a column for each label.
+    """
 
     truth: Array
     a: Array
@@ -32,7 +35,7 @@ class Paired(NamedTuple):
         return Paired._make(None if column is None else column[rows] for column in self)
 
     def joint_cells(self) -> Paired:
-        """Each distinct row once, with how often it occurs."""
+        """Keeps each distinct row once, with how often it occurs."""
         given = tuple(key for key in (self.groups, self.clusters, self.b) if key is not None)
         table, classes, found, _, _ = _CODES.count((self.truth, self.a, None, self.repeats, given))
         at, truth, a, repeats = table.occupied()
@@ -40,6 +43,31 @@ class Paired(NamedTuple):
         keys = (np.array(key, np.int64)[at if each is None else each[at]] for key, each in found)
         groups, clusters = (None if key is None else next(keys) for key in self[-2:])
         return Paired(codes[truth], codes[a], next(keys), repeats, groups, clusters)
+
+    def with_labels(self, shape: tuple[int, ...], skipped: Any) -> Paired:
+        """Folds the elements back into rows. A skipped element's number of repeats is 0."""
+        if len(shape) != 2:
+            raise ValueError(
+                f"axis=0 needs 2-D input, a column a label, and the shape is {shape}; "
+                "leave axis out"
+            )
+        repeats = np.ones(len(self.truth), np.int64) if self.repeats is None else self.repeats
+        repeats = np.where(skipped, 0, repeats).reshape(shape)
+        rows = np.flatnonzero(repeats.any(axis=1))
+        counted = repeats[rows] > 0
+
+        def of_row(values: Array, name: str) -> Array:
+            elements = values.reshape(shape)[rows]
+            own: Array = np.where(counted, elements, 0).max(axis=1, initial=0)
+            if np.any(counted & (elements != own[:, np.newaxis])):
+                raise ValueError(f"with axis=0 whole rows are drawn; give {name} one value a row")
+            return own
+
+        of_row(repeats, "frequency")
+        keys = {"by": self.groups, "cluster": self.clusters}
+        groups, clusters = (None if key is None else of_row(key, at) for at, key in keys.items())
+        truth, a, b = (side.reshape(shape)[rows] for side in self[:3])
+        return Paired(truth, a, b, repeats[rows], groups, clusters)
 
     def by_group(self) -> Iterator[tuple[int, Paired]]:
         assert self.groups is not None
@@ -63,7 +91,9 @@ class _Read(NamedTuple):
     negative: Hashable
 
 
-def paired(first: Request, second: Request, term: int) -> tuple[Paired, tuple[Hashable, ...]]:
+def paired(
+    first: Request, second: Request, term: int, *, has_labels: bool = False
+) -> tuple[Paired, tuple[Hashable, ...]]:
     """Also gives the groups' labels. The first's keys are groups, and the second's clusters."""
     first.check_beside(second)
     a, b = _read(first, term), _read(second, term)
@@ -71,7 +101,10 @@ def paired(first: Request, second: Request, term: int) -> tuple[Paired, tuple[Ha
         advice = _faults.diagnose("binary", "", 0, b.negative, a.negative, second.spec).advice
         raise ValueError(f"{second.names[1]} has {_labels.shown(b.negative)}{advice}")
     rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys)
-    if skips := [each.skipped for each in (a, b) if each.skipped is not None]:
+    skips = [each.skipped for each in (a, b) if each.skipped is not None]
+    if has_labels:
+        rows = rows.with_labels(first.shape, np.logical_or.reduce(skips))
+    elif skips:
         rows = rows.picked(np.flatnonzero(~np.logical_or.reduce(skips)))
     if a.classes is not None and b.classes is not None and a.classes != b.classes:
         known = _labels.positions(a.classes)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from functools import reduce
 from operator import add
 from typing import Any, NoReturn, final
 
 from fourfold._base.public import public
-from fourfold._base.warnings import warn
+from fourfold._results import checks
 from fourfold._results.attributes import Metrics
 from fourfold._results.cells import Cells
+from fourfold._stats import intervals
 from fourfold._stats.averages import Kind, averaged
 from fourfold._stats.formulas import of_few
-from fourfold._stats.metrics import MAIN, Metric
+from fourfold._stats.metrics import MAIN, MEASURES, Metric
 
 
 @final
@@ -46,29 +46,18 @@ class Average(Metrics[float]):
         self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0
     ) -> tuple[float, float]:
         """A confidence interval, from a bootstrap over the cells."""
-        from fourfold._results import checks
-        from fourfold._stats import intervals
-
-        cells, matrix, kind = self._cells.array.T, self._cells.matrix, self._kind
-        wanted, level = checks.metric(metric), checks.level(level)
-        checks.draws(draws, seed, None if kind == "micro" else level)
-        checks.observed(weighted=cells.dtype.kind == "f")
+        cells, matrix = self._cells.array, self._cells.matrix
+        wanted = MEASURES[f"{self._kind}.{checks.metric(metric).name}"]
+        asked = checks.question(wanted, level, None, draws, seed, weighted=cells.dtype.kind == "f")
         if self._rows != "groups" and matrix is None:
             rows = "selected classes" if self._rows == "classes" else "columns"
             raise ValueError(
                 f"an average over {rows} has no interval: they share their rows, and the counts do "
                 "not say how their mistakes go together; use table[label].interval() for each"
             )
-        pairs = None if matrix is None else matrix.occupied()[1:]
-        ends = intervals.of_average(kind, wanted, cells, pairs, level, draws, seed)
-        if not math.isnan(ends[0]) and intervals.rests_on_few_rows(kind, cells):
-            warn(
-                f"most of this average comes from {self._rows} with fewer than "
-                f"{intervals.FEW_ROWS} true rows, so its interval is too narrow; count more rows, "
-                "or use the micro average",
-                RuntimeWarning,
-            )
-        return ends
+        if matrix is None:
+            return intervals.of_groups(asked, cells)
+        return intervals.of_classes(asked, matrix.occupied()[1:], len(cells))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As `table.macro`, so that a pickle holds no private name.

@@ -15,8 +15,7 @@ from fourfold._results.attributes import Value
 from fourfold._results.bins import Bins
 from fourfold._results.body import Additive, made
 from fourfold._results.table import Table
-from fourfold._stats import calibration as intervals
-from fourfold._stats.level import holding
+from fourfold._stats import intervals
 from fourfold._stats.metrics import PROBABILITY
 from fourfold._storage.state import Reader
 
@@ -136,21 +135,13 @@ class Calibration(_Numbers[float], Additive[Bins]):
 
         The last two are cautious, and are of the error in these bins.
         """
-        record, level, bins = checks.metric(metric, PROBABILITY), checks.level(level), self._body
-        checks.observed(weighted=bins.weighted)
-        if math.isnan(estimate := getattr(self, record.name)):
-            return estimate, estimate
-        if record.interval == "mean":
-            squares = sum(bins.sums(f"{record.name}_squared").tolist())
-            ends = intervals.of_mean(estimate, squares, int(self.total), level)
-        else:
-            of_bins = intervals.of_ece if record.name == "ece" else intervals.of_mce
-            predicted, observed = (
-                bins.sums(name) / bins.rows for name in ("predicted", "observed")
-            )
-            ends = of_bins(bins.rows, predicted, observed, level)
-        is_binary_brier = record.name == "brier" and not bins.is_multiclass
-        return holding(estimate, ends, (0.0, 1.0) if is_binary_brier else record.limits)
+        wanted, bins = checks.measure(metric, PROBABILITY), self._body
+        asked, value = checks.question(wanted, level, weighted=bins.weighted), getattr(self, metric)
+        if wanted.interval == "bins":
+            sums = bins.sums("predicted"), bins.sums("observed")
+            return intervals.of_bins(asked, value, bins.rows, *sums)
+        squares = sum(bins.sums(f"{metric}_squared").tolist())
+        return intervals.of_loss(asked, value, squares, int(self.total), bins.is_multiclass)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each bin: its edges and the reliability curve."""

@@ -6,55 +6,83 @@ from collections.abc import Mapping
 from fourfold._base.arguments import is_whole
 from fourfold._base.labels import shown
 from fourfold._inputs import thresholds as _thresholds
+from fourfold._stats.intervals import Question
 from fourfold._stats.level import tail
-from fourfold._stats.metrics import ALIASES, COUNTS, METRICS, RATIOS, Metric
+from fourfold._stats.metrics import COUNTS, MEASURES, RATIOS, Measure, Metric
 from fourfold._stats.operating_points import Constraint
 
 # Each draw keeps one float.
 _MOST_DRAWS = 10**7
 
 
+def measure(given: object, choices: tuple[str, ...], argument: str = "metric") -> Measure:
+    """Finds the record of a name or an alias, such as "dice" or "macro.f1", among the choices."""
+    found = MEASURES.get(given) if isinstance(given, str) else None
+    if found is None or found.name not in choices:
+        raise _unknown(given, choices, argument)
+    return found
+
+
 def name(given: object, choices: tuple[str, ...], argument: str = "metric") -> str:
-    """The choice that a name or an alias stands for. It may be an average, such as "macro.f1"."""
-    average, dot, last = given.rpartition(".") if isinstance(given, str) else ("", "", "")
-    if (known := average + dot + ALIASES.get(last, last)) not in choices:
-        listed = dict.fromkeys(
-            each if "." not in each else '"macro.f1" and the like' for each in choices
-        )
-        raise (ValueError if isinstance(given, str) else TypeError)(
-            f"{argument} names {shown(given)}, which is not a metric that it takes; choose from "
-            f"{', '.join(listed)}"
-        )
-    return known
+    """Gives the usual spelling. The choices may have other numbers than metrics, as "total"."""
+    is_choice = isinstance(given, str) and given in choices
+    return str(given) if is_choice else measure(given, choices, argument).name
+
+
+def _unknown(given: object, choices: tuple[str, ...], argument: str) -> Exception:
+    averages = [each for each in choices if each in MEASURES and MEASURES[each].average]
+    example = ["macro.f1"] if "macro.f1" in averages else averages[:1]
+    listed = [each for each in choices if each not in averages]
+    listed += [f'"{each}" and the like' for each in example]
+    return (ValueError if isinstance(given, str) else TypeError)(
+        f"{argument} names {shown(given)}, which is not a metric that it takes; choose from "
+        f"{', '.join(listed)}"
+    )
 
 
 def metric(given: object, choices: tuple[str, ...] = RATIOS, argument: str = "metric") -> Metric:
-    return METRICS[name(given, choices, argument)]
+    return measure(given, choices, argument).metric
 
 
-def level(value: object) -> float:
+def confidence(value: object) -> float:
     share = _thresholds.number(value, "level")
     if not 0 < share < 1:
         raise ValueError(f"level={value!r} is not between 0 and 1; pass a share, such as 0.95")
     return share
 
 
-def method(name: object, of: Metric) -> str | None:
-    if name is None:
-        return of.interval
-    if not isinstance(name, str) or name not in ("wilson", "exact", "bootstrap"):
+def question(
+    wanted: Measure,
+    level: object = 0.95,
+    method: object = None,
+    draws: int = 10_000,
+    seed: int | None = 0,
+    *,
+    weighted: bool,
+) -> Question:
+    """Checks the options of an interval. `weighted` says that the result's cells are floats."""
+    share = confidence(level)
+    if method is None:
+        method = wanted.interval
+    elif not isinstance(method, str) or method not in ("wilson", "exact", "bootstrap"):
         raise ValueError(
-            f'method={shown(name)} is not an option; pass "wilson", "exact" or "bootstrap"'
+            f'method={shown(method)} is not an option; pass "wilson", "exact" or "bootstrap"'
         )
-    if name != "bootstrap" and of.interval != "wilson":
+    elif method != "bootstrap" and wanted.interval != "wilson":
         raise ValueError(
-            f"method={name!r} is for one count out of another, which {of.name} is not; leave "
-            "method out for a bootstrap"
+            f"method={method!r} is for one count out of another, which {wanted.name} is not; "
+            "leave method out for a bootstrap"
         )
-    return name
+    drawing(draws, seed, share if method == "bootstrap" else None)
+    if weighted:
+        raise ValueError(
+            "float cells, from sample_weight or at_prevalence, are not observations, so they have "
+            "no interval; count the rows without weights, or give Counts whole numbers as ints"
+        )
+    return Question(wanted, share, str(method), draws, seed)
 
 
-def draws(draws: int, seed: int | None, level: float | None) -> None:
+def drawing(draws: int, seed: int | None, level: float | None) -> None:
     """`level` is None where nothing will be drawn."""
     for name, value in ("draws", draws), ("seed", 0 if seed is None else seed):
         if not is_whole(value):
@@ -71,14 +99,6 @@ def draws(draws: int, seed: int | None, level: float | None) -> None:
             )
         raise ValueError(
             f"draws={draws} is too few for level={level}; pass at least {fewest:,}, or lower level"
-        )
-
-
-def observed(*, weighted: bool) -> None:
-    if weighted:
-        raise ValueError(
-            "float cells, from sample_weight or at_prevalence, are not observations, so they have "
-            "no interval; count the rows without weights, or give Counts whole numbers as ints"
         )
 
 

@@ -1,8 +1,8 @@
-"""The interval of a table's overall value, where its groups are clusters."""
+"""The interval of a table's overall value or its mean, where its groups are what is independent."""
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -12,65 +12,57 @@ from fourfold._results.body import Body
 from fourfold._results.cells import Cells
 from fourfold._results.curves import FP, TP, Curves
 from fourfold._results.matrices import Matrices
-from fourfold._stats import influence, units
-from fourfold._stats.averages import AVERAGED
-from fourfold._stats.clusters import Census
-from fourfold._stats.delong import Estimate
-from fourfold._stats.intervals import UNDEFINED
-from fourfold._stats.level import holding
-from fourfold._stats.metrics import COUNTS, METRICS, RATIOS
+from fourfold._stats import intervals
+from fourfold._stats.influence import Scored
+from fourfold._stats.level import Ends
+from fourfold._stats.metrics import AVERAGED, COUNTS, CURVE, MATRIX, RATIOS
 
-COMPARED = (*COUNTS, *RATIOS, *AVERAGED, *influence.OF_SCORES)
-
-
-def checked(
-    metric: str, numbers: tuple[str, ...], level: float, draws: int, seed: int | None
-) -> str:
-    choices = tuple(name for name in numbers if name in COMPARED)
-    name = checks.name(metric, choices)
-    checks.draws(draws, seed, None if name in influence.OF_SCORES else checks.level(level))
-    return name
+_AREAS, _LOSSES = ("roc_auc", "average_precision"), ("log_loss", "brier")
+COMPARED = (*COUNTS, *RATIOS, *AVERAGED, *_AREAS, *_LOSSES)
+_CHOICES = {
+    Cells: (*COUNTS, *RATIOS, *AVERAGED),
+    Matrices: MATRIX + AVERAGED,
+    Curves: _AREAS + tuple(f"{kind}.{name}" for kind in ("macro", "weighted") for name in CURVE),
+    Bins: _LOSSES,
+}
 
 
 def interval(
-    body: Body, name: str, value: float, level: float, draws: int, seed: int | None
-) -> tuple[float, float]:
-    level, limits, census = checks.level(level), METRICS[name.split(".")[-1]].limits, Census()
-    checks.observed(weighted=isinstance(body.total(), float))
-    if not math.isfinite(value):
-        return UNDEFINED
-    evidence: units.Drawn | Estimate | None
-    if isinstance(body, Curves):
-        evidence = influence.estimate(name, _steps(body), limits, census)[1]
-    elif isinstance(body, Bins):
-        means = [body.losses(name) / body.rows]
-        rows = influence.Scored(body.rows > 0, means, body.rows, body.owners)
-        evidence = influence.estimate(name, rows, limits, census)[1]
-    else:
-        evidence = units.resampled([_model(body, name)], census, limits, draws, seed)
-    census.warn()
-    return UNDEFINED if evidence is None else holding(value, evidence.interval(level), limits)
-
-
-def _model(body: Body, name: str) -> units.Model:
-    if isinstance(body, Matrices):
-        groups, truth, predicted, rows = body.occupied()
-        return units.Model(name, groups, (truth, predicted, rows), of_classes=True)
-    assert isinstance(body, Cells)
-    groups, cell = np.nonzero(body.array)
-    return units.Model(
-        name, groups, (cell // 2, cell % 2, body.array[groups, cell]), of_classes=False
+    table: Any, body: Body, metric: str, level: float, draws: int, seed: int | None
+) -> Ends:
+    choices = next(names for kind, names in _CHOICES.items() if isinstance(body, kind))
+    measure, overall = checks.measure(metric, choices), table.overall
+    name, method = measure.metric.name, None if measure.interval == "influence" else "bootstrap"
+    asked = checks.question(
+        measure, level, method, draws, seed, weighted=isinstance(body.total(), float)
     )
+    if isinstance(body, Cells):
+        return intervals.of_groups(asked, body.array, are_clusters=True)
+    if isinstance(body, Matrices):
+        groups, *occupied = body.occupied()
+        return intervals.of_classes(asked, tuple(occupied), len(body.classes), groups)
+    if isinstance(body, Bins):
+        sums = body.losses(name), body.rows, body.owners
+        return intervals.of_clustered_loss(asked, *sums, body.is_multiclass)
+    assert isinstance(body, Curves)
+    if measure.average is None:
+        bounds = None if body.grid is None else getattr(overall, f"{name}_bounds")
+        return intervals.of_curves(asked, steps(body, are_clusters=True), bounds)
+    lowest, highest = body.bounds(name)
+    weights = ~np.isnan(lowest) * (body.totals[:, 1] if measure.average == "weighted" else 1)
+    low, high = (intervals.of_mean(asked, each, weights) for each in (lowest, highest))
+    return low[0], high[1]
 
 
-def _steps(curves: Curves) -> influence.Scored:
-    """Each step of each curve, as a row that stands for the rows of that step."""
+def steps(curves: Curves, *, are_clusters: bool = False) -> Scored:
+    """Turns each step of each curve into a row that stands for the rows of that step."""
     starts, groups = curves.starts, np.arange(len(curves.totals))
     # Each curve gets a last step, for the rows below a grid.
     owners = np.insert(np.repeat(groups, np.diff(starts)), starts[1:], groups)
-    thresholds = np.resize(curves.thresholds.astype(np.float64), starts[-1])
+    thresholds = np.resize(curves.thresholds, starts[-1])
     ranks = np.insert(np.unique(thresholds, return_inverse=True)[1], starts[1:], -1)
     reached = np.insert([curves.cell(FP), curves.cell(TP)], starts[1:], curves.totals.T, axis=1)
-    steps = np.where(np.diff(owners, prepend=-1), reached, np.diff(reached, prepend=0))
-    truth, at = np.nonzero(steps)
-    return influence.Scored(truth > 0, [ranks[at].astype(np.float64)], steps[truth, at], owners[at])
+    rows = np.where(np.diff(owners, prepend=-1), reached, np.diff(reached, prepend=0))
+    truth, at = np.nonzero(rows)
+    clusters = owners[at] if are_clusters else None
+    return Scored(truth > 0, [ranks[at].astype(np.float64)], rows[truth, at], clusters)

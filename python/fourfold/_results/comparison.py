@@ -10,14 +10,14 @@ import numpy as np
 from fourfold._base.public import public
 from fourfold._display.words import rate_text
 from fourfold._results import checks
-from fourfold._stats.delong import Estimate
+from fourfold._stats.bootstrap import Draws
+from fourfold._stats.influence import Estimate
 from fourfold._stats.metrics import SIGNED
 from fourfold._stats.proportions import Disagreements
-from fourfold._stats.units import Drawn
 from fourfold._storage import state as _state
 
-#: None where the difference is undefined.
-Evidence: TypeAlias = Disagreements | Estimate | Drawn | None
+#: The evidence gives the interval and the p-value. It is None where the difference is undefined.
+Evidence: TypeAlias = Disagreements | Estimate | Draws | None
 
 MCNEMAR, DELONG = "McNemar's exact test", "DeLong's test"
 
@@ -63,15 +63,15 @@ class Comparison:
 
     def interval(self, *, level: float = 0.95) -> tuple[float, float]:
         """A confidence interval of the difference."""
-        level = checks.level(level)
-        if isinstance(self._evidence, Drawn):
-            checks.draws(len(self._evidence.draws), None, level)
+        level = checks.confidence(level)
+        if isinstance(self._evidence, Draws):
+            checks.drawing(len(self._evidence.draws), None, level)
         return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
 
     def __reduce__(self) -> tuple[Any, ...]:
         evidence = self._evidence
         fields: dict[str, Any] = {"test": None, "a": self._a, "b": self._b, "method": self._method}
-        if isinstance(evidence, Drawn):
+        if isinstance(evidence, Draws):
             numbers = evidence.value, evidence.limits
             fields |= {"format": 2, "test": "draws", "evidence": numbers, "draws": evidence.draws}
         elif isinstance(evidence, Disagreements):
@@ -92,7 +92,7 @@ class Comparison:
         if test == "mcnemar":
             self._evidence = Disagreements(*numbers)
         elif test == "draws":
-            self._evidence = Drawn(numbers[0], reader.array("draws", np.dtype(float)), numbers[1])
+            self._evidence = Draws(numbers[0], reader.array("draws", np.dtype(float)), numbers[1])
         elif test is not None:
             self._evidence = Estimate(*(*numbers, SIGNED) if test == "delong" else numbers)
 

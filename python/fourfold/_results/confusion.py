@@ -12,12 +12,14 @@ from fourfold._base.arguments import is_whole
 from fourfold._base.public import public
 from fourfold._base.types import CellArray, Rows
 from fourfold._inputs.matrix import known_cells
+from fourfold._results import checks
 from fourfold._results.average import Average, average_of
 from fourfold._results.body import Additive, made
 from fourfold._results.cells import Cells
 from fourfold._results.counts import Counts
 from fourfold._results.counts_table import CountsTable, per_class
 from fourfold._results.matrices import Matrices, of_cells
+from fourfold._stats import intervals
 from fourfold._stats.averages import AVERAGED, Kind, of_matrix
 from fourfold._stats.metrics import MATRIX, METRICS
 from fourfold._storage.state import Reader
@@ -138,21 +140,9 @@ class Confusion(Additive[Matrices]):
 
         That of accuracy is Wilson's, unless `method` says otherwise, and the others a bootstrap.
         """
-        from fourfold._results import checks
-        from fourfold._stats import intervals
-
-        name, level = checks.name(metric, MATRIX + AVERAGED), checks.level(level)
-        kind, _, last = name.replace(
-            "balanced_accuracy", "macro.recall", name in MATRIX
-        ).rpartition(".")
-        chosen = checks.method(method, METRICS["f1"]._replace(name=name) if kind else METRICS[last])
-        if kind:
-            average: Average = getattr(self, kind)
-            return average.interval(last, level=level, draws=draws, seed=seed)
-        checks.draws(draws, seed, level if chosen == "bootstrap" else None)
-        checks.observed(weighted=isinstance(self.total, float))
-        cells, pairs = self._body.per_class().T, self._body.occupied()[1:]
-        return intervals.of_whole_matrix(METRICS[last], cells, pairs, level, chosen, draws, seed)
+        wanted, weighted = checks.measure(metric, MATRIX + AVERAGED), isinstance(self.total, float)
+        asked = checks.question(wanted, level, method, draws, seed, weighted=weighted)
+        return intervals.of_classes(asked, self._body.occupied()[1:], len(self.labels))
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each occupied cell: truth, predicted and count."""

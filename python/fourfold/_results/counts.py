@@ -11,10 +11,12 @@ from fourfold._base.arguments import number
 from fourfold._base.public import public
 from fourfold._base.types import CellArray, FourCells
 from fourfold._core import MOST_WEIGHT, check_total
+from fourfold._results import checks
 from fourfold._results.attributes import Metrics
 from fourfold._results.result import Result
+from fourfold._stats import intervals
 from fourfold._stats.formulas import of_numbers
-from fourfold._stats.metrics import CELLS, COLUMNS, Metric
+from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -131,15 +133,10 @@ class Counts(Metrics[float], Result):
         draws: int = 10_000,
         seed: int | None = 0,
     ) -> tuple[float, float]:
-        """A confidence interval: Wilson's for one count out of another, and else a bootstrap."""
-        from fourfold._results import checks
-        from fourfold._stats import intervals
-
-        wanted, level = checks.metric(metric), checks.level(level)
-        chosen = checks.method(method, wanted)
-        checks.draws(draws, seed, level if chosen == "bootstrap" else None)
-        checks.observed(weighted=self._weighted)
-        return intervals.of_cells(wanted, self._cells, level, chosen, draws, seed)
+        """A confidence interval: Wilson's for F1 or a count out of another, or a bootstrap."""
+        wanted = checks.measure(metric, RATIOS)
+        asked = checks.question(wanted, level, method, draws, seed, weighted=self._weighted)
+        return intervals.of_cells(asked, self._cells)
 
     def __add__(self, other: Counts) -> Counts:
         if not isinstance(other, Counts):

@@ -10,6 +10,7 @@ import numpy as np
 from fourfold import _core
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
+from fourfold._results import checks
 from fourfold._results.attributes import Metrics
 from fourfold._results.average import Average, average_of
 from fourfold._results.cells import Cells
@@ -18,8 +19,9 @@ from fourfold._results.matrices import Matrices
 from fourfold._results.result import frozen
 from fourfold._results.rows import Rows
 from fourfold._results.table import Labelled, Table
+from fourfold._stats import intervals
 from fourfold._stats.formulas import of_arrays, of_few
-from fourfold._stats.metrics import CELLS, COLUMNS, Metric
+from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -55,6 +57,12 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     def _evaluate(self, metric: Metric) -> Floats:
         cells = self._body.body.array
         return np.array(few) if (few := of_few(metric, cells)) else of_arrays(metric, cells.T)
+
+    def interval(self, metric: str, **options: Any) -> tuple[Floats, Floats]:
+        """The low and the high end of each row's confidence interval, with its result's options."""
+        wanted, cells = checks.measure(metric, RATIOS), self._body.body.array
+        asked = checks.question(wanted, **options, weighted=cells.dtype.kind == "f")
+        return intervals.of_each_row(asked, cells)
 
     def _cell(self, position: int) -> CellArray:
         return frozen(frozen(self._body.body.array)[:, position])

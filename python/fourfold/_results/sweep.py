@@ -12,15 +12,15 @@ from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
 from fourfold._inputs import thresholds as _thresholds
-from fourfold._results import checks, stored_curves
+from fourfold._results import checks, clustered, stored_curves
 from fourfold._results.attributes import Metrics
 from fourfold._results.body import Additive
 from fourfold._results.counts import Counts, counts_of
 from fourfold._results.curves import FN, FP, TN, TP, Curves
 from fourfold._results.summaries import Summaries
-from fourfold._stats import delong, operating_points
+from fourfold._stats import intervals, operating_points
 from fourfold._stats.formulas import of_numbers
-from fourfold._stats.metrics import COLUMNS, COUNTS, RATIOS, Metric
+from fourfold._stats.metrics import COLUMNS, COUNTS, MEASURES, RATIOS, Metric
 from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
@@ -169,15 +169,13 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
                 f'metric={shown(metric)} has no interval on a sweep; pass "roc_auc", or use '
                 "at(threshold).interval() for a metric at one threshold"
             )
-        level = checks.level(level)
-        checks.observed(weighted=self._body.weighted)
+        asked = checks.question(MEASURES[metric], level, weighted=self._body.weighted)
         if self._body.grid is not None:
             raise ValueError(
                 "DeLong's interval needs an exact sweep, and this one is on a grid; leave out "
                 "thresholds="
             )
-        auc = self.roc_auc
-        return (auc, auc) if math.isnan(auc) else delong.interval(self.fp, self.tp, auc, level)
+        return intervals.of_curves(asked, clustered.steps(self._body), None)
 
     def __repr__(self) -> str:
         return f"<{'exact' if self._body.grid is None else 'grid'} Sweep of {self._sizes()}>"

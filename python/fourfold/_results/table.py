@@ -157,16 +157,15 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         """A confidence interval of the overall value, where the groups are what is independent.
 
         Args:
-            metric: Such as "recall", "macro.f1", "roc_auc" or "log_loss".
+            metric: Such as "recall", "macro.f1", "roc_auc" or "log_loss". In a table of
+                counts or of sweeps, an average such as "macro.dice" is the mean over the groups.
             level: The share of samples in which the interval should hold the truth.
             draws: How often the groups are drawn, for a metric of counts.
             seed: Of those draws; `None` gives new ones each time.
         """
         from fourfold._results import clustered
 
-        name = clustered.checked(metric, self._NUMBERS, level, draws, seed)
-        value = attrgetter(name)(self.overall)
-        return clustered.interval(self._body.body, name, value, level, draws, seed)
+        return clustered.interval(self, self._body.body, metric, level, draws, seed)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: one for each key, or else "label", and then every number."""

@@ -1,16 +1,14 @@
 """One value for all the classes, labels or groups that lie along the last axis."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fourfold._base.types import Array, FourArrays
 from fourfold._stats.formulas import of_arrays, of_classes
-from fourfold._stats.metrics import METRICS, RATIOS, Metric, Pool
+from fourfold._stats.metrics import AVERAGED, AVERAGES, METRICS, Kind, Metric, Pool
 
-Kind: TypeAlias = Literal["macro", "weighted", "micro"]
-AVERAGES: tuple[Kind, ...] = ("macro", "weighted", "micro")
-AVERAGED = tuple(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS)
+__all__ = ["AVERAGED", "AVERAGES", "Kind", "averaged", "of_matrix"]
 
 
 def _along_last_axis(values: Array) -> Any:
@@ -18,12 +16,12 @@ def _along_last_axis(values: Array) -> Any:
 
 
 def averaged(kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Any:
-    """An array with one axis less, or a float where that leaves none."""
+    """Gives an array with one axis less, or a float where that leaves none."""
     if kind == "micro":
         tn, fp, fn, tp = map(pool, cells)
         return of_arrays(metric, (tn, fp, fn, tp))
     values = of_arrays(metric, cells)
-    # The common case, with nothing to leave out and no sum that could overflow.
+    # Usually there is nothing to leave out, and no sum can overflow.
     if kind == "macro" and pool is _along_last_axis and values.ndim == 1 and metric.limits[1] == 1:
         mean = float(np.add.reduce(values)) / values.size if values.size else np.nan
         if mean == mean:
@@ -36,7 +34,7 @@ def averaged(kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_
 
 
 def of_matrix(metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Any:
-    """One of `metrics.MATRIX`, from each class's cells."""
+    """Evaluates one of `metrics.MATRIX` from each class's cells."""
     if metric.name == "balanced_accuracy":
         return averaged("macro", METRICS["recall"], cells, pool)
     return of_classes(metric, cells, pool)

@@ -1,133 +1,271 @@
-"""Rubin's Bayesian bootstrap, drawn from the cells.
+"""Rubin's Bayesian bootstrap: the one resampler, of cells, rows and clusters.
 
-Each row gets a random weight with an exponential distribution, so a cell of n rows gets one
-Gamma(n) draw, whatever n is. No class vanishes from a draw, so a defined metric stays defined.
+A draw gives each independent unit a random weight with an exponential distribution. A cell of n
+like rows therefore gets one Gamma(n) weight, whatever n is. No class vanishes from a draw.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeAlias
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold import _core
-from fourfold._base.types import Array, Floats, FourArrays, FourCells, Integers
-from fourfold._stats.averages import Kind, averaged, of_matrix
-from fourfold._stats.formulas import of_arrays
-from fourfold._stats.level import tail
-from fourfold._stats.metrics import Metric
+from fourfold._base.types import Array, Floats
+from fourfold._stats.averages import averaged, of_matrix
+from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.level import Ends, effective_clusters, holding, possible, tail
+from fourfold._stats.metrics import MEASURES, Measure, denominators
 
-# The occupied cells of a matrix: the truth's position, the prediction's, and the count.
-Pairs: TypeAlias = tuple[Integers, Integers, Array]
-
-# Jeffreys' prior. Without it an empty cell would stay empty in every draw, as if for certain.
-UNSEEN_ROWS = 0.5
-# The random numbers held at a time.
-_BLOCK = 1 << 16
-
-
-def of_cells(
-    cells: FourCells, metric: Metric, level: float, draws: int, seed: int | None
-) -> tuple[float, float]:
-    shapes = np.array(cells, np.float64) + UNSEEN_ROWS
-    values = _drawn(shapes, lambda drawn: of_arrays(metric, _four(drawn)), draws, seed)
-    return middle(values, level)
+_TN, _FP, _FN, _TP = range(4)
+# This is Jeffreys' prior. Without it an empty cell would stay empty in every draw, as if certain.
+UNSEEN = 0.5
+# More single units are merged at random into this many, which adds the noise of 10,000 draws.
+_MOST_UNITS = 4096
+# This many random numbers are held at a time, unless that makes too few draws to fill a vector.
+_BLOCK, _FEWEST_DRAWS = 1 << 16, 16
 
 
-def of_table(
-    table: FourArrays,
-    pairs: Pairs | None,
-    kind: Kind,
-    metric: Metric,
-    level: float,
+class Sample(NamedTuple):
+    """One model's counts, as the rows that a unit has in one of the four cells of a label.
+
+    The first four arrays have an entry for each such count. A label may be a class or a group.
+    """
+
+    unit: Array
+    label: Array
+    cell: Array
+    rows: Array
+    #: Each unit stands for this many independent rows. It is None where the units are clusters.
+    copies: Array | None
+    #: The labels are this many classes of one matrix, so their true negatives need no entries.
+    classes: int = 0
+
+
+def of_labels(truth: Array, predicted: Array, rows: Array, clusters: Array | None) -> Sample:
+    """Takes rows of zeros and ones and how often each occurs, with a column for each label."""
+    cells, rows = (each.reshape(len(rows), -1) for each in (2 * truth + predicted, rows))
+    at, label = np.nonzero(rows)
+    units, copies = _units(rows.max(axis=1), clusters)
+    return Sample(units[at], label, cells[at, label].astype(np.int64), rows[at, label], copies)
+
+
+def of_classes(
+    truth: Array, predicted: Array, rows: Array, clusters: Array | None, classes: int = 0
+) -> Sample:
+    """Takes the occupied cells of a matrix. A mistake is also another class's false alarm."""
+    occurring, codes = np.unique([truth, predicted], return_inverse=True)
+    truth, predicted = codes.reshape(2, -1)
+    (units, copies), wrong = _units(rows, clusters), truth != predicted
+    own = units, truth, np.where(wrong, _FN, _TP), rows
+    others = units[wrong], predicted[wrong], np.full(np.count_nonzero(wrong), _FP), rows[wrong]
+    unit, label, cell, rows = map(np.append, own, others)
+    return Sample(unit, label, cell, rows, copies, max(classes, len(occurring)))
+
+
+def _units(rows: Array, clusters: Array | None) -> tuple[Array, Array | None]:
+    if clusters is None:
+        return np.arange(len(rows)), rows
+    # A cluster without counted rows is no unit.
+    return np.unique(clusters, return_inverse=True)[1], None
+
+
+class Draws(NamedTuple):
+    """A metric or a difference of two, with its sorted draws and its possible values."""
+
+    value: float
+    draws: Floats
+    limits: Ends
+
+    def interval(self, level: float) -> Ends:
+        # The ranks are whole and taken outwards, because an infinite draw would not interpolate.
+        outside = int(tail(level) * (len(self.draws) - 1))
+        return holding(self.value, (self.draws[outside], self.draws[-1 - outside]), self.limits)
+
+    def p_value(self) -> float:
+        """Doubles the share of draws that reach 0, with one more so that it is never 0."""
+        reaching = np.count_nonzero(self.draws * np.sign(self.value) <= 0)
+        return min(2 * (int(reaching) + 1) / (len(self.draws) + 1), 1.0)
+
+
+def drawn(
+    statistic: Callable[[Floats], Floats],
+    shapes: Floats,
     draws: int,
-    seed: int | None,
-) -> tuple[float, float]:
-    """For a macro or weighted average of groups or classes."""
-    cells = np.array(table, np.float64)
-    unseen = np.broadcast_to(UNSEEN_ROWS * prior_shares(table, kind, metric), cells.shape)
-    if pairs is None:
-        shapes = (cells + unseen).ravel()
-
-        def tables(drawn: Floats) -> Floats:
-            return drawn.reshape(-1, *cells.shape)
-
-    else:
-        # A row that one class misses is another's false alarm, so the matrix is what is drawn.
-        shapes = np.append(pairs[2], unseen)
-
-        def tables(drawn: Floats) -> Floats:
-            matrices, extra = np.hsplit(drawn, [len(pairs[2])])
-            return _per_class(matrices, pairs, cells.shape[1]) + extra.reshape(-1, *cells.shape)
-
-    def average(drawn: Floats) -> Floats:
-        return np.asarray(averaged(kind, metric, _four(tables(drawn))))
-
-    values = _drawn(shapes, average, draws, seed)
-    if np.isfinite(metric.limits).all():
-        # Averaging shrinks the spread but not the bias of each small class. The estimate has that
-        # bias once, and the draws have it again.
-        values -= 2 * (values.mean() - average(shapes[np.newaxis]))
-    return middle(values, level)
-
-
-def prior_shares(cells: FourArrays, kind: Kind, metric: Metric) -> Floats:
-    """Shares one prior among the table's rows: one each would pull an average far off."""
-    tn, fp, fn, tp = cells
-    # Where every row counts alike, the smallest bring the most doubt.
-    shares = 1 / (np.minimum(tp + fn, tn + fp) + 1.0) if kind == "macro" else (tp + fn > 0) * 1.0
-    shares[np.isnan(of_arrays(metric, cells))] = 0
-    return np.asarray(shares / shares.sum())
-
-
-def of_matrices(
-    pairs: Pairs, classes: int, metric: Metric, level: float, draws: int, seed: int | None
-) -> tuple[float, float]:
-    """For MCC or kappa of a whole matrix."""
-    # The prior of two classes, shared among those that occur: right, and mistaken for the next.
-    seen = np.unique(pairs[:2])
-    truth, predicted = (
-        np.append(pairs[0], [seen, seen]),
-        np.append(pairs[1], [seen, np.roll(seen, 1)]),
-    )
-    cells, among = np.unique(truth * classes + predicted, return_inverse=True)
-    prior = [2 * UNSEEN_ROWS / len(seen)] * 2 * len(seen)
-    shapes = np.bincount(among, np.append(pairs[2], prior)).astype(np.float64)
-    drawn_pairs = *np.divmod(cells, classes), shapes
-
-    def value(drawn: Floats) -> Floats:
-        return np.asarray(of_matrix(metric, _four(_per_class(drawn, drawn_pairs, classes))))
-
-    return middle(_drawn(shapes, value, draws, seed), level)
-
-
-def _per_class(matrices: Floats, pairs: Pairs, classes: int) -> Floats:
-    """The four cells of each class, for each row of counts at the positions of `pairs`."""
-    count, cells = matrices.shape
-    positions = np.arange(count).repeat(cells), np.tile(pairs[0], count), np.tile(pairs[1], count)
-    table = _core.Table((count, classes, classes), matrices.ravel(), positions)
-    return table.per_class().reshape(count, classes, 4).swapaxes(1, 2)
-
-
-def _four(tables: Array) -> FourArrays:
-    tn, fp, fn, tp = tables.swapaxes(0, 1)
-    return tn, fp, fn, tp
-
-
-def _drawn(
-    shapes: Floats, value_of: Callable[[Floats], Floats], draws: int, seed: int | None
+    generator: np.random.Generator,
+    cells: int = 0,
 ) -> Floats:
-    generator, values = np.random.default_rng(seed), np.empty(draws)
-    step = max(_BLOCK // len(shapes), 1)
+    """Draws a statistic of Gamma weights, which have a row for each shape and a column a draw."""
+    values, step = np.empty(draws), max(_BLOCK // max(len(shapes), cells), _FEWEST_DRAWS)
     for start in range(0, draws, step):
         block = values[start : start + step]
-        block[:] = value_of(generator.standard_gamma(shapes, (len(block), len(shapes))))
+        size = len(shapes), len(block)
+        block[:] = statistic(generator.standard_gamma(shapes[:, np.newaxis], size))
     return values
 
 
-def middle(values: Floats, level: float) -> tuple[float, float]:
-    # Whole ranks, taken outwards: a draw may be infinite, which would not interpolate.
-    outside = int(tail(level) * (len(values) - 1))
-    values.sort()
-    return float(values[outside]), float(values[-1 - outside])
+class _Statistic:
+    """One model's metric, as a function of the weights of its units."""
+
+    def __init__(self, measure: Measure, sample: Sample, copies: Array, *, is_paired: bool) -> None:
+        if sample.classes and measure.name == "balanced_accuracy":
+            measure = MEASURES["macro.recall"]
+        self.average, self.metric = measure.average, measure.metric
+        self.is_mean = self.average in ("macro", "weighted")
+        self.sample, self.copies = sample, copies
+        self.labels = sample.classes or int(sample.label.max()) + 1
+        self.places = sample.cell.astype(np.int64) * self.labels + sample.label
+        sums = np.zeros(4 * self.labels, sample.rows.dtype)
+        np.add.at(sums, self.places, sample.rows)
+        self.cells = cells = self._four_cells(sums)
+        self.values, self.kept = of_arrays(self.metric, cells), cells[_FN] + cells[_TP] > 0
+        # Two models are averaged over the true classes, or a false alarm could change the set.
+        if self.average == "macro" and not is_paired:
+            self.kept |= ~np.isnan(self.values)
+        self.marks = np.array(denominators(self.metric), bool)
+        if self.is_mean:
+            self.value = float(averaged(self.average or "macro", self.metric, cells[:, self.kept]))
+            self.support = np.min([self._support(marks) for marks in self.marks], axis=0)[self.kept]
+        elif self.average or sample.classes:
+            self.value = float(self._evaluate(cells))
+        else:
+            self.value = float(of_numbers(self.metric, tuple(cells[:, 0].tolist())))
+        #: These are each unit's rows in each denominator. Every row is a true row of one class.
+        self.sizes = [
+            np.bincount(sample.unit, sample.rows * marks[sample.cell], len(copies))
+            for marks in ([np.arange(4) >= _FN] if sample.classes else self.marks)
+        ]
+
+    def _four_cells(self, sums: Array) -> Any:
+        """Gives the shape (4, labels), or (4, draws, labels) where the sums have draws."""
+        cells = sums.reshape(4, self.labels, *sums.shape[1:]).swapaxes(1, -1).copy()
+        if self.sample.classes:
+            rows = (cells[_FN] + cells[_TP]).sum(axis=-1, keepdims=True)
+            cells[_TN] = np.maximum(rows - cells[_FP:].sum(axis=0), 0)
+        return cells
+
+    def _support(self, marks: Array) -> Floats:
+        """Says how many independent rows each label has in these cells, by Kish's formula."""
+        unit, label, cell, rows, _, classes = self.sample
+        if classes and marks[_TN]:
+            return np.asarray(np.clip(marks @ self.cells, 1, self.copies.sum()))
+        pairs, among = np.unique(unit.astype(np.int64) * self.labels + label, return_inverse=True)
+        (unit, label), rows = np.divmod(pairs, self.labels), np.bincount(among, rows * marks[cell])
+        squares = np.bincount(label, rows * rows / self.copies[unit], self.labels)
+        return np.maximum(np.bincount(label, rows, self.labels) ** 2 / np.maximum(squares, 1), 1)
+
+    def _evaluate(self, cells: Any) -> Any:
+        if self.average == "micro":
+            return averaged("micro", self.metric, cells)
+        if not self.is_mean:
+            is_matrix = self.sample.classes
+            return (
+                of_matrix(self.metric, cells) if is_matrix else of_arrays(self.metric, cells).T[0]
+            )
+        cells, seen, rows = cells[..., self.kept], self.values[self.kept], self.support
+        # The draws of n rows have only (n - 1) / (n + 1) of their variance, so they are stretched.
+        stretch = np.sqrt(1 + 2 / np.maximum(rows - 1, 1))
+        values = seen + stretch * (of_arrays(self.metric, cells) - seen)
+        weights = cells[_FN] + cells[_TP] if self.average == "weighted" else np.ones_like(values)
+        if self.average == "macro" and (is_single := rows < 1.5).any():
+            # One row shows no spread of its own, so such labels are drawn against one another.
+            marks = self.marks[0]
+            before = np.maximum(marks @ self.cells[:, self.kept][:, is_single], 1)
+            weights[:, is_single] = cells[marks][..., is_single].sum(axis=0) / before
+        return (weights * values).sum(axis=-1) / weights.sum(axis=-1)
+
+    def biases(self) -> Floats:
+        """Bounds the bias that each label in a mean brings to it. Averaging does not shrink it.
+
+        Its sign and size depend on whether the classes' sizes were fixed, so it cannot be removed.
+        """
+        cells, values = self.cells[:, self.kept], self.values[self.kept]
+        weights = cells[_FN] + cells[_TP] if self.average == "weighted" else np.ones(len(values))
+        low, high = self.metric.limits
+        if np.array_equal(self.marks[:, ::2], self.marks[:, 1::2]):
+            # A metric that divides by the true rows alone, as recall does, has no bias.
+            return np.zeros(len(values))
+        if math.isinf(high):
+            bias = 2 * values / np.minimum(cells.min(axis=0).clip(1), self.support)
+        else:
+            likely = (values * self.support + self.value) / (self.support + 1)
+            bias = (likely - low) * (high - likely) / (high - low) / self.support
+        return np.asarray(bias * weights / weights.sum())
+
+    def _prior(self, *, is_paired: bool) -> Floats:
+        """Gives the rows that half an unseen unit brings to each cell of each label."""
+        unit, _, cell, rows, _, classes = self.sample
+        whole = min(each.sum() / max(self.copies @ (each > 0), 1) for each in self.sizes)
+        sizes = np.full(4, max(whole, 1))
+        if is_paired:
+            # Two models rarely differ in a whole cluster, so it brings a cell what others did.
+            parts = [np.bincount(unit, rows * (cell == at), len(self.copies)) for at in range(4)]
+            sizes = (np.sum(parts, axis=1) + sizes) / (np.greater(parts, 0) @ self.copies + 1)
+        # The labels share one prior, since one each would pull an average far off.
+        shares = self.kept * 1.0 if self.is_mean or classes else np.ones(self.labels)
+        if self.average == "macro":
+            shares[self.kept] /= self.support + 1
+        # The MCC or kappa of a matrix sees each row from two classes.
+        sides = 2 if classes and not self.average and self.metric.multiplies else 1
+        return np.outer(sizes * sides * UNSEEN, shares / shares.sum()).ravel()
+
+    def of_weights(self, merged: Array, first: int, *, is_paired: bool) -> Callable[[Floats], Any]:
+        """The weights have a row for each merged unit, and four from `first` on for the prior."""
+        pairs, among = np.unique(
+            self.places * first + merged[self.sample.unit], return_inverse=True
+        )
+        seen = *np.divmod(pairs, first), np.bincount(among, self.sample.rows)
+        places = np.arange(4 * self.labels, dtype=np.int64)
+        prior = places, first + places // self.labels, self._prior(is_paired=is_paired)
+        entries: Any = tuple(map(np.append, seen, prior))
+        return lambda weights: self._evaluate(
+            self._four_cells(_core.weighted_cells(len(places), entries, weights))
+        )
+
+
+def resampled(
+    measure: Measure, samples: Sequence[Sample], draws: int, seed: int | None
+) -> tuple[list[float], Draws | None]:
+    """Gives each model's metric, and the draws of the first minus the second if there is one.
+
+    The models share their units, and each unit's weight. An undefined value has no draws.
+    """
+    given, is_paired = samples[0].copies, len(samples) > 1
+    copies = np.ones(samples[0].unit.max() + 1) if given is None else given.astype(np.float64)
+    models = [_Statistic(measure, each, copies, is_paired=is_paired) for each in samples]
+    values = [model.value for model in models]
+    if not math.isfinite(value := values[0] - sum(values[1:])):
+        return values, None
+    generator, merged = np.random.default_rng(seed), np.arange(len(copies))
+    if len(copies) > _MOST_UNITS and copies.max() == 1:
+        merged, copies = generator.permutation(merged) % _MOST_UNITS, copies[:_MOST_UNITS]
+    # Each model's prior has weights of its own, so that the two may differ where they never did.
+    shapes = np.append(copies, [UNSEEN] * 4 * len(models))
+    first, *second = (
+        model.of_weights(merged, len(copies) + 4 * at, is_paired=is_paired)
+        for at, model in enumerate(models)
+    )
+    is_count, limits = measure.metric.kind == "count", measure.metric.limits
+
+    def statistic(gammas: Floats) -> Floats:
+        weights = gammas / shapes[:, np.newaxis]
+        if is_count:
+            weights *= copies.sum() / gammas[: len(copies)].sum(axis=0)
+        return np.asarray(first(weights) - sum(each(weights) for each in second))
+
+    found = drawn(statistic, shapes, draws, generator, 4 * max(model.labels for model in models))
+    if models[0].is_mean and math.isfinite(limits[1]):
+        # The draws repeat the bias that the estimate already has.
+        found -= found.mean() - statistic(shapes[:, np.newaxis])
+    if given is None:
+        # The spread of clusters is itself estimated. This turns normal draws into Student's t.
+        clusters = effective_clusters(each for model in models for each in model.sizes)
+        middle, squares = np.median(found), generator.chisquare(max(clusters - 1, 1e-3), draws)
+        found = middle + (found - middle) * np.sqrt((clusters + 1) / np.maximum(squares, 1e-200))
+    if models[0].is_mean:
+        biases = [model.biases() for model in models]
+        found += np.abs(biases[0] - sum(biases[1:])).sum() * np.resize([1, -1], draws)
+    limits = (0.0, float(samples[0].rows.sum())) if is_count else limits
+    return values, Draws(value, np.sort(found), possible(limits, len(models)))

@@ -12,12 +12,12 @@ from fourfold._base.types import Array, Floats
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
 
-# Room for rounding, since some order of the rows may reach a bound.
+# Some order of the rows may reach a bound, so the bounds leave this room for rounding.
 _MARGIN = 1e-13
 
 
 def roc_auc(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """With each bin's negatives first, and with its positives first."""
+    """The AUC is lowest with each bin's negatives first, and highest with its positives first."""
     weighted = tp.dtype.kind == "f"
     # An exact scaling keeps the products from overflowing.
     fp, tp = (np.ldexp(cell, -np.frexp(cell[..., -1:])[1]) for cell in (fp, tp))
@@ -28,7 +28,7 @@ def roc_auc(fp: Array, tp: Array) -> tuple[Floats, Floats]:
 
 
 def average_precision(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """With each bin's positives last and one by one, and with them first and all tied."""
+    """It is lowest with a bin's positives last and apart, and highest with them first and tied."""
     weighted = tp.dtype.kind == "f"
     fp, tp = fp.astype(np.float64), tp.astype(np.float64)
     found, ahead = tp - _before(tp), _before(tp) + fp
@@ -46,7 +46,7 @@ def average_precision(fp: Array, tp: Array) -> tuple[Floats, Floats]:
 
 
 def ks(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """The widest gap at the grid's points, and with one class of a bin ahead of the other."""
+    """The gap is least at the grid's points, and widest with one class of a bin ahead."""
 
     def widest(false: Array, true: Array) -> Floats:
         cells = fp[..., -1:] - false, false, tp[..., -1:] - true, true
@@ -58,7 +58,7 @@ def ks(fp: Array, tp: Array) -> tuple[Floats, Floats]:
 
 
 def _before(cumulative: Array) -> Array:
-    """The count above each bin."""
+    """Gives the count above each bin."""
     return np.concatenate([np.zeros_like(cumulative[..., :1]), cumulative[..., :-1]], axis=-1)
 
 

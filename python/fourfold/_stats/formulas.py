@@ -28,7 +28,7 @@ def of_numbers(metric: Metric, cells: FourCells) -> float:
 
 
 def _as_whole_numbers(cells: FourCells) -> FourCells:
-    """The same proportions in Python's ints, whose products are exact."""
+    """Gives the same proportions in Python's ints, whose products are exact."""
     fractions = [cell.as_integer_ratio() for cell in cells]
     scale = max(denominator for _, denominator in fractions)
     tn, fp, fn, tp = (numerator * (scale // denominator) for numerator, denominator in fractions)
@@ -36,7 +36,7 @@ def _as_whole_numbers(cells: FourCells) -> FourCells:
 
 
 def of_few(metric: Metric, cells: Array) -> list[float] | None:
-    """Of a few rows of four whole cells, where Python is quicker than NumPy. None for any other."""
+    """Python is quicker than NumPy for a few rows of four whole cells. Any other gives None."""
     if len(cells) > 16 or metric.multiplies or cells.dtype.kind != "i":
         return None
     try:
@@ -62,7 +62,7 @@ def of_arrays(metric: Metric, cells: FourArrays) -> Floats:
 
 
 def of_classes(metric: Metric, cells: FourArrays, pool: Pool) -> Floats:
-    """For a whole matrix, from each class's cells."""
+    """Evaluates a metric of a whole matrix from each class's cells."""
     assert metric.of_classes is not None
     with np.errstate(all="ignore"):
         return _divided(metric, *metric.of_classes(*_rescaled(cells, together=True), pool=pool))

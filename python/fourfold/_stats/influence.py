@@ -1,4 +1,4 @@
-"""The variance of a metric of scores, from each row's influence: how far that row moves it."""
+"""The error of a metric of scores, from each row's influence: how far that row moves the metric."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from fourfold import _core
 from fourfold._base.types import Array, Floats, Integers
-from fourfold._stats import delong
-from fourfold._stats.clusters import Census
+from fourfold._stats.level import Ends, effective_clusters, holding, normal_width, possible, tail
+from fourfold._stats.metrics import Metric
+from fourfold._stats.proportions import student_tails, student_width
 
-OF_SCORES = ("roc_auc", "average_precision", "log_loss", "brier")
 # An error below this share of a metric is rounding, and no spread.
 _ROUNDING = 1e-14
+# A class is rare with fewer rows than this, if the other class has three times as many.
+_RARE = 200
 
 
 class Scored(NamedTuple):
@@ -27,14 +29,58 @@ class Scored(NamedTuple):
     clusters: Array | None
 
 
-def estimate(
-    name: str, rows: Scored, limits: tuple[float, float], census: Census
-) -> tuple[list[float], delong.Estimate | None]:
-    """Each model's metric; and the estimate of the first, minus the second if there is one."""
-    positive, models, repeats, clusters = rows
+class Estimate(NamedTuple):
+    """A metric or a difference of two. `rows` is the size of the smaller class, or the clusters.
+
+    Its error is normal, or Student's t where it has degrees of `freedom`.
+    """
+
+    value: float
+    variance: float
+    rows: int
+    limits: Ends
+    freedom: float | None = None
+
+    def interval(self, level: float) -> Ends:
+        # At least this share of the population is like the rows that were seen.
+        seen, value, (least, most) = math.pow(tail(level), 1 / self.rows), self.value, self.limits
+        if not self.variance:
+            # The rows show no spread, so the doubt is all in those not seen, which could do
+            # anything. A loss has no limit, and they are taken to move it by 1.
+            ends = (value + np.sign(end) if math.isinf(end) else end for end in self.limits)
+            low, high = (end + (value - end) * seen for end in ends)
+            return holding(value, (low, high), self.limits)
+        width = student_width(level, self.freedom) if self.freedom else normal_width(level)
+        reach = width * math.sqrt(self.variance)
+        low, high = value - reach, value + reach
+        if self.freedom and least == 0 < value < most and math.isfinite(reach):
+            # A lucky sample also has a small variance. Log odds make up for that, and they become
+            # the plain logarithm for a metric without an upper limit.
+            share = value / most
+            power = min(reach / value / (1 - share), 300)
+            low, high = (value / (share + (1 - share) * math.exp(by)) for by in (power, -power))
+        if least == 0:
+            # Near a limit the variance collapses, but no sample is surer than a perfect one.
+            low, high = min(low, seen * most), max(high, 1 - seen)
+        return holding(value, (low, high), self.limits)
+
+    def p_value(self) -> float:
+        """Gives one minus the level at which the interval of a difference reaches 0."""
+        if self.variance and self.freedom:
+            return student_tails(abs(self.value) / math.sqrt(self.variance), self.freedom)
+        if self.variance:
+            # NormalDist.cdf would round a small tail to 0.
+            return math.erfc(abs(self.value) / math.sqrt(2 * self.variance))
+        return min(2 * math.pow(1 + abs(self.value), -self.rows), 1.0)
+
+
+def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None]:
+    """Gives each model's metric, and the estimate of the first minus the second if there is one."""
+    (positive, models, repeats, clusters), name = rows, metric.name
     every = len(positive) if repeats is None else int(repeats.sum())
     positives = int(np.count_nonzero(positive) if repeats is None else repeats @ positive)
-    sizes = every - positives, positives
+    sizes, limits = (every - positives, positives), possible(metric.limits, len(models))
+    is_rare, is_loss = min(sizes) < min(_RARE, max(sizes) / 3), metric.kind == "probability"
     fewest = {"roc_auc": min(sizes), "average_precision": positives}.get(name, every)
     if not fewest:
         return [math.nan] * len(models), None
@@ -45,35 +91,44 @@ def estimate(
         pairs, ordered = float(2 * sizes[0] * sizes[1]), ordered[: len(models)]
         values, value = [each / pairs for each in ordered], _gap(ordered) / pairs
         if clusters is None:
-            variance = delong.variance((of_negatives, of_positives), sizes)
-            return values, delong.Estimate(value, variance, fewest, limits)
+            # This is DeLong's variance. A rare class gives most of it, from few rows.
+            classes = zip((of_negatives, of_positives), sizes, sizes[::-1], strict=True)
+            parts = (spread / (own - 1) / (2.0 * other) ** 2 for spread, own, other in classes)
+            variance = sum(parts) if fewest > 1 else math.inf
+            freedom = max(fewest - 1, 1) if is_rare else None
+            return values, Estimate(value, variance, fewest, limits, freedom)
         gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - np.array(ordered))
         influence = np.where(positive, wrong / sizes[1] - gaps, gaps - right / sizes[0]) / pairs
         divisors = [positive, ~positive]
     else:
         weights = np.ones(len(positive)) if repeats is None else repeats.astype(np.float64)
-        is_mean = name != "average_precision"
         with np.errstate(invalid="ignore"):
-            found = [
-                (_mean if is_mean else _average_precision)(positive, each, weights)
-                for each in models
-            ]
+            of_model = _mean if is_loss else _average_precision
+            found = [of_model(positive, each, weights) for each in models]
             values = [float(value) for value, _ in found]
             value, influence = _gap(values), _gap([each for _, each in found])
-        divisors = [np.ones_like(positive) if is_mean else positive]
+        divisors = [np.ones_like(positive) if is_loss else positive]
     if not math.isfinite(value):
         return values, None
     counted = influence if repeats is None else influence * repeats
     if clusters is None:
         units, squares = float(fewest), (counted * influence).sum()
     else:
-        parts = (part if repeats is None else part * repeats for part in divisors)
-        units = census.effective([np.bincount(clusters, part) for part in parts])
+        marked = (each if repeats is None else each * repeats for each in divisors)
+        units = effective_clusters(np.bincount(clusters, each) for each in marked)
         squares = np.square(np.bincount(clusters, counted)).sum()
     if math.sqrt(squares) < _ROUNDING * max(values):
         squares = 0.0
     variance = float(squares) * units / (units - 1) if units > 1 else math.inf
-    return values, delong.Estimate(value, variance, round(units), limits, max(units - 1, 1))
+    freedom = max(units - 1, 1)
+    if variance and name == "average_precision":
+        # Influence misses how far one positive at the very top would move each model's area.
+        variance += len(models) / 2 / positives**2
+    if variance and is_loss and is_rare and len(models) > 1:
+        # The rare rows decide a difference of losses, and there may be none among those seen.
+        variance += 1 / every**2 / (min(sizes) + 1)
+        freedom = min(freedom, max(min(sizes) - 1, 1))
+    return values, Estimate(value, variance, round(units), limits, freedom)
 
 
 def _gap(models: Any) -> Any:
@@ -94,6 +149,5 @@ def _average_precision(positive: Array, scores: Floats, weights: Floats) -> tupl
     lost, gained = (
         (found * part / flagged)[::-1].cumsum()[::-1] for part in (precision, 1 - precision)
     )
-    return value, np.where(
-        positive, (precision - value + gained)[steps], -lost[steps]
-    ) / found.sum()
+    moves = np.where(positive, (precision - value + gained)[steps], -lost[steps])
+    return value, moves / found.sum()

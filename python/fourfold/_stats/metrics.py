@@ -6,13 +6,16 @@ With whole cells the one division is then the only rounding, and equal fractions
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
 #: Sums a value of each class into one for each matrix.
 Pool: TypeAlias = Callable[[Any], Any]
+Kind: TypeAlias = Literal["macro", "weighted", "micro"]
+Interval: TypeAlias = Literal["wilson", "bootstrap", "influence", "bins"]
 
+AVERAGES: tuple[Kind, ...] = ("macro", "weighted", "micro")
 SIGNED = -1.0, 1.0
 UNBOUNDED = 0.0, math.inf
 
@@ -24,13 +27,13 @@ def _needs_scores(*_: Any) -> tuple[Any, Any]:
 class Metric(NamedTuple):
     name: str
     title: str
-    #: Of (tn, fp, fn, tp).
+    #: The formula takes tn, fp, fn and tp.
     formula: Formula = _needs_scores
-    #: What makes it 0/0.
+    #: These words say what makes the metric 0/0.
     undefined: str = ""
     kind: Literal["count", "ratio", "curve", "probability"] = "ratio"
-    #: Wilson's is for one count out of another.
-    interval: Literal["wilson", "bootstrap", "delong", "mean", "bins"] | None = "bootstrap"
+    #: This names the default method of its confidence interval.
+    interval: Interval | None = "bootstrap"
     limits: tuple[float, float] = (0.0, 1.0)
     lower_is_better: bool = False
     #: The formula multiplies cells, which must first be made safe from overflow.
@@ -39,7 +42,7 @@ class Metric(NamedTuple):
     is_squared: bool = False
     #: One more true positive never makes it worse, nor one more false positive better.
     is_monotone: bool = False
-    #: For a whole matrix, from each class's cells and a `Pool`.
+    #: This is the formula for a whole matrix. It takes each class's cells and a `Pool`.
     of_classes: Callable[..., tuple[Any, Any]] | None = None
 
 
@@ -98,7 +101,7 @@ _ALL = (
     amount("flagged", "flagged", lambda tn, fp, fn, tp: (tp + fp, 1)),
     _share("precision", "precision", lambda tn, fp, fn, tp: (tp, tp + fp), _NEVER),
     _share("recall", "recall", _recall, _NO_POSITIVES),
-    Metric("f1", "F1", _f1, _ABSENT, is_monotone=True),
+    _share("f1", "F1", _f1, _ABSENT, is_monotone=True),
     _share("specificity", "specificity", lambda tn, fp, fn, tp: (tn, tn + fp), _NO_NEGATIVES),
     _share("npv", "NPV", lambda tn, fp, fn, tp: (tn, tn + fn), _ALWAYS),
     _share("fpr", "FPR", lambda tn, fp, fn, tp: (fp, tn + fp), _NO_NEGATIVES, lower_is_better=True),
@@ -201,11 +204,11 @@ _ALL = (
         f"{_NO_POSITIVES}, or {_NEVER}",
         limits=UNBOUNDED,
     ),
-    _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="delong"),
-    _curve("average_precision", "average precision", undefined=_NO_POSITIVES),
+    _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="influence"),
+    _curve("average_precision", "average precision", undefined=_NO_POSITIVES, interval="influence"),
     _curve("ks", "KS", undefined=_ONE_TRUE),
-    _loss("log_loss", "log loss", interval="mean", limits=UNBOUNDED),
-    _loss("brier", "Brier score", interval="mean", limits=(0.0, 2.0)),
+    _loss("log_loss", "log loss", interval="influence", limits=UNBOUNDED),
+    _loss("brier", "Brier score", interval="influence"),
     _loss("ece", "ECE", interval="bins"),
     _loss("mce", "MCE", interval="bins"),
 )
@@ -224,12 +227,55 @@ COLUMNS = (*CELLS, *RATIOS, "flagged")
 MAIN = ("precision", "recall", "f1", "specificity")
 OVERALL = ("accuracy", "balanced_accuracy", "mcc")
 MATRIX = (*OVERALL, "kappa")
+AVERAGED = tuple(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS)
+
+
+class Measure(NamedTuple):
+    """What a name such as "dice" or "macro.f1" asks for."""
+
+    #: This is the usual spelling, such as "macro.f1" for "macro.dice".
+    name: str
+    average: Kind | None
+    metric: Metric
+    #: This verb gives it from rows. `confusion` also gives the metrics of `MATRIX`.
+    verb: str
+    interval: Interval | None
+
+
+def _measure(average: Kind | None, metric: Metric) -> Measure:
+    verb = {"curve": "sweep", "probability": "calibration"}.get(metric.kind)
+    if average is None:
+        return Measure(metric.name, None, metric, verb or "count", metric.interval)
+    interval = metric.interval if average == "micro" else "bootstrap"
+    return Measure(f"{average}.{metric.name}", average, metric, verb or "confusion", interval)
+
+
+#: Every spelling has its record here, so no code needs to take a name apart.
+MEASURES = {
+    f"{average}.{spelling}" if average else spelling: _measure(average, METRICS[name])
+    for spelling, name in ({name: name for name in METRICS} | ALIASES).items()
+    for average in (None, *AVERAGES)
+    if average is None or name in RATIOS + CURVE
+}
 
 
 def title(name: str) -> str:
-    """Of a metric, or of an average such as "macro.f1"."""
-    *average, metric = name.split(".")
-    return " ".join([*average, METRICS[metric].title])
+    measure = MEASURES[name]
+    return f"{measure.average or ''} {measure.metric.title}".lstrip()
+
+
+@cache
+def denominators(metric: Metric) -> tuple[tuple[int, ...], ...]:
+    """Marks, among tn, fp, fn and tp, the cells of each set of rows that a metric divides by.
+
+    The smallest of these sets decides how well the metric is known. A count is its own set.
+    """
+    if not metric.multiplies:
+        cells = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
+        return (tuple(int(metric.formula(*each)[metric.kind != "count"] > 0) for each in cells),)
+    margins = (0, 0, 1, 1), (1, 1, 0, 0), (0, 1, 0, 1), (1, 0, 1, 0)
+    needed = (each for each in margins if not metric.formula(*(1 - cell for cell in each))[1])
+    return tuple(needed) or margins
 
 
 def fbeta(beta: float) -> Metric:

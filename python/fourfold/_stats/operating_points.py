@@ -32,7 +32,7 @@ def cost(false_alarm: float, miss: float) -> Metric:
 
 
 def promising(metric: Metric, flagged: Array) -> tuple[int, int]:
-    """The first and the last of these points (FP, TP) of a curve between which its best must lie.
+    """Finds the two of these points (FP, TP) of a curve between which its best must lie.
 
     Between two of them, a monotone metric is no better than with the first's FP and the last's TP.
     """
@@ -53,7 +53,7 @@ def best(
     metric: Metric,
     constraints: Iterable[Constraint] = (),
 ) -> int | None:
-    """The best threshold's index, -1 for flagging nothing, or None if the metric is never defined.
+    """Gives the best threshold's index: -1 to flag nothing, None if the metric is never defined.
 
     `values_of` gives a new array: the value with nothing flagged, and then at each threshold.
     """
@@ -91,7 +91,7 @@ def _allowed(values_of: Callable[[Metric], Floats], constraints: Iterable[Constr
 
 
 def _slack(metric: Metric, value: float) -> float:
-    """How far rounding may have moved this value."""
+    """Says how far rounding may have moved this value."""
     size = abs(value)
     if math.isinf(size):
         return 0

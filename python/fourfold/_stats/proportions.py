@@ -6,22 +6,25 @@ import math
 import struct
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fourfold import _core
 from fourfold._stats.level import holding, normal_width, tail
 from fourfold._stats.metrics import SIGNED
 
-# As far as the beta function's accuracy has been checked.
+# The beta function's accuracy has been checked up to this many rows.
 MOST_EXACT_ROWS = 10**12
 
 
-def wilson(hits: int, rows: int, level: float) -> tuple[float, float]:
+def wilson(hits: Any, rows: Any, level: float) -> tuple[Any, Any]:
+    """Takes floats, or arrays of them."""
     z = normal_width(level)
-    reach = z * z / 2 + z * math.sqrt(hits * (rows - hits) / rows + z * z / 4)
+    reach = z * z / 2 + z * np.sqrt(hits * ((rows - hits) / rows) + z * z / 4)
     # The lower root comes from the product of the two, so that nothing cancels.
-    low = hits / rows * (hits / (hits + reach)) if hits else 0.0
-    return low, (hits + reach) / (rows + z * z)
+    return hits / rows * (hits / np.maximum(hits + reach, 1e-300)), (hits + reach) / (rows + z * z)
 
 
 def clopper_pearson(hits: int, rows: int, level: float) -> tuple[float, float]:
@@ -50,6 +53,7 @@ def student_tails(t: float, freedom: float) -> float:
     return _core.beta_tails(freedom / 2, 0.5, freedom / (freedom + square))[0]
 
 
+@lru_cache(256)
 def student_width(level: float, freedom: float) -> float:
     share = _least(lambda x: student_tails(x / (1 - x), freedom) <= 1 - level)
     return share / (1 - share) if share < 1 else math.inf
@@ -67,7 +71,7 @@ def _least(holds: Callable[[float], bool]) -> float:
 
 
 class Disagreements(NamedTuple):
-    """The rows that only A gets right, that only B does, and all rows."""
+    """Counts the rows that only A gets right, those that only B gets right, and all rows."""
 
     wins: int
     losses: int
@@ -81,7 +85,7 @@ class Disagreements(NamedTuple):
         return sign_test(self.wins, self.losses)
 
     def interval(self, level: float) -> tuple[float, float]:
-        """Bonett and Price's: one more win and one more loss keep it from having no width."""
+        """Bonett and Price add one win and one loss, so that the interval always has a width."""
         rows = self.rows + 2
         lead, differing = self.wins - self.losses, self.wins + self.losses + 2
         reach = normal_width(level) * math.sqrt((differing * rows - lead * lead) / rows)
