@@ -1,14 +1,14 @@
 """Simulations: how often equal models are called different, and how often intervals hold the truth.
 
-A sample has 100 clusters of about 20 rows, whose sizes are log-normal. In a dependent sample, the
-rows of a cluster share their chance of each class and half the variance of each model's error.
+A design draws a sample with three models: two equally good ones, and a worse one. Given a `scale`,
+it draws that many times the rows, which stand in for the population and give the true values.
 """
 
-import warnings
+import math
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import fourfold as ff
 import numpy as np
@@ -16,95 +16,216 @@ import numpy as np
 from .data import Array
 from .tables import Reading, limit_table
 
-METRICS = ("f1", "macro.f1", "roc_auc", "average_precision", "log_loss")
-#: How far the scores of the two classes lie apart: for two equal models, and for a worse one.
+#: The scores of the two classes lie this far apart for each model.
 SKILLS = (1.4, 1.4, 1.0)
-CLUSTERS = 100
+VERBS: dict[str, Any] = {
+    **dict.fromkeys(("f1", "recall", "precision", "jaccard", "lr_plus"), ff.count),
+    **dict.fromkeys(("roc_auc", "average_precision"), ff.sweep),
+    **dict.fromkeys(("log_loss", "brier"), ff.calibration),
+}
 
 
-def sample(
-    rng: np.random.Generator, metric: str, is_clustered: bool, clusters: int = CLUSTERS
-) -> tuple[Array, list[Array], Array]:
-    """The truth, each model's predictions, and each row's cluster."""
-    sizes = np.ceil(rng.lognormal(2.7, 0.7, clusters)).astype(int)
-    owner = np.repeat(np.arange(clusters), sizes)
-    classes = 4 if metric == "macro.f1" else 1
+class Sample(NamedTuple):
+    truth: Array
+    models: list[Array]
+    clusters: Array | None = None
+
+
+Design = Callable[[np.random.Generator, str, int], Sample]
+
+
+def in_clusters(
+    rng: np.random.Generator, metric: str, scale: int, *, clusters: int, are_dependent: bool = True
+) -> Sample:
+    """A cluster has about 20 rows, which share half the variance of the class and of each error."""
+    sizes = np.ceil(rng.lognormal(2.7, 0.7, clusters * scale)).astype(int)
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    classes, keys = 1 if metric in VERBS else 4, owner if are_dependent else None
 
     def noise() -> Array:
         own = rng.normal(size=(len(owner), classes))
-        shared = rng.normal(size=(clusters, classes))[owner]
-        return (own + shared) / np.sqrt(2) if is_clustered else own
+        shared = rng.normal(size=(len(sizes), classes))[owner]
+        return (own + shared) / np.sqrt(2) if are_dependent else own
 
     if classes > 1:
         truth = (noise() + np.linspace(0, 1, classes)).argmax(axis=1)
         lead = truth[:, None] == np.arange(classes)
-        return truth, [(skill * lead + noise()).argmax(axis=1) for skill in SKILLS], owner
+        return Sample(truth, [(skill * lead + noise()).argmax(axis=1) for skill in SKILLS], keys)
     truth = noise()[:, 0] > 0.5
     scores = (skill * (truth - 0.5) + noise()[:, 0] for skill in SKILLS)
     chances = [1 / (1 + np.exp(-score)) for score in scores]
-    return truth, [each >= 0.5 for each in chances] if metric == "f1" else chances, owner
+    return Sample(truth, [each >= 0.5 for each in chances] if metric == "f1" else chances, keys)
+
+
+def small_classes(
+    rng: np.random.Generator,
+    _: str,
+    scale: int,
+    *,
+    classes: int,
+    rows: int,
+    are_fixed: bool = True,
+    right: float = 0.7,
+) -> Sample:
+    """Each class has exactly `rows` rows, or that many on average."""
+    truth = np.arange(classes).repeat(rows * scale)
+    truth = truth if are_fixed else rng.integers(0, classes, len(truth))
+
+    def model(share: float) -> Array:
+        other = (truth + rng.integers(1, classes, len(truth))) % classes
+        return np.where(rng.random(len(truth)) < share, truth, other)
+
+    return Sample(truth, [model(share) for share in (right, right, 0.8 * right)])
+
+
+def rare_positives(
+    rng: np.random.Generator,
+    metric: str,
+    scale: int,
+    *,
+    positives: int,
+    rows: int = 2000,
+    strength: float = 1.6,
+) -> Sample:
+    """The rows have this many positives on average, and the models' probabilities are right."""
+    truth = rng.random(rows * scale) < positives / rows
+    shared, models = rng.normal(size=len(truth)), []
+    for skill in np.multiply(SKILLS, strength):
+        score = skill * truth + (shared + rng.normal(size=len(truth))) / np.sqrt(2)
+        odds = positives / (rows - positives) * np.exp(skill * (score - skill / 2))
+        takes_classes = VERBS.get(metric) not in (ff.sweep, ff.calibration)
+        models.append(score > 2.3 if takes_classes else odds / (1 + odds))
+    return Sample(truth, models)
 
 
 def rates(
-    metric: str,
-    is_clustered: bool,
-    *,
-    samples: int = 2000,
-    draws: int = 2000,
-    clusters: int = CLUSTERS,
-    population: int = 2000,
+    design: Design, metric: str, *, samples: int = 2000, draws: int = 2000, scale: int = 2000
 ) -> dict[str, float]:
-    """The true values are those of `population` hundred clusters."""
-    rng = np.random.default_rng(15)
-    verbs: dict[str, Any] = {"f1": ff.count, "macro.f1": ff.confusion, "log_loss": ff.calibration}
-    verb = verbs.get(metric, ff.sweep)
-    truth, models, _ = sample(rng, metric, is_clustered, 100 * population)
+    """A sample in which the metric is undefined claims nothing, and is left out."""
+    rng, verb = np.random.default_rng(15), VERBS.get(metric, ff.confusion)
+    truth, models, _ = design(rng, metric, scale)
     value, _, worse = (attrgetter(metric)(verb(truth, model)) for model in models)
     hits = []
     for seed in range(samples):
-        truth, (a, equal, b), owner = sample(rng, metric, is_clustered, clusters)
+        truth, (a, equal, b), clusters = design(rng, metric, 1)
         drawn: Any = {"draws": draws, "seed": seed}
-        compare = partial(ff.compare, truth, a, cluster=owner if is_clustered else None, **drawn)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            is_different = compare(equal, metric).p_value < 0.05
-            low, high = compare(b, metric).interval()
-            if is_clustered or metric == "average_precision":
-                units = owner if is_clustered else np.arange(len(truth))
-                ends = verb(truth, a, by=units).clustered_interval(metric, **drawn)
-            else:
-                ends = verb(truth, a).interval(metric)
-        hits.append((is_different, low <= value - worse <= high, ends[0] <= value <= ends[1]))
+        compare = partial(ff.compare, truth, a, cluster=clusters, **drawn)
+        if clusters is not None or metric == "average_precision":
+            units = np.arange(len(truth)) if clusters is None else clusters
+            ends = verb(truth, a, by=units).clustered_interval(metric, **drawn)
+        else:
+            options = drawn if verb in (ff.count, ff.confusion) else {}
+            ends = verb(truth, a).interval(metric, **options)
+        p_value, change = compare(equal, metric).p_value, compare(b, metric).interval()
+        is_different = math.nan if math.isnan(p_value) else p_value < 0.05
+        hits.append((is_different, _holds(change, value - worse), _holds(ends, value)))
     names = "called different", "difference held", "value held"
-    return dict(zip(names, np.mean(hits, axis=0).tolist(), strict=True))
+    return dict(zip(names, np.nanmean(hits, axis=0).tolist(), strict=True))
 
 
-def judged(metric: str, is_clustered: bool) -> list[Reading]:
+def _holds(ends: tuple[float, float], value: float) -> float:
+    return math.nan if math.isnan(ends[0]) else ends[0] <= value <= ends[1]
+
+
+def mean_dice_held(images: int, failing: float, *, samples: int = 2000, draws: int = 2000) -> float:
+    """Most images have a Dice near 0.9, and a share of `failing` ones has one near 0.1."""
+    rng = np.random.default_rng(15)
+
+    def table(count: int) -> Any:
+        pixels = np.ceil(rng.lognormal(6, 1, count)).astype(int)
+        chances = np.where(
+            rng.random(count) < failing, *rng.beta([[1], [30]], [[19], [7]], (2, count))
+        )
+        found = rng.binomial(pixels, chances)
+        return ff.count(
+            np.ones(2 * count, bool),
+            np.repeat([True, False], count),
+            frequency=np.append(found, pixels - found),
+            by=np.tile(np.arange(count), 2),
+        )
+
+    value = table(200_000).macro.dice
+    found = (
+        table(images).clustered_interval("macro.dice", draws=draws, seed=seed)
+        for seed in range(samples)
+    )
+    return float(np.mean([_holds(ends, value) for ends in found]))
+
+
+MAIN = ("f1", "macro.f1", "roc_auc", "average_precision", "log_loss")
+OF_CLASSES = ("macro.f1", "weighted.f1", "balanced_accuracy", "mcc", "kappa")
+OF_TWO = ("f1", "recall", "mcc", "roc_auc", "average_precision", "log_loss", "brier")
+ORDINARY: dict[str, Design] = {
+    "independent rows": partial(in_clusters, clusters=100, are_dependent=False),
+    "100 clusters": partial(in_clusters, clusters=100),
+}
+#: Each of these has its design, and the metrics that are tried on it.
+HARD: dict[str, tuple[Design, tuple[str, ...]]] = {
+    **{f"{n} clusters": (partial(in_clusters, clusters=n), MAIN) for n in (30, 10, 4)},
+    **{
+        f"{classes} classes, {'exactly' if are_fixed else 'about'} {rows} rows each": (
+            partial(small_classes, classes=classes, rows=rows, are_fixed=are_fixed),
+            OF_CLASSES,
+        )
+        for classes, rows in ((300, 1), (300, 3), (100, 20), (5, 3))
+        for are_fixed in (True, False)
+    },
+    **{
+        f"{n} positives in 2,000": (partial(rare_positives, positives=n), OF_TWO)
+        for n in (3, 10, 40)
+    },
+    **{
+        f"a group of {rows} rows": (
+            partial(rare_positives, positives=2 * rows // 5, rows=rows, strength=1),
+            OF_TWO,
+        )
+        for rows in (10, 30, 100)
+    },
+}
+
+
+def judged(design: Design, metric: str) -> list[Reading]:
     ranges = (0.03, 0.08), (0.92, 0.98), (0.92, 0.98)
-    found = zip(rates(metric, is_clustered).items(), ranges, strict=True)
+    found = zip(rates(design, metric).items(), ranges, strict=True)
     return [Reading(*each, "{:.1%}".format, most, least) for each, (least, most) in found]
 
 
-def shown(clusters: int) -> list[Reading]:
-    """The worst of the metrics."""
-    found = [rates(metric, True, samples=1000, clusters=clusters) for metric in METRICS]
-    worst: list[Callable[..., float]] = [max, min, min]
+def worst(design: Design, metrics: tuple[str, ...]) -> list[Reading]:
+    """With so few rows a method may be too cautious, but not too sure."""
+    found = [rates(design, metric, samples=500, draws=500) for metric in metrics]
+    different, *held = ([each[name] for each in found] for name in found[0])
     return [
-        Reading(name, pick(each[name] for each in found), "{:.1%}".format)
-        for name, pick in zip(found[0], worst, strict=True)
+        Reading("called different", max(different), "{:.1%}".format, 0.08),
+        *(
+            Reading(name, min(each), "{:.1%}".format, 1, 0.92)
+            for name, each in zip(("difference held", "value held"), held, strict=True)
+        ),
     ]
+
+
+def of_images(images: int, failing: float) -> list[Reading]:
+    return [Reading("value held", mean_dice_held(images, failing), "{:.1%}".format, 1, 0.92)]
 
 
 TABLES = [
     limit_table(
         "Of 2,000 samples, at the 5% level",
         {
-            f"{metric}, {name}": partial(judged, metric, is_clustered)
-            for name, is_clustered in {"independent rows": False, "100 clusters": True}.items()
-            for metric in METRICS
+            f"{metric}, {name}": partial(judged, design, metric)
+            for name, design in ORDINARY.items()
+            for metric in MAIN
         },
     ),
     limit_table(
-        "With fewer clusters, the worst metric",
-        {f"{clusters} clusters": partial(shown, clusters) for clusters in (30, 10)},
+        "Of 500 samples with little to go on, the worst metric",
+        {name: partial(worst, *case) for name, case in HARD.items()},
+    ),
+    limit_table(
+        "Mean Dice over images",
+        {
+            f"{images} images, {failing:.0%} of them failing": partial(of_images, images, failing)
+            for images in (10, 30, 200)
+            for failing in (0.05, 0.5)
+        },
     ),
 ]

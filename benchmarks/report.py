@@ -32,7 +32,8 @@ print(json.dumps([count for count, in duckdb.execute(query, [sys.argv[1]]).fetch
 def bootstrap_at_any_size() -> Race:
     def interval(thousands: int) -> Call:
         tp, fp, fn, tn = (thousands * cell for cell in (240, 70, 60, 630))
-        return partial(ff.Counts(tp=tp, fp=fp, fn=fn, tn=tn).interval, "f1", draws=10_000, seed=0)
+        counts = ff.Counts(tp=tp, fp=fp, fn=fn, tn=tn)
+        return partial(counts.interval, "f1", method="bootstrap", draws=10_000, seed=0)
 
     # "The same time" allows a fifth for noise.
     return Race(interval(10**6), [Peer("1e3 rows", partial(interval, 1), 0.8, answer=None)])
@@ -47,7 +48,7 @@ def bootstrap_from_rows(draws: int) -> Race:
 
     # The draws differ, so the ends agree only to about a sixth of the interval's width.
     return Race(
-        lambda: ff.count(y, p).interval("f1", draws=draws, seed=0),
+        lambda: ff.count(y, p).interval("f1", method="bootstrap", draws=draws, seed=0),
         [Peer("`rapidstats.Bootstrap`", rapidstats, target=100, tolerance=8e-4)],
     )
 

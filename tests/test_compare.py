@@ -88,7 +88,7 @@ def test_delongs_published_p_value(shared_data):
     assert result.difference > 0
 
 
-@pytest.mark.parametrize("rows", [25, 90, 1000])
+@pytest.mark.parametrize("rows", [60, 90, 1000])
 def test_delong_agrees_with_comparing_all_pairs(rows):
     y, a, b = TRUTH[:rows], SCORE_A[:rows], samples.scored(rows, seed=1)[1]
     gaps = all_pairs.credits(y, a) - all_pairs.credits(y, b)
@@ -97,6 +97,14 @@ def test_delong_agrees_with_comparing_all_pairs(rows):
     p_value = math.erfc(abs(mean) / error / math.sqrt(2))
     expected = mean, p_value, max(mean - reach, -1), min(mean + reach, 1)
     assert figures(ff.compare_auc(y, a, b)) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def test_a_rare_class_makes_delongs_test_more_cautious():
+    y, a, b = TRUTH[:25], SCORE_A[:25], samples.scored(25, seed=1)[1]
+    assert y.sum() == 3
+    gaps = all_pairs.credits(y, a) - all_pairs.credits(y, b)
+    plain = math.erfc(abs(gaps.mean()) / all_pairs.standard_error(gaps) / math.sqrt(2))
+    assert ff.compare_auc(y, a, b).p_value > 2 * plain
 
 
 def test_equally_good_scores_differ_one_time_in_twenty():

@@ -1,6 +1,7 @@
 """`compare` for any metric, by group and with clusters, and `clustered_interval`."""
 
 import importlib
+import itertools
 import math
 import pickle
 from operator import attrgetter
@@ -138,12 +139,15 @@ def test_a_clustered_area_has_delongs_width_in_log_odds():
 
 
 @every_metric
-def test_few_clusters_get_a_warning_and_no_rows_give_nan(metric):
+def test_few_clusters_say_little_and_no_rows_give_nan(metric):
     rows, options, verb = METRICS[metric]
-    with pytest.warns(RuntimeWarning, match="few clusters"):
-        ff.compare(*rows, metric, cluster=USERS % 5, **options)
-    with pytest.warns(RuntimeWarning, match="few clusters"):
-        verb(*rows[:2], by=USERS % 5, **options).clustered_interval(metric)
+    options, widths = options | {"draws": 1000}, []
+    for users in USERS, USERS % 3, USERS * 0:
+        r = ff.compare(*rows, metric, cluster=users, **options)
+        table = verb(*rows[:2], by=users, **METRICS[metric][1])
+        widths.append([np.ptp(r.interval()), np.ptp(table.clustered_interval(metric, draws=1000))])
+    assert np.all(np.array(widths[1:]) > widths[0])
+    assert r.p_value > 0.9
     assert all(map(math.isnan, figures(ff.compare([], [], [], metric, **options))))
     assert ff.compare([], [], [], metric, by=[], **options) == {}
 
@@ -163,15 +167,136 @@ def test_bad_arguments():
         ff.count(Y, Y, by=USERS, sample_weight=A).clustered_interval("f1")
 
 
-@pytest.mark.parametrize("metric", ["f1", "macro.f1", "roc_auc", "average_precision", "log_loss"])
-@pytest.mark.parametrize("is_clustered", [False, True], ids=["rows", "clusters"])
-def test_the_simulation_in_small(monkeypatch, metric, is_clustered):
+@pytest.fixture
+def honesty(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1])
-    honesty = importlib.import_module("benchmarks.honesty")
-    rates = honesty.rates(metric, is_clustered, samples=150, draws=300, population=200)
-    # Three standard errors of 150 samples.
+    return importlib.import_module("benchmarks.honesty")
+
+
+@pytest.mark.parametrize(
+    ("design", "metric"),
+    [
+        *itertools.product(
+            ["independent rows", "100 clusters", "10 clusters"],
+            ["f1", "macro.f1", "roc_auc", "average_precision", "log_loss"],
+        ),
+        ("300 classes, exactly 3 rows each", "macro.f1"),
+        ("300 classes, about 3 rows each", "weighted.f1"),
+        ("300 classes, exactly 1 rows each", "balanced_accuracy"),
+        *itertools.product(
+            ["3 positives in 2,000"], ["f1", "roc_auc", "average_precision", "log_loss", "brier"]
+        ),
+    ],
+)
+def test_the_simulation_in_small(honesty, design, metric):
+    drawn = honesty.ORDINARY.get(design) or honesty.HARD[design][0]
+    rates = honesty.rates(drawn, metric, samples=150, draws=120, scale=300)
+    # These limits are three standard errors of 150 samples.
     assert rates["called different"] <= 0.11
     assert min(rates["difference held"], rates["value held"]) >= 0.89
+
+
+def test_a_mean_over_images_leaves_room_for_failures_that_were_not_seen(honesty):
+    assert honesty.mean_dice_held(20, 0.05, samples=150, draws=200) >= 0.92
+
+
+@pytest.mark.parametrize("metric", ["macro.f1", "macro.iou", "macro.recall", "micro.fpr"])
+def test_a_class_that_is_never_true_does_not_change_the_winner(metric):
+    y = np.arange(3000) % 3
+    model, baseline = np.where(np.arange(3000) < 300, (y + 1) % 3, y), np.append(3, y[1:])
+    r = ff.compare(y, model, baseline, metric, draws=1000)
+    expected = {
+        "macro.f1": (0.9, (2 + 1998 / 1999) / 3),
+        "macro.iou": (9 / 11, 2999 / 3000),
+        "macro.recall": (0.9, 2999 / 3000),
+        "micro.fpr": (300 / 9000, 1 / 9000),
+    }
+    assert (r.a, r.b) == pytest.approx(expected[metric])
+    assert r.p_value < 0.01
+
+
+@pytest.mark.parametrize("clusters", [1, 2, 3, 40])
+def test_no_interval_passes_what_its_metric_can_be(clusters):
+    users, chances = np.arange(600) % clusters, np.where(np.arange(600) % 40 == 0, 1 - Y, Y) * 1.0
+    for model in chances, 1 - chances:
+        low, high = ff.calibration(Y, model, by=users).clustered_interval("brier")
+        assert 0 <= low < high <= 1
+    for metric, most in ("brier", 1), ("roc_auc", 1), ("tp", 600):
+        options = {"threshold": 0.5} if metric == "tp" else {}
+        for a, b in (chances, 1 - chances), (A, A):
+            low, high = ff.compare(Y, a, b, metric, cluster=users, **options).interval()
+            assert -most <= low < high <= most
+    wrong = np.column_stack([Y, ~Y]) * 1.0
+    table = ff.calibration(Y * 1, wrong, class_axis=1, by=users)
+    assert table.clustered_interval("brier")[1] == 2
+
+
+LABELS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0]])
+ONE_FOUND = np.array([[1, 0, 0], [0, 0, 0], [0, 0, 0], [0, 0, 0]])
+
+
+def test_labels_in_columns_need_their_axis():
+    for options in {}, {"threshold": 0.5}, {"pos_label": 1}:
+        with refused(ValueError, "micro.f1", "axis=0", "ravel"):
+            ff.compare(LABELS, ONE_FOUND, LABELS, "micro.f1", **options)
+        for metric, value in ("micro.f1", 0.4), ("macro.f1", 2 / 9), ("weighted.f1", 1 / 3):
+            r = ff.compare(LABELS, ONE_FOUND, LABELS, metric, axis=0, **options)
+            assert (r.a, r.b) == pytest.approx((value, 1))
+    assert ff.compare(LABELS, ONE_FOUND, LABELS, "f1").a == pytest.approx(0.4)
+    masks = CLASSES.reshape(20, 30)
+    assert ff.compare(masks, masks, masks, "macro.iou").a == 1
+    with refused(ValueError, "axis=0", "'f1'", "micro.f1"):
+        ff.compare(LABELS, ONE_FOUND, LABELS, "f1", axis=0)
+    with refused(ValueError, "axis=0", "2-D"):
+        ff.compare(Y, Y, Y, "micro.f1", axis=0)
+    with refused(ValueError, "axis=1"):
+        ff.compare(LABELS, LABELS, LABELS, "micro.f1", axis=1)
+    with refused(ValueError, "cluster", "one value a row"):
+        ff.compare(LABELS, LABELS, LABELS, "micro.f1", axis=0, cluster=LABELS)
+    assert math.isnan(ff.compare(*[LABELS[:0]] * 3, "micro.f1", axis=0).a)
+
+
+@pytest.mark.parametrize("metric", ["micro.f1", "macro.f1"])
+@with_and_without_clusters
+def test_copies_of_a_label_add_no_certainty(metric, cluster):
+    options = {"threshold": 0.5, "cluster": cluster, "draws": 4000}
+    copies = (np.column_stack([side] * 6) for side in (Y, A, B))
+    found = figures(ff.compare(*copies, metric, axis=0, **options))
+    assert found == pytest.approx(figures(ff.compare(Y, A, B, "f1", **options)), abs=0.01)
+
+
+def test_labels_with_groups_frequencies_and_missing_elements():
+    y, a, b = (np.asfortranarray(side.reshape(200, 3), float) for side in (Y, A > 0.5, B > 0.5))
+    a[::7, 1], half, times = np.nan, np.arange(200) % 2, np.arange(200) % 3
+    options = {"axis": 0, "missing": "drop"}
+    each = ff.compare(y, a, b, "macro.f1", by=half, frequency=times, **options)
+    for group, r in each.items():
+        own = half == group
+        sides = (side[own] for side in (a, np.where(np.isnan(a), np.nan, b)))
+        tables = (ff.count(y[own], side, frequency=times[own], **options) for side in sides)
+        assert [r.a, r.b] == pytest.approx([table.macro.f1 for table in tables])
+    assert list(each) == [0, 1]
+
+
+class Stream:
+    """Gives its rows once, as a reader of a file or a query does."""
+
+    def __init__(self, rows):
+        self._rows = pytest.importorskip("pyarrow").chunked_array([rows])
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        rows, self._rows = self._rows, self._rows[:0]
+        return rows.__arrow_c_stream__(requested_schema)
+
+
+@every_metric
+def test_a_stream_that_both_models_share_is_read_once(metric):
+    (y, a, _), options, _ = METRICS[metric]
+    options, once = options | {"draws": 200}, Stream(a)
+    expected = figures(ff.compare(y, a, a, metric, frequency=USERS, **options))
+    found = ff.compare(Stream(y), once, once, metric, frequency=Stream(USERS), **options)
+    assert figures(found) == expected
+    assert figures(ff.compare_auc(Stream(Y), A, B)) == figures(ff.compare_auc(Y, A, B))
 
 
 @pytest.mark.parametrize("copies", [1, 10, 1000])

@@ -146,11 +146,42 @@ def test_the_bootstrap_agrees_with_scipy_resampling_rows():
 
 
 def test_a_seed_fixes_the_draws():
-    assert TEXTBOOK.interval("f1") == TEXTBOOK.interval("f1", seed=np.int64(0), draws=10_000)
-    assert TEXTBOOK.interval("f1") != TEXTBOOK.interval("f1", seed=1)
-    assert TEXTBOOK.interval("f1", seed=None) != TEXTBOOK.interval("f1", seed=None)
-    inner, outer = (TEXTBOOK.interval("f1", level=level) for level in (0.5, 0.99))
+    assert TEXTBOOK.interval("mcc") == TEXTBOOK.interval("mcc", seed=np.int64(0), draws=10_000)
+    assert TEXTBOOK.interval("mcc") != TEXTBOOK.interval("mcc", seed=1)
+    assert TEXTBOOK.interval("mcc", seed=None) != TEXTBOOK.interval("mcc", seed=None)
+    inner, outer = (TEXTBOOK.interval("mcc", level=level) for level in (0.5, 0.99))
     assert outer[0] < inner[0] < inner[1] < outer[1]
+
+
+@pytest.mark.parametrize("method", [None, "wilson", "exact"])
+def test_f1_follows_from_the_jaccard_index(method):
+    expected = [2 * end / (1 + end) for end in TEXTBOOK.interval("iou", method=method)]
+    assert TEXTBOOK.interval("dice", method=method, seed=None) == pytest.approx(expected)
+    drawn = [TEXTBOOK.interval("f1", method="bootstrap", seed=seed) for seed in (0, 1)]
+    assert drawn[0] != drawn[1]
+    assert drawn[0] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("method", [None, "exact", "bootstrap"])
+@pytest.mark.parametrize("metric", ["f1", "precision", "fpr"])
+def test_a_table_gives_each_rows_own_interval(metric, method):
+    y, p = samples.labels(90)
+    table = ff.count(y, p, by=np.arange(90) ** 2 // 400)
+    expected = [table[label].interval(metric, method=method, draws=200) for label in table]
+    found = np.transpose(table.interval(metric, method=method, draws=200))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_micro_average_takes_the_method_that_is_asked_for():
+    m = confusion_of(np.array([[30, 2, 1], [4, 20, 0], [5, 3, 35]]))
+    methods = "wilson", "exact", "bootstrap"
+    found = [m.interval("micro.f1", method=method) for method in methods]
+    assert len(set(found)) == 3
+    for ends, method in zip(found, methods, strict=True):
+        assert ends == pytest.approx(m.interval("accuracy", method=method))
+    for metric in "macro.recall", "balanced_accuracy", "kappa":
+        with refused(ValueError, "'wilson'", metric):
+            m.interval(metric, method="wilson")
 
 
 def test_equal_results_have_equal_intervals_however_they_came():
@@ -230,16 +261,66 @@ def test_one_rare_class_keeps_a_macro_average_unsure():
     assert ff.confusion(y, y).macro.interval("recall", draws=1000)[0] < 0.95
 
 
-def test_many_tiny_classes_warn_and_take_bounded_memory():
+def test_many_tiny_classes_take_bounded_memory():
     y, p = samples.labels(20_000, classes=10_000)
     average = ff.confusion(y, p).macro
     tracemalloc.start()
     try:
-        with pytest.warns(RuntimeWarning, match="too narrow"):
-            average.interval("f1", draws=200)
+        average.interval("f1", draws=200)
         assert tracemalloc.get_traced_memory()[1] < 8e6
     finally:
         tracemalloc.stop()
+
+
+def test_an_infinite_average_leaves_every_value_possible():
+    y = np.arange(900) % 3
+    m = ff.confusion(y, np.where(np.arange(900) < 90, 0, y))
+    assert (m.macro.lr_plus, m.macro.interval("lr_plus")) == (math.inf, (0, math.inf))
+
+
+def images(pixels):
+    """Five images have a Dice of 0.18, and five are flawless."""
+    truth = np.ones((10, pixels), bool)
+    found = np.arange(pixels) < np.repeat([pixels // 10, pixels], 5)[:, np.newaxis]
+    return ff.count(truth, found, by=np.arange(10))
+
+
+@pytest.mark.parametrize("pixels", [100, 10_000])
+def test_a_mean_over_images_draws_the_images(pixels):
+    table = images(pixels)
+    for metric in "macro.dice", "weighted.dice":
+        assert table.clustered_interval(metric) == pytest.approx((0.3, 0.9), abs=0.05)
+    assert table.clustered_interval("micro.dice") == table.clustered_interval("dice")
+    low, high = table.clustered_interval("macro.recall")
+    assert table.clustered_interval("macro.fnr") == pytest.approx((1 - high, 1 - low), abs=0.02)
+    assert np.isnan(table.clustered_interval("macro.specificity")).all()
+    with refused(ValueError, "macro.lift", "upper limit", "'lift'"):
+        table.clustered_interval("macro.lift")
+
+
+def test_a_mean_of_areas_draws_the_groups():
+    y, scores = samples.scored(2000)
+    groups, chances = np.arange(2000) % 20, 1 / (1 + np.exp(-scores))
+    table = ff.sweep(y, chances, by=groups)
+    low, high = table.clustered_interval("macro.roc_auc")
+    assert 0.55 < low < table.macro.roc_auc < high < 0.85
+    coarse = ff.sweep(y, chances, by=groups, thresholds=3).clustered_interval("macro.roc_auc")
+    assert coarse[0] < low < high < coarse[1]
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_a_clustered_area_on_a_grid_includes_the_grids_bounds(metric):
+    y, scores = samples.scored(3000)
+    chances, users = 1 / (1 + np.exp(2.5 - scores - y)), np.arange(3000) % 300
+    exact = ff.sweep(y, chances, by=users).clustered_interval(metric)
+    coarse, fine = (ff.sweep(y, chances, by=users, thresholds=n) for n in (3, 2001))
+    (low, high), bounds = (
+        coarse.clustered_interval(metric),
+        getattr(coarse.overall, f"{metric}_bounds"),
+    )
+    assert low < bounds[0] < bounds[1] <= high
+    assert low < exact[0] < exact[1] < high
+    assert fine.clustered_interval(metric) == pytest.approx(exact, abs=0.005)
 
 
 def test_what_is_not_observed_is_refused():
@@ -281,14 +362,14 @@ def test_what_is_not_observed_is_refused():
 def test_bad_options(error, options, facts):
     for result in TEXTBOOK, ff.confusion(*samples.labels(90, classes=3)).macro:
         with refused(error, *facts):
-            result.interval(**{"metric": "f1"} | options)
+            result.interval(**{"metric": "mcc"} | options)
 
 
 def test_bad_methods_and_metrics():
     with refused(ValueError, "'wald'", "wilson"):
         TEXTBOOK.interval("recall", method="wald")
-    with refused(ValueError, "'exact'", "f1", "bootstrap"):
-        TEXTBOOK.interval("f1", method="exact")
+    with refused(ValueError, "'exact'", "mcc", "bootstrap"):
+        TEXTBOOK.interval("mcc", method="exact")
     with refused(ValueError, "'f1'", "roc_auc"):
         ff.sweep([0, 1], [0, 1]).interval("f1")
 

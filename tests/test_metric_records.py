@@ -9,7 +9,7 @@ import pytest
 from fourfold._results.attributes import Metrics
 from fourfold._stats.averages import AVERAGES, averaged, of_matrix
 from fourfold._stats.formulas import of_arrays, of_numbers
-from fourfold._stats.metrics import ALIASES, MATRIX, METRICS, RATIOS
+from fourfold._stats.metrics import ALIASES, MATRIX, MEASURES, METRICS, RATIOS, denominators
 
 
 def test_every_ratio_has_a_typed_and_documented_attribute():
@@ -39,6 +39,23 @@ def test_arrays_of_any_shape_give_what_numbers_give(name, scale, shape):
     expected = [of_numbers(metric, each) for each in cells.reshape(4, -1).T.tolist()]
     with np.errstate(all="raise"):
         np.testing.assert_allclose(of_arrays(metric, tuple(cells)).ravel(), expected, atol=1e-15)
+
+
+def test_each_spelling_has_one_record():
+    assert MEASURES["macro.dice"] == ("macro.f1", "macro", METRICS["f1"], "confusion", "bootstrap")
+    assert MEASURES["iou"] == ("jaccard", None, METRICS["jaccard"], "count", "wilson")
+    assert [MEASURES[name].verb for name in ("macro.roc_auc", "brier")] == ["sweep", "calibration"]
+    assert not {"macro.tp", "macro.brier", "macro.macro.f1"} & set(MEASURES)
+
+
+@pytest.mark.parametrize("name", RATIOS)
+def test_a_metric_is_undefined_without_rows_in_its_denominators(name):
+    sets = denominators(METRICS[name])
+    for marks in sets if name != "kappa" else [np.any(sets, axis=0)]:
+        cells = tuple(int(not mark) for mark in marks)
+        assert not math.isfinite(of_numbers(METRICS[name], cells))
+    assert denominators(METRICS["fpr"]) == ((1, 1, 0, 0),)
+    assert denominators(METRICS["markedness"]) == ((0, 1, 0, 1), (1, 0, 1, 0))
 
 
 def test_the_last_axis_is_the_one_that_is_averaged():

@@ -105,13 +105,19 @@ def compare(
     first, second = _specs(
         measure, threshold, axis, [options | {"missing_key": missing_key}, options]
     )
-    # A stream can be read only once, and both models need these.
-    truth = labels_column(y_true, "y_true")
-    repeats = None if frequency is None else labels_column(frequency, "frequency")
+    truth, a, b, frequency = _read_once(y_true=y_true, a=a, b=b, frequency=frequency)
+    by, cluster = (truth if key is y_true else key for key in (by, cluster))
     requests = (
-        Request(first, truth, a, None, repeats, by, names=("y_true", "a")),
+        Request(first, truth, a, None, frequency, by, names=("y_true", "a")),
         Request(
-            second, truth, b, None, repeats, cluster, names=("y_true", "b"), names_of_keys="cluster"
+            second,
+            truth,
+            b,
+            None,
+            frequency,
+            cluster,
+            names=("y_true", "b"),
+            names_of_keys="cluster",
         ),
     )
     try:
@@ -171,9 +177,20 @@ def compare_auc(
     return _plainly("roc_auc", spec, y_true, score_a=score_a, score_b=score_b)
 
 
+def _read_once(**inputs: Rows | None) -> list[Any]:
+    """A stream can be read only once, and the two models may share any of these inputs."""
+    columns: dict[int, Any] = {}
+    for name, rows in inputs.items():
+        if id(rows) not in columns:
+            is_absent = rows is None and name == "frequency"
+            columns[id(rows)] = None if is_absent else labels_column(rows, name)
+    return [columns[id(rows)] for rows in inputs.values()]
+
+
 def _plainly(name: str, spec: Spec, y_true: Rows, **models: Rows) -> Comparison:
-    truth = labels_column(y_true, "y_true")
-    a, b = (Request(spec, truth, rows, names=("y_true", each)) for each, rows in models.items())
+    truth, *columns = _read_once(y_true=y_true, **models)
+    named = zip(models, columns, strict=True)
+    a, b = (Request(spec, truth, rows, names=("y_true", each)) for each, rows in named)
     comparison: Comparison = _compared(MEASURES[name], a, b, 0, None)
     return comparison
 
@@ -251,6 +268,10 @@ def _of_cells(
         wins, losses = int(rows @ (first > second)), int(rows @ (first < second))
         values = [int(rows @ right) / every for right in (first, second)]
         return comparison_of(method, values, Disagreements(wins, losses, every))
-    count = bootstrap.of_classes if of_classes else bootstrap.of_labels
-    samples = [count(truth, each, rows, clusters) for each in (a, b)]
+    if of_classes:
+        # A micro average depends on the number of classes, so both models get the same.
+        classes = len(np.unique([truth, a, b]))
+        samples = [bootstrap.of_classes(truth, each, rows, clusters, classes) for each in (a, b)]
+    else:
+        samples = [bootstrap.of_labels(truth, each, rows, clusters) for each in (a, b)]
     return comparison_of(method, *bootstrap.resampled(measure, samples, draws, seed))

@@ -59,8 +59,10 @@ def steps(curves: Curves, *, are_clusters: bool = False) -> Scored:
     starts, groups = curves.starts, np.arange(len(curves.totals))
     # Each curve gets a last step, for the rows below a grid.
     owners = np.insert(np.repeat(groups, np.diff(starts)), starts[1:], groups)
-    thresholds = np.resize(curves.thresholds, starts[-1])
-    ranks = np.insert(np.unique(thresholds, return_inverse=True)[1], starts[1:], -1)
+    order = np.arange(starts[-1])[::-1]
+    if len(groups) > 1:
+        order = np.unique(np.resize(curves.thresholds, starts[-1]), return_inverse=True)[1]
+    ranks = np.insert(order, starts[1:], -1)
     reached = np.insert([curves.cell(FP), curves.cell(TP)], starts[1:], curves.totals.T, axis=1)
     rows = np.where(np.diff(owners, prepend=-1), reached, np.diff(reached, prepend=0))
     truth, at = np.nonzero(rows)

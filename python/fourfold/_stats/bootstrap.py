@@ -53,16 +53,15 @@ def of_labels(truth: Array, predicted: Array, rows: Array, clusters: Array | Non
 
 
 def of_classes(
-    truth: Array, predicted: Array, rows: Array, clusters: Array | None, classes: int = 0
+    truth: Array, predicted: Array, rows: Array, clusters: Array | None, classes: int
 ) -> Sample:
     """Takes the occupied cells of a matrix. A mistake is also another class's false alarm."""
-    occurring, codes = np.unique([truth, predicted], return_inverse=True)
-    truth, predicted = codes.reshape(2, -1)
+    truth, predicted = np.unique([truth, predicted], return_inverse=True)[1].reshape(2, -1)
     (units, copies), wrong = _units(rows, clusters), truth != predicted
     own = units, truth, np.where(wrong, _FN, _TP), rows
     others = units[wrong], predicted[wrong], np.full(np.count_nonzero(wrong), _FP), rows[wrong]
     unit, label, cell, rows = map(np.append, own, others)
-    return Sample(unit, label, cell, rows, copies, max(classes, len(occurring)))
+    return Sample(unit, label, cell, rows, copies, classes)
 
 
 def _units(rows: Array, clusters: Array | None) -> tuple[Array, Array | None]:
@@ -117,9 +116,9 @@ class _Statistic:
         self.sample, self.copies = sample, copies
         self.labels = sample.classes or int(sample.label.max()) + 1
         self.places = sample.cell.astype(np.int64) * self.labels + sample.label
-        sums = np.zeros(4 * self.labels, sample.rows.dtype)
-        np.add.at(sums, self.places, sample.rows)
-        self.cells = cells = self._four_cells(sums)
+        self.cells = cells = self._four_cells(
+            np.bincount(self.places, sample.rows, 4 * self.labels)
+        )
         self.values, self.kept = of_arrays(self.metric, cells), cells[_FN] + cells[_TP] > 0
         # Two models are averaged over the true classes, or a false alarm could change the set.
         if self.average == "macro" and not is_paired:
@@ -259,11 +258,11 @@ def resampled(
     if models[0].is_mean and math.isfinite(limits[1]):
         # The draws repeat the bias that the estimate already has.
         found -= found.mean() - statistic(shapes[:, np.newaxis])
-    if given is None:
-        # The spread of clusters is itself estimated. This turns normal draws into Student's t.
-        clusters = effective_clusters(each for model in models for each in model.sizes)
-        middle, squares = np.median(found), generator.chisquare(max(clusters - 1, 1e-3), draws)
-        found = middle + (found - middle) * np.sqrt((clusters + 1) / np.maximum(squares, 1e-200))
+    # The spread is itself estimated from the units. This turns normal draws into Student's t.
+    sizes = (each for model in models for each in model.sizes)
+    units = effective_clusters(sizes) if given is None else given.sum(dtype=np.float64)
+    middle, squares = np.median(found), generator.chisquare(max(units - 1, 1e-3), draws)
+    found = middle + (found - middle) * np.sqrt((units + 1) / np.maximum(squares, 1e-200))
     if models[0].is_mean:
         biases = [model.biases() for model in models]
         found += np.abs(biases[0] - sum(biases[1:])).sum() * np.resize([1, -1], draws)

@@ -18,6 +18,8 @@ from fourfold._stats.proportions import student_tails, student_width
 _ROUNDING = 1e-14
 # A class is rare with fewer rows than this, if the other class has three times as many.
 _RARE = 200
+# DeLong's symmetric interval holds its level for an AUC this close to a half.
+_SYMMETRIC = 0.3
 
 
 class Scored(NamedTuple):
@@ -53,12 +55,16 @@ class Estimate(NamedTuple):
         width = student_width(level, self.freedom) if self.freedom else normal_width(level)
         reach = width * math.sqrt(self.variance)
         low, high = value - reach, value + reach
-        if self.freedom and least == 0 < value < most and math.isfinite(reach):
+        if least == 0 < value < most and math.isfinite(reach):
             # A lucky sample also has a small variance. Log odds make up for that, and they become
             # the plain logarithm for a metric without an upper limit.
             share = value / most
             power = min(reach / value / (1 - share), 300)
-            low, high = (value / (share + (1 - share) * math.exp(by)) for by in (power, -power))
+            lower, upper = (value / (share + (1 - share) * math.exp(by)) for by in (power, -power))
+            if self.freedom:
+                low, high = lower, upper
+            elif abs(value - 0.5) > _SYMMETRIC:
+                low, high = min(low, lower), max(high, upper)
         if least == 0:
             # Near a limit the variance collapses, but no sample is surer than a perfect one.
             low, high = min(low, seen * most), max(high, 1 - seen)
@@ -95,8 +101,10 @@ def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None
             classes = zip((of_negatives, of_positives), sizes, sizes[::-1], strict=True)
             parts = (spread / (own - 1) / (2.0 * other) ** 2 for spread, own, other in classes)
             variance = sum(parts) if fewest > 1 else math.inf
-            freedom = max(fewest - 1, 1) if is_rare else None
-            return values, Estimate(value, variance, fewest, limits, freedom)
+            if not is_rare:
+                return values, Estimate(value, variance, fewest, limits)
+            variance += _one_more_row(values, fewest) if variance else 0
+            return values, Estimate(value, variance, fewest, limits, max(fewest - 1, 1))
         gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - np.array(ordered))
         influence = np.where(positive, wrong / sizes[1] - gaps, gaps - right / sizes[0]) / pairs
         divisors = [positive, ~positive]
@@ -121,14 +129,18 @@ def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None
         squares = 0.0
     variance = float(squares) * units / (units - 1) if units > 1 else math.inf
     freedom = max(units - 1, 1)
-    if variance and name == "average_precision":
-        # Influence misses how far one positive at the very top would move each model's area.
-        variance += len(models) / 2 / positives**2
+    if variance and not is_loss and is_rare:
+        variance += _one_more_row(values, fewest)
     if variance and is_loss and is_rare and len(models) > 1:
         # The rare rows decide a difference of losses, and there may be none among those seen.
         variance += 1 / every**2 / (min(sizes) + 1)
         freedom = min(freedom, max(min(sizes) - 1, 1))
     return values, Estimate(value, variance, round(units), limits, freedom)
+
+
+def _one_more_row(areas: list[float], rows: int) -> float:
+    """A rare row on which two models differ widely may be missing. This is its variance."""
+    return sum(each * (1 - each) for each in areas) / rows**2 if len(areas) > 1 else 0.0
 
 
 def _gap(models: Any) -> Any:

@@ -159,11 +159,7 @@ def of_loss(asked: Question, mean: float, squares: float, rows: int, is_multicla
     variance = spread / (rows - 1) if rows > 1 else math.inf
     limits = _loss(asked, is_multiclass).limits
     found = influence.Estimate(mean, variance, rows, limits, max(rows - 1, 1))
-    low, high = found.interval(asked.level)
-    # A rare event may be missing from the rows. The model is taken to give it one chance in them.
-    unseen = 1 - math.pow(tail(asked.level), 1 / rows)
-    worst = math.log(rows + 2) if math.isinf(limits[1]) else limits[1] - mean
-    return holding(mean, (low, max(high, mean + unseen * worst)), limits)
+    return _with_unseen_losses(found, rows, asked.level)
 
 
 def of_clustered_loss(
@@ -172,7 +168,14 @@ def of_clustered_loss(
     """Takes the summed losses, the rows and the cluster of each occupied bin."""
     scored = influence.Scored(rows > 0, [losses / rows], rows, clusters)
     (mean,), found = influence.estimate(_loss(asked, is_multiclass), scored)
-    return (mean, mean) if found is None else found.interval(asked.level)
+    return (mean, mean) if found is None else _with_unseen_losses(found, rows.sum(), asked.level)
+
+
+def _with_unseen_losses(found: influence.Estimate, rows: int, level: float) -> Ends:
+    """A rare event may be missing from n rows. The model is taken to give it one chance in n."""
+    (low, high), most = found.interval(level), found.limits[1]
+    worst = math.log(rows + 2) if math.isinf(most) else most - found.value
+    return low, max(high, found.value + worst * (1 - math.pow(tail(level), 1 / rows)))
 
 
 def _loss(asked: Question, is_multiclass: bool) -> Metric:
