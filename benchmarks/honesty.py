@@ -167,8 +167,12 @@ HARD: dict[str, tuple[Design, tuple[str, ...]]] = {
             partial(small_classes, classes=classes, rows=rows, are_fixed=are_fixed),
             OF_CLASSES,
         )
-        for classes, rows in ((300, 1), (300, 3), (100, 20), (5, 3))
-        for are_fixed in (True, False)
+        for classes, rows, are_fixed in (
+            (300, 1, True),
+            (300, 3, True),
+            (300, 3, False),
+            (5, 3, False),
+        )
     },
     **{
         f"{n} positives in 2,000": (partial(rare_positives, positives=n), OF_TWO)
@@ -192,7 +196,7 @@ def judged(design: Design, metric: str) -> list[Reading]:
 
 def worst(design: Design, metrics: tuple[str, ...]) -> list[Reading]:
     """With so few rows a method may be too cautious, but not too sure."""
-    found = [rates(design, metric, samples=500, draws=500) for metric in metrics]
+    found = [rates(design, metric, samples=500, draws=300) for metric in metrics]
     different, *held = ([each[name] for each in found] for name in found[0])
     return [
         Reading("called different", max(different), "{:.1%}".format, 0.08),

@@ -25,7 +25,7 @@ TALLY = ff.Tally.binary(pos_label="a", neg_label="b")
         (lambda: ff.confusion([0], [0], labels=["0"]), "one type", "add it"),
         (lambda: ff.count([1], [1], axis=np.array([0, 1])), "axis", "ambiguous"),
         (lambda: ff.count([1], [1], missing=np.array(["a", "b"])), "missing", "ambiguous"),
-        (lambda: COUNTS.interval("f1", level=1 - 1e-9), "lower level", "at least"),
+        (lambda: COUNTS.interval("mcc", level=1 - 1e-9), "lower level", "at least"),
         (lambda: ff.Tally.binary(window=np.timedelta64(5, "m")), "timedelta(", "no unit"),
     ],
 )

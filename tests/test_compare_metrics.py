@@ -251,8 +251,6 @@ def test_labels_in_columns_need_their_axis():
         ff.compare(Y, Y, Y, "micro.f1", axis=0)
     with refused(ValueError, "axis=1"):
         ff.compare(LABELS, LABELS, LABELS, "micro.f1", axis=1)
-    with refused(ValueError, "cluster", "one value a row"):
-        ff.compare(LABELS, LABELS, LABELS, "micro.f1", axis=0, cluster=LABELS)
     assert math.isnan(ff.compare(*[LABELS[:0]] * 3, "micro.f1", axis=0).a)
 
 

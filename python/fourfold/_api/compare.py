@@ -1,11 +1,8 @@
 """Whether one model beats another on the same rows."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Hashable
 from functools import partial
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
@@ -94,41 +91,26 @@ def compare(
     """
     measure = checks.measure(metric, COMPARED)
     checks.drawing(draws, seed, None)
-    if axis is not None:
-        checked("count", axis=axis)
-        if measure.average is None:
-            raise ValueError(
-                f"axis=0 compares an average over the labels, which {metric!r} is not; pass one "
-                'such as "micro.f1", or compare each column on its own'
-            )
+    checked("count", axis=axis)
     options = {"pos_label": pos_label, "ignore_label": ignore_label, "missing": missing}
-    first, second = _specs(
-        measure, threshold, axis, [options | {"missing_key": missing_key}, options]
-    )
+    specs = _specs(measure, threshold, axis, [options | {"missing_key": missing_key}, options])
     truth, a, b, frequency = _read_once(y_true=y_true, a=a, b=b, frequency=frequency)
     by, cluster = (truth if key is y_true else key for key in (by, cluster))
-    requests = (
-        Request(first, truth, a, None, frequency, by, names=("y_true", "a")),
-        Request(
-            second,
-            truth,
-            b,
-            None,
-            frequency,
-            cluster,
-            names=("y_true", "b"),
-            names_of_keys="cluster",
-        ),
-    )
+    request = partial(Request, y_true=truth, frequency=frequency)
+    first = request(specs[0], y_pred=a, by=by, names=("y_true", "a"))
+    second = request(specs[1], y_pred=b, by=cluster, names=("y_true", "b"), names_of_keys="cluster")
+    if axis is not None and (measure.average is None or len(first.shape) != 2):
+        raise ValueError(
+            f'axis=0 takes 2-D input and an average over its columns, such as "micro.f1", not '
+            f"{metric!r} of the shape {first.shape}; otherwise leave axis out"
+        )
     try:
-        compared: Comparison | dict[Any, Comparison]
-        compared = _compared(measure, *requests, draws, seed, has_labels=axis is not None)
+        return _compared(measure, first, second, axis, draws=draws, seed=seed)
     except ValueError as error:
         is_of_classes = getattr(error, "fault", [None])[0] in ("not binary", "third label")
         if is_of_classes and measure.verb == "count" and measure.metric.kind == "ratio":
             error.add_note(f'To compare on more than two classes, pass such as "macro.{metric}".')
         raise
-    return compared
 
 
 @public
@@ -181,18 +163,16 @@ def _read_once(**inputs: Rows | None) -> list[Any]:
     """A stream can be read only once, and the two models may share any of these inputs."""
     columns: dict[int, Any] = {}
     for name, rows in inputs.items():
-        if id(rows) not in columns:
-            is_absent = rows is None and name == "frequency"
-            columns[id(rows)] = None if is_absent else labels_column(rows, name)
-    return [columns[id(rows)] for rows in inputs.values()]
+        if id(rows) not in columns and (rows is not None or name != "frequency"):
+            columns[id(rows)] = labels_column(rows, name)
+    return [columns.get(id(rows)) for rows in inputs.values()]
 
 
 def _plainly(name: str, spec: Spec, y_true: Rows, **models: Rows) -> Comparison:
     truth, *columns = _read_once(y_true=y_true, **models)
     named = zip(models, columns, strict=True)
     a, b = (Request(spec, truth, rows, names=("y_true", each)) for each, rows in named)
-    comparison: Comparison = _compared(MEASURES[name], a, b, 0, None)
-    return comparison
+    return cast(Comparison, _compared(MEASURES[name], a, b, None, draws=0, seed=None))
 
 
 def _specs(
@@ -216,15 +196,9 @@ def _specs(
 
 
 def _compared(
-    measure: Measure,
-    first: Request,
-    second: Request,
-    draws: int,
-    seed: int | None,
-    *,
-    has_labels: bool = False,
-) -> Any:
-    term = SUMS.index(measure.name) if measure.verb == "calibration" else 0
+    measure: Measure, first: Request, second: Request, axis: int | None, **drawing: Any
+) -> Comparison | dict[Any, Comparison]:
+    has_labels, term = axis is not None, SUMS.index(measure.name) if measure.name in SUMS else 0
     rows, groups = paired(first, second, term, has_labels=has_labels)
     if measure.interval == "influence":
         compared = partial(_of_scores, measure)
@@ -237,7 +211,7 @@ def _compared(
                 "axis=0 if each column is a label, or ravel() the inputs if they are masks"
             )
         of_classes = not has_labels and (first.spec.verb == "confusion" or bool(measure.average))
-        compared = partial(_of_cells, measure, of_classes=of_classes, draws=draws, seed=seed)
+        compared = partial(_of_cells, measure, of_classes=of_classes, **drawing)
     if rows.groups is None:
         return compared(rows)
     return {groups[group]: compared(own) for group, own in rows.by_group()}
@@ -256,14 +230,12 @@ def _of_scores(measure: Measure, rows: Paired) -> Comparison:
 def _of_cells(
     measure: Measure, cells: Paired, *, of_classes: bool, draws: int, seed: int | None
 ) -> Comparison:
-    truth, a, b, rows, _, clusters = cells
-    assert rows is not None
+    truth, a, b, repeats, _, clusters, positions = cells
+    rows = np.ones(len(truth), np.int64) if repeats is None else repeats
     is_mcnemar = measure.name == "accuracy" and clusters is None
-    unit = "clusters" if clusters is not None else "rows" if truth.ndim > 1 else "joint cells"
+    unit = "clusters" if clusters is not None else "joint cells" if positions is None else "rows"
     method = MCNEMAR if is_mcnemar else f"paired bootstrap of {unit}"
-    if not rows.any():
-        return comparison_of(method, [math.nan] * 2, None)
-    if is_mcnemar:
+    if is_mcnemar and len(rows):
         first, second, every = truth == a, truth == b, int(rows.sum())
         wins, losses = int(rows @ (first > second)), int(rows @ (first < second))
         values = [int(rows @ right) / every for right in (first, second)]
@@ -273,5 +245,8 @@ def _of_cells(
         classes = len(np.unique([truth, a, b]))
         samples = [bootstrap.of_classes(truth, each, rows, clusters, classes) for each in (a, b)]
     else:
-        samples = [bootstrap.of_labels(truth, each, rows, clusters) for each in (a, b)]
+        row, label = (np.arange(len(rows)), 0 * rows) if positions is None else positions.T
+        units, copies = (row, rows) if clusters is None else (clusters, None)
+        codes = (2 * truth + each for each in (a, b))
+        samples = [bootstrap.Sample(units, label, each, rows, copies) for each in codes]
     return comparison_of(method, *bootstrap.resampled(measure, samples, draws, seed))

@@ -19,10 +19,7 @@ _CODES = checked("confusion").core
 
 
 class Paired(NamedTuple):
-    """Classes, groups and clusters are codes. `None` is an option left out.
-
-    With `axis=0`, the truth and the predictions have a column for each label.
-    """
+    """Classes, groups and clusters are codes. `None` is an option left out."""
 
     truth: Array
     a: Array
@@ -30,6 +27,8 @@ class Paired(NamedTuple):
     repeats: Array | None
     groups: Array | None
     clusters: Array | None
+    #: With `axis=0` an entry is one label of one row, and these are its row and its column.
+    positions: Array | None = None
 
     def picked(self, rows: Any) -> Paired:
         return Paired._make(None if column is None else column[rows] for column in self)
@@ -41,43 +40,15 @@ class Paired(NamedTuple):
         at, truth, a, repeats = table.occupied()
         codes = np.array(classes, np.int64)
         keys = (np.array(key, np.int64)[at if each is None else each[at]] for key, each in found)
-        groups, clusters = (None if key is None else next(keys) for key in self[-2:])
+        groups, clusters = (None if key is None else next(keys) for key in self[4:6])
         return Paired(codes[truth], codes[a], next(keys), repeats, groups, clusters)
-
-    def with_labels(self, shape: tuple[int, ...], skipped: Any) -> Paired:
-        """Folds the elements back into rows. A skipped element's number of repeats is 0."""
-        if len(shape) != 2:
-            raise ValueError(
-                f"axis=0 needs 2-D input, a column a label, and the shape is {shape}; "
-                "leave axis out"
-            )
-        repeats = np.ones(len(self.truth), np.int64) if self.repeats is None else self.repeats
-        repeats = np.where(skipped, 0, repeats).reshape(shape)
-        rows = np.flatnonzero(repeats.any(axis=1))
-        counted = repeats[rows] > 0
-
-        def of_row(values: Array, name: str) -> Array:
-            elements = values.reshape(shape)[rows]
-            own: Array = np.where(counted, elements, 0).max(axis=1, initial=0)
-            if np.any(counted & (elements != own[:, np.newaxis])):
-                raise ValueError(f"with axis=0 whole rows are drawn; give {name} one value a row")
-            return own
-
-        of_row(repeats, "frequency")
-        keys = {"by": self.groups, "cluster": self.clusters}
-        groups, clusters = (None if key is None else of_row(key, at) for at, key in keys.items())
-        truth, a, b = (side.reshape(shape)[rows] for side in self[:3])
-        return Paired(truth, a, b, repeats[rows], groups, clusters)
 
     def by_group(self) -> Iterator[tuple[int, Paired]]:
         assert self.groups is not None
         order = np.argsort(self.groups, kind="stable")
         groups, starts = np.unique(self.groups[order], return_index=True)
         for group, rows in zip(groups.tolist(), np.split(order, starts[1:]), strict=False):
-            own = self.picked(rows)
-            if own.clusters is not None:
-                own = own._replace(clusters=np.unique(own.clusters, return_inverse=True)[1])
-            yield group, own
+            yield group, self.picked(rows)
 
 
 class _Read(NamedTuple):
@@ -92,7 +63,7 @@ class _Read(NamedTuple):
 
 
 def paired(
-    first: Request, second: Request, term: int, *, has_labels: bool = False
+    first: Request, second: Request, term: int, *, has_labels: bool
 ) -> tuple[Paired, tuple[Hashable, ...]]:
     """Also gives the groups' labels. The first's keys are groups, and the second's clusters."""
     first.check_beside(second)
@@ -100,11 +71,10 @@ def paired(
     if None not in (a.negative, b.negative) and not _labels.same([a.negative], [b.negative]):
         advice = _faults.diagnose("binary", "", 0, b.negative, a.negative, second.spec).advice
         raise ValueError(f"{second.names[1]} has {_labels.shown(b.negative)}{advice}")
-    rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys)
+    positions = np.indices(first.shape).reshape(2, -1).T if has_labels else None
+    rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys, positions)
     skips = [each.skipped for each in (a, b) if each.skipped is not None]
-    if has_labels:
-        rows = rows.with_labels(first.shape, np.logical_or.reduce(skips))
-    elif skips:
+    if skips := skips + ([a.repeats == 0] if has_labels and a.repeats is not None else []):
         rows = rows.picked(np.flatnonzero(~np.logical_or.reduce(skips)))
     if a.classes is not None and b.classes is not None and a.classes != b.classes:
         known = _labels.positions(a.classes)

@@ -138,10 +138,10 @@ class Calibration(_Numbers[float], Additive[Bins]):
         wanted, bins = checks.measure(metric, PROBABILITY), self._body
         asked, value = checks.question(wanted, level, weighted=bins.weighted), getattr(self, metric)
         if wanted.interval == "bins":
-            sums = bins.sums("predicted"), bins.sums("observed")
-            return intervals.of_bins(asked, value, bins.rows, *sums)
-        squares = sum(bins.sums(f"{metric}_squared").tolist())
-        return intervals.of_loss(asked, value, squares, int(self.total), bins.is_multiclass)
+            sums = bins.rows, bins.sums("predicted"), bins.sums("observed")
+            return intervals.of_calibration_error(asked, value, sums)
+        sums = bins.rows, bins.sums(metric), bins.sums(f"{metric}_squared")
+        return intervals.of_losses(asked, value, sums, None, is_multiclass=bins.is_multiclass)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each bin: its edges and the reliability curve."""

@@ -18,26 +18,21 @@ _MOST_DRAWS = 10**7
 def measure(given: object, choices: tuple[str, ...], argument: str = "metric") -> Measure:
     """Finds the record of a name or an alias, such as "dice" or "macro.f1", among the choices."""
     found = MEASURES.get(given) if isinstance(given, str) else None
-    if found is None or found.name not in choices:
-        raise _unknown(given, choices, argument)
-    return found
+    if found is not None and found.name in choices:
+        return found
+    averages = [each for each in choices if each in MEASURES and MEASURES[each].average]
+    listed = [each for each in choices if each not in averages]
+    listed += [f'"{each}" and the like' for each in {"macro.f1"} & {*averages} or averages[:1]]
+    raise (ValueError if isinstance(given, str) else TypeError)(
+        f"{argument} names {shown(given)}, which is not a metric that it takes; choose from "
+        f"{', '.join(listed)}"
+    )
 
 
 def name(given: object, choices: tuple[str, ...], argument: str = "metric") -> str:
     """Gives the usual spelling. The choices may have other numbers than metrics, as "total"."""
     is_choice = isinstance(given, str) and given in choices
     return str(given) if is_choice else measure(given, choices, argument).name
-
-
-def _unknown(given: object, choices: tuple[str, ...], argument: str) -> Exception:
-    averages = [each for each in choices if each in MEASURES and MEASURES[each].average]
-    example = ["macro.f1"] if "macro.f1" in averages else averages[:1]
-    listed = [each for each in choices if each not in averages]
-    listed += [f'"{each}" and the like' for each in example]
-    return (ValueError if isinstance(given, str) else TypeError)(
-        f"{argument} names {shown(given)}, which is not a metric that it takes; choose from "
-        f"{', '.join(listed)}"
-    )
 
 
 def metric(given: object, choices: tuple[str, ...] = RATIOS, argument: str = "metric") -> Metric:
@@ -93,13 +88,8 @@ def drawing(draws: int, seed: int | None, level: float | None) -> None:
         raise ValueError(f"draws={draws} is out of range; pass from 1 to {_MOST_DRAWS:,}")
     # Even the extremes of fewer draws would hold less than the level.
     if level is not None and draws < (fewest := round(1 / tail(level))):
-        if fewest > _MOST_DRAWS:
-            raise ValueError(
-                f"level={level} needs more than the limit of {_MOST_DRAWS:,} draws; lower level"
-            )
-        raise ValueError(
-            f"draws={draws} is too few for level={level}; pass at least {fewest:,}, or lower level"
-        )
+        more = f"pass at least {fewest:,}, or " if fewest <= _MOST_DRAWS else ""
+        raise ValueError(f"draws={draws} is too few for level={level}; {more}lower level")
 
 
 def constraints(bounds: object, side: str) -> list[Constraint]:

@@ -1,7 +1,5 @@
 """The interval of a table's overall value or its mean, where its groups are what is independent."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -42,8 +40,9 @@ def interval(
         groups, *occupied = body.occupied()
         return intervals.of_classes(asked, tuple(occupied), len(body.classes), groups)
     if isinstance(body, Bins):
-        sums = body.losses(name), body.rows, body.owners
-        return intervals.of_clustered_loss(asked, *sums, body.is_multiclass)
+        mean = getattr(overall, name)
+        sums = body.rows, body.sums(name), body.sums(f"{name}_squared")
+        return intervals.of_losses(asked, mean, sums, body.owners, is_multiclass=body.is_multiclass)
     assert isinstance(body, Curves)
     if measure.average is None:
         bounds = None if body.grid is None else getattr(overall, f"{name}_bounds")

@@ -4,8 +4,6 @@ A draw gives each independent unit a random weight with an exponential distribut
 like rows therefore gets one Gamma(n) weight, whatever n is. No class vanishes from a draw.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ import numpy as np
 from fourfold import _core
 from fourfold._base.types import Array, Floats
 from fourfold._stats.averages import averaged, of_matrix
-from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import Ends, effective_clusters, holding, possible, tail
 from fourfold._stats.metrics import MEASURES, Measure, denominators
 
@@ -24,51 +22,36 @@ _TN, _FP, _FN, _TP = range(4)
 UNSEEN = 0.5
 # More single units are merged at random into this many, which adds the noise of 10,000 draws.
 _MOST_UNITS = 4096
-# This many random numbers are held at a time, unless that makes too few draws to fill a vector.
-_BLOCK, _FEWEST_DRAWS = 1 << 16, 16
+# About this many random numbers are held at a time.
+_BLOCK = 1 << 17
 
 
 class Sample(NamedTuple):
     """One model's counts, as the rows that a unit has in one of the four cells of a label.
 
-    The first four arrays have an entry for each such count. A label may be a class or a group.
+    Each array has an entry for each such count. A label may be a class, a column or a group.
     """
 
     unit: Array
     label: Array
     cell: Array
     rows: Array
-    #: Each unit stands for this many independent rows. It is None where the units are clusters.
+    #: The entry's unit stands for this many independent rows. It is None for clusters.
     copies: Array | None
     #: The labels are this many classes of one matrix, so their true negatives need no entries.
     classes: int = 0
-
-
-def of_labels(truth: Array, predicted: Array, rows: Array, clusters: Array | None) -> Sample:
-    """Takes rows of zeros and ones and how often each occurs, with a column for each label."""
-    cells, rows = (each.reshape(len(rows), -1) for each in (2 * truth + predicted, rows))
-    at, label = np.nonzero(rows)
-    units, copies = _units(rows.max(axis=1), clusters)
-    return Sample(units[at], label, cells[at, label].astype(np.int64), rows[at, label], copies)
 
 
 def of_classes(
     truth: Array, predicted: Array, rows: Array, clusters: Array | None, classes: int
 ) -> Sample:
     """Takes the occupied cells of a matrix. A mistake is also another class's false alarm."""
-    truth, predicted = np.unique([truth, predicted], return_inverse=True)[1].reshape(2, -1)
-    (units, copies), wrong = _units(rows, clusters), truth != predicted
+    truth, predicted = np.unique([truth, predicted], return_inverse=True)[1].reshape(2, len(rows))
+    units, wrong = np.arange(len(rows)) if clusters is None else clusters, truth != predicted
     own = units, truth, np.where(wrong, _FN, _TP), rows
     others = units[wrong], predicted[wrong], np.full(np.count_nonzero(wrong), _FP), rows[wrong]
     unit, label, cell, rows = map(np.append, own, others)
-    return Sample(unit, label, cell, rows, copies, classes)
-
-
-def _units(rows: Array, clusters: Array | None) -> tuple[Array, Array | None]:
-    if clusters is None:
-        return np.arange(len(rows)), rows
-    # A cluster without counted rows is no unit.
-    return np.unique(clusters, return_inverse=True)[1], None
+    return Sample(unit, label, cell, rows, rows if clusters is None else None, classes)
 
 
 class Draws(NamedTuple):
@@ -97,7 +80,7 @@ def drawn(
     cells: int = 0,
 ) -> Floats:
     """Draws a statistic of Gamma weights, which have a row for each shape and a column a draw."""
-    values, step = np.empty(draws), max(_BLOCK // max(len(shapes), cells), _FEWEST_DRAWS)
+    values, step = np.empty(draws), max(_BLOCK // max(len(shapes), cells), 1)
     for start in range(0, draws, step):
         block = values[start : start + step]
         size = len(shapes), len(block)
@@ -113,12 +96,11 @@ class _Statistic:
             measure = MEASURES["macro.recall"]
         self.average, self.metric = measure.average, measure.metric
         self.is_mean = self.average in ("macro", "weighted")
-        self.sample, self.copies = sample, copies
+        self.sample, self.copies, self.is_paired = sample, copies, is_paired
         self.labels = sample.classes or int(sample.label.max()) + 1
         self.places = sample.cell.astype(np.int64) * self.labels + sample.label
-        self.cells = cells = self._four_cells(
-            np.bincount(self.places, sample.rows, 4 * self.labels)
-        )
+        sums = np.bincount(self.places, sample.rows, 4 * self.labels)
+        self.cells = cells = self._four_cells(sums)
         self.values, self.kept = of_arrays(self.metric, cells), cells[_FN] + cells[_TP] > 0
         # Two models are averaged over the true classes, or a false alarm could change the set.
         if self.average == "macro" and not is_paired:
@@ -127,10 +109,9 @@ class _Statistic:
         if self.is_mean:
             self.value = float(averaged(self.average or "macro", self.metric, cells[:, self.kept]))
             self.support = np.min([self._support(marks) for marks in self.marks], axis=0)[self.kept]
-        elif self.average or sample.classes:
-            self.value = float(self._evaluate(cells))
+            self.cells, self.values = cells[:, self.kept], self.values[self.kept]
         else:
-            self.value = float(of_numbers(self.metric, tuple(cells[:, 0].tolist())))
+            self.value = float(self._evaluate(cells))
         #: These are each unit's rows in each denominator. Every row is a true row of one class.
         self.sizes = [
             np.bincount(sample.unit, sample.rows * marks[sample.cell], len(copies))
@@ -158,21 +139,19 @@ class _Statistic:
     def _evaluate(self, cells: Any) -> Any:
         if self.average == "micro":
             return averaged("micro", self.metric, cells)
+        if self.sample.classes and not self.is_mean:
+            return of_matrix(self.metric, cells)
         if not self.is_mean:
-            is_matrix = self.sample.classes
-            return (
-                of_matrix(self.metric, cells) if is_matrix else of_arrays(self.metric, cells).T[0]
-            )
-        cells, seen, rows = cells[..., self.kept], self.values[self.kept], self.support
+            return of_arrays(self.metric, cells)[..., 0]
+        cells, seen, rows = cells[..., self.kept], self.values, self.support
         # The draws of n rows have only (n - 1) / (n + 1) of their variance, so they are stretched.
         stretch = np.sqrt(1 + 2 / np.maximum(rows - 1, 1))
         values = seen + stretch * (of_arrays(self.metric, cells) - seen)
         weights = cells[_FN] + cells[_TP] if self.average == "weighted" else np.ones_like(values)
         if self.average == "macro" and (is_single := rows < 1.5).any():
             # One row shows no spread of its own, so such labels are drawn against one another.
-            marks = self.marks[0]
-            before = np.maximum(marks @ self.cells[:, self.kept][:, is_single], 1)
-            weights[:, is_single] = cells[marks][..., is_single].sum(axis=0) / before
+            now, before = (each[self.marks[0]].sum(axis=0) for each in (cells, self.cells))
+            weights = np.where(is_single, now / np.maximum(before, 1), 1)
         return (weights * values).sum(axis=-1) / weights.sum(axis=-1)
 
     def biases(self) -> Floats:
@@ -180,7 +159,7 @@ class _Statistic:
 
         Its sign and size depend on whether the classes' sizes were fixed, so it cannot be removed.
         """
-        cells, values = self.cells[:, self.kept], self.values[self.kept]
+        cells, values = self.cells, self.values
         weights = cells[_FN] + cells[_TP] if self.average == "weighted" else np.ones(len(values))
         low, high = self.metric.limits
         if np.array_equal(self.marks[:, ::2], self.marks[:, 1::2]):
@@ -193,13 +172,13 @@ class _Statistic:
             bias = (likely - low) * (high - likely) / (high - low) / self.support
         return np.asarray(bias * weights / weights.sum())
 
-    def _prior(self, *, is_paired: bool) -> Floats:
+    def _prior(self) -> Floats:
         """Gives the rows that half an unseen unit brings to each cell of each label."""
         unit, _, cell, rows, _, classes = self.sample
         whole = min(each.sum() / max(self.copies @ (each > 0), 1) for each in self.sizes)
         sizes = np.full(4, max(whole, 1))
-        if is_paired:
-            # Two models rarely differ in a whole cluster, so it brings a cell what others did.
+        if self.is_paired:
+            # Two models rarely differ in a whole cluster, so a cell gets what other units brought.
             parts = [np.bincount(unit, rows * (cell == at), len(self.copies)) for at in range(4)]
             sizes = (np.sum(parts, axis=1) + sizes) / (np.greater(parts, 0) @ self.copies + 1)
         # The labels share one prior, since one each would pull an average far off.
@@ -210,14 +189,13 @@ class _Statistic:
         sides = 2 if classes and not self.average and self.metric.multiplies else 1
         return np.outer(sizes * sides * UNSEEN, shares / shares.sum()).ravel()
 
-    def of_weights(self, merged: Array, first: int, *, is_paired: bool) -> Callable[[Floats], Any]:
+    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
         """The weights have a row for each merged unit, and four from `first` on for the prior."""
-        pairs, among = np.unique(
-            self.places * first + merged[self.sample.unit], return_inverse=True
-        )
+        keys = self.places * first + merged[self.sample.unit]
+        pairs, among = np.unique(keys, return_inverse=True)
         seen = *np.divmod(pairs, first), np.bincount(among, self.sample.rows)
         places = np.arange(4 * self.labels, dtype=np.int64)
-        prior = places, first + places // self.labels, self._prior(is_paired=is_paired)
+        prior = places, first + places // self.labels, self._prior()
         entries: Any = tuple(map(np.append, seen, prior))
         return lambda weights: self._evaluate(
             self._four_cells(_core.weighted_cells(len(places), entries, weights))
@@ -231,20 +209,26 @@ def resampled(
 
     The models share their units, and each unit's weight. An undefined value has no draws.
     """
+    if not len(samples[0].rows):
+        return [math.nan] * len(samples), None
     given, is_paired = samples[0].copies, len(samples) > 1
-    copies = np.ones(samples[0].unit.max() + 1) if given is None else given.astype(np.float64)
+    # A cluster without counted rows is no unit.
+    samples = [each._replace(unit=np.unique(each.unit, return_inverse=True)[1]) for each in samples]
+    copies = np.ones(samples[0].unit.max() + 1)
+    np.maximum.at(copies, samples[0].unit, 1.0 if given is None else given)
     models = [_Statistic(measure, each, copies, is_paired=is_paired) for each in samples]
     values = [model.value for model in models]
     if not math.isfinite(value := values[0] - sum(values[1:])):
         return values, None
+    sizes = (each for model in models for each in model.sizes)
+    units = effective_clusters(sizes) if given is None else copies.sum()
     generator, merged = np.random.default_rng(seed), np.arange(len(copies))
     if len(copies) > _MOST_UNITS and copies.max() == 1:
         merged, copies = generator.permutation(merged) % _MOST_UNITS, copies[:_MOST_UNITS]
     # Each model's prior has weights of its own, so that the two may differ where they never did.
     shapes = np.append(copies, [UNSEEN] * 4 * len(models))
     first, *second = (
-        model.of_weights(merged, len(copies) + 4 * at, is_paired=is_paired)
-        for at, model in enumerate(models)
+        model.of_weights(merged, len(copies) + 4 * at) for at, model in enumerate(models)
     )
     is_count, limits = measure.metric.kind == "count", measure.metric.limits
 
@@ -259,8 +243,6 @@ def resampled(
         # The draws repeat the bias that the estimate already has.
         found -= found.mean() - statistic(shapes[:, np.newaxis])
     # The spread is itself estimated from the units. This turns normal draws into Student's t.
-    sizes = (each for model in models for each in model.sizes)
-    units = effective_clusters(sizes) if given is None else given.sum(dtype=np.float64)
     middle, squares = np.median(found), generator.chisquare(max(units - 1, 1e-3), draws)
     found = middle + (found - middle) * np.sqrt((units + 1) / np.maximum(squares, 1e-200))
     if models[0].is_mean:

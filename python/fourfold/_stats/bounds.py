@@ -4,8 +4,6 @@
 entry flags every row. The rows between two entries, a bin, may lie in any order and may tie.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from fourfold._base.types import Array, Floats

@@ -1,7 +1,5 @@
 """The error of a metric of scores, from each row's influence: how far that row moves the metric."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -18,8 +16,8 @@ from fourfold._stats.proportions import student_tails, student_width
 _ROUNDING = 1e-14
 # A class is rare with fewer rows than this, if the other class has three times as many.
 _RARE = 200
-# DeLong's symmetric interval holds its level for an AUC this close to a half.
-_SYMMETRIC = 0.3
+# DeLong's symmetric interval is too sure once it reaches this share of the way to 0 or 1.
+_SKEWED = 0.4
 
 
 class Scored(NamedTuple):
@@ -63,7 +61,7 @@ class Estimate(NamedTuple):
             lower, upper = (value / (share + (1 - share) * math.exp(by)) for by in (power, -power))
             if self.freedom:
                 low, high = lower, upper
-            elif abs(value - 0.5) > _SYMMETRIC:
+            elif reach > _SKEWED * min(value, most - value):
                 low, high = min(low, lower), max(high, upper)
         if least == 0:
             # Near a limit the variance collapses, but no sample is surer than a perfect one.
@@ -82,11 +80,12 @@ class Estimate(NamedTuple):
 
 def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None]:
     """Gives each model's metric, and the estimate of the first minus the second if there is one."""
-    (positive, models, repeats, clusters), name = rows, metric.name
+    positive, models, repeats, clusters = rows
+    name, is_loss = metric.name, metric.kind == "probability"
     every = len(positive) if repeats is None else int(repeats.sum())
     positives = int(np.count_nonzero(positive) if repeats is None else repeats @ positive)
     sizes, limits = (every - positives, positives), possible(metric.limits, len(models))
-    is_rare, is_loss = min(sizes) < min(_RARE, max(sizes) / 3), metric.kind == "probability"
+    is_rare = min(sizes) < min(_RARE, max(sizes) / 3)
     fewest = {"roc_auc": min(sizes), "average_precision": positives}.get(name, every)
     if not fewest:
         return [math.nan] * len(models), None
@@ -97,62 +96,57 @@ def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None
         pairs, ordered = float(2 * sizes[0] * sizes[1]), ordered[: len(models)]
         values, value = [each / pairs for each in ordered], _gap(ordered) / pairs
         if clusters is None:
-            # This is DeLong's variance. A rare class gives most of it, from few rows.
+            # This is DeLong's variance.
             classes = zip((of_negatives, of_positives), sizes, sizes[::-1], strict=True)
-            parts = (spread / (own - 1) / (2.0 * other) ** 2 for spread, own, other in classes)
-            variance = sum(parts) if fewest > 1 else math.inf
-            if not is_rare:
-                return values, Estimate(value, variance, fewest, limits)
-            variance += _one_more_row(values, fewest) if variance else 0
-            return values, Estimate(value, variance, fewest, limits, max(fewest - 1, 1))
-        gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - np.array(ordered))
-        influence = np.where(positive, wrong / sizes[1] - gaps, gaps - right / sizes[0]) / pairs
-        divisors = [positive, ~positive]
+            parts = (each / (own - 1) / (2.0 * other) ** 2 for each, own, other in classes)
+            variance, units = sum(parts) if fewest > 1 else math.inf, float(fewest)
+        else:
+            gaps, right, wrong = _gap(placed), _gap(ordered), _gap(pairs - np.array(ordered))
+            moves = np.where(positive, wrong / sizes[1] - gaps, gaps - right / sizes[0]) / pairs
+            variance, units = spread(moves, repeats, clusters, [positive, ~positive], max(values))
     else:
         weights = np.ones(len(positive)) if repeats is None else repeats.astype(np.float64)
         with np.errstate(invalid="ignore"):
-            of_model = _mean if is_loss else _average_precision
-            found = [of_model(positive, each, weights) for each in models]
+            found = [_of_model(is_loss, positive, each, weights) for each in models]
             values = [float(value) for value, _ in found]
-            value, influence = _gap(values), _gap([each for _, each in found])
-        divisors = [np.ones_like(positive) if is_loss else positive]
-    if not math.isfinite(value):
-        return values, None
-    counted = influence if repeats is None else influence * repeats
-    if clusters is None:
-        units, squares = float(fewest), (counted * influence).sum()
-    else:
-        marked = (each if repeats is None else each * repeats for each in divisors)
-        units = effective_clusters(np.bincount(clusters, each) for each in marked)
-        squares = np.square(np.bincount(clusters, counted)).sum()
-    if math.sqrt(squares) < _ROUNDING * max(values):
-        squares = 0.0
-    variance = float(squares) * units / (units - 1) if units > 1 else math.inf
-    freedom = max(units - 1, 1)
-    if variance and not is_loss and is_rare:
-        variance += _one_more_row(values, fewest)
-    if variance and is_loss and is_rare and len(models) > 1:
-        # The rare rows decide a difference of losses, and there may be none among those seen.
-        variance += 1 / every**2 / (min(sizes) + 1)
-        freedom = min(freedom, max(min(sizes) - 1, 1))
+            value, moves = _gap(values), _gap([each for _, each in found])
+        if not math.isfinite(value):
+            return values, None
+        variance, units = spread(moves, repeats, clusters, [positive | is_loss], max(values))
+    is_normal = name == "roc_auc" and clusters is None and not is_rare
+    freedom = None if is_normal else max(min(units, min(sizes) if is_rare else units) - 1, 1)
+    if variance and is_rare and len(models) > 1:
+        # The sample may lack a rare row on which the models differ widely, so one is allowed for.
+        one_row = 1 / (min(sizes) + 1) if is_loss else sum(each * (1 - each) for each in values)
+        variance += one_row / fewest**2
     return values, Estimate(value, variance, round(units), limits, freedom)
 
 
-def _one_more_row(areas: list[float], rows: int) -> float:
-    """A rare row on which two models differ widely may be missing. This is its variance."""
-    return sum(each * (1 - each) for each in areas) / rows**2 if len(areas) > 1 else 0.0
+def spread(
+    moves: Floats, repeats: Array | None, clusters: Array | None, sets: list[Array], value: float
+) -> tuple[float, float]:
+    """Gives a metric's variance from the rows' influence, and the independent units behind it.
+
+    Each of the `sets` marks rows that the metric divides by.
+    """
+    counted, *sizes = (each if repeats is None else each * repeats for each in (moves, *sets))
+    if clusters is None:
+        units, squares = float(min(each.sum() for each in sizes)), float((counted * moves).sum())
+    else:
+        units = effective_clusters(np.bincount(clusters, each) for each in sizes)
+        squares = float(np.square(np.bincount(clusters, counted)).sum())
+    squares = 0.0 if math.sqrt(squares) < _ROUNDING * value else squares
+    return squares * units / (units - 1) if units > 1 else math.inf, units
 
 
 def _gap(models: Any) -> Any:
     return models[0] - models[1] if len(models) > 1 else models[0]
 
 
-def _mean(_: Array, losses: Floats, weights: Floats) -> tuple[float, Floats]:
-    mean = np.average(losses, weights=weights)
-    return mean, (losses - mean) / weights.sum()
-
-
-def _average_precision(positive: Array, scores: Floats, weights: Floats) -> tuple[float, Floats]:
+def _of_model(is_loss: bool, positive: Array, scores: Floats, weights: Floats) -> tuple[Any, Any]:
+    """Gives a mean loss or the average precision, and each row's influence on it."""
+    if is_loss:
+        return (mean := np.average(scores, weights=weights)), (scores - mean) / weights.sum()
     steps = np.unique(-scores, return_inverse=True)[1]
     found, flagged = np.bincount(steps, weights * positive), np.bincount(steps, weights).cumsum()
     precision = found.cumsum() / flagged

@@ -4,17 +4,18 @@ Four cells are always tn, fp, fn and tp. `docs/uncertainty.md` has the reasons f
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fourfold._base.types import Array, Floats, FourCells
-from fourfold._stats import bootstrap, calibration, influence, proportions
+from fourfold._stats import bootstrap, influence, proportions
 from fourfold._stats.formulas import of_arrays, of_numbers
-from fourfold._stats.level import Ends, holding, tail
-from fourfold._stats.metrics import MEASURES, METRICS, Measure, Metric
+from fourfold._stats.level import Ends, holding, normal_width, tail
+from fourfold._stats.metrics import MEASURES, METRICS, Measure
 
 UNDEFINED = math.nan, math.nan
+Bins: TypeAlias = tuple[Array, Floats, Floats]
 
 
 class Question(NamedTuple):
@@ -71,13 +72,11 @@ def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> E
         weights = true_rows if average == "weighted" else (true_rows > 0) | ~np.isnan(values)
         return of_mean(asked, values, weights)
     if not is_mean and not are_clusters:
-        tn, fp, fn, tp = map(sum, cells.T.tolist())
-        return of_cells(asked, (tn, fp, fn, tp))
+        return of_cells(asked, tuple(cells.sum(axis=0, dtype=object)))
     group, cell = np.nonzero(cells)
-    if not len(rows := cells[group, cell]):
-        return UNDEFINED
+    rows = cells[group, cell]
     if are_clusters:
-        return _resampled(asked, bootstrap.of_labels(cell // 2, cell % 2, rows, group))
+        return _resampled(asked, bootstrap.Sample(group, group * 0, cell, rows, None))
     return _resampled(asked, bootstrap.Sample(np.arange(len(rows)), group, cell, rows, rows))
 
 
@@ -87,18 +86,10 @@ def of_classes(
     """Takes the truth, the prediction and the count of each occupied cell of a matrix."""
     truth, predicted, rows = occupied
     average, metric = asked.measure.average, asked.measure.metric
-    if not len(rows):
-        return UNDEFINED
-    if average != "micro" and asked.measure.name != "accuracy":
-        # A listed class without rows still has a value of some metrics, such as specificity.
-        sample = bootstrap.of_classes(truth, predicted, rows, clusters, classes)
-        return _resampled(asked, sample)
-    right, on_accuracy = truth == predicted, asked._replace(measure=MEASURES["recall"])
-    hits, misses = int(rows @ right), int(rows @ ~right)
-    if clusters is None:
-        ends = of_cells(on_accuracy, (0, 0, misses, hits))
-    else:
-        ends = _resampled(on_accuracy, bootstrap.of_labels(right | True, right, rows, clusters))
+    if clusters is not None or (average != "micro" and asked.measure.name != "accuracy"):
+        return _resampled(asked, bootstrap.of_classes(truth, predicted, rows, clusters, classes))
+    hits, misses = int(rows @ (truth == predicted)), int(rows @ (truth != predicted))
+    ends = of_cells(asked._replace(measure=MEASURES["recall"]), (0, 0, misses, hits))
     if average is None:
         return ends
     # Pooled classes count each row many times, and all their cells follow from the accuracy.
@@ -141,7 +132,7 @@ def of_curves(asked: Question, steps: influence.Scored, bounds: Ends | None) -> 
     A grid also gives the `bounds` of the area. Each end then comes from the order of the rows
     within a step that is least favourable to it.
     """
-    ends = []
+    ends: list[float] = []
     for side, lead in enumerate((0.0,) if bounds is None else (-0.5, 0.5)):
         ordered = steps._replace(models=[steps.models[0] + lead * steps.positive])
         if (found := influence.estimate(asked.measure.metric, ordered)[1]) is None:
@@ -150,45 +141,45 @@ def of_curves(asked: Question, steps: influence.Scored, bounds: Ends | None) -> 
     return min(ends), max(ends)
 
 
-def of_loss(asked: Question, mean: float, squares: float, rows: int, is_multiclass: bool) -> Ends:
-    """Takes the mean loss of independent rows, and the sum of their squared losses."""
+def of_losses(
+    asked: Question, mean: float, bins: Bins, clusters: Array | None, *, is_multiclass: bool
+) -> Ends:
+    """The `bins` have their rows, summed losses and summed squared losses, and maybe a cluster."""
+    (rows, losses, squares), most = bins, asked.measure.metric.limits[1]
     if not math.isfinite(mean):
         return mean, mean
-    # The last bits of this sum follow the order of the rows.
-    spread = max(float(f"{squares:.11g}") / rows - mean * mean, 0)
-    variance = spread / (rows - 1) if rows > 1 else math.inf
-    limits = _loss(asked, is_multiclass).limits
-    found = influence.Estimate(mean, variance, rows, limits, max(rows - 1, 1))
-    return _with_unseen_losses(found, rows, asked.level)
+    every = int(rows.sum())
+    if clusters is None:
+        # The last bits of this sum follow the order of the rows.
+        spread = max(float(f"{squares.sum():.11g}") / every - mean * mean, 0)
+        variance, units = spread / (every - 1) if every > 1 else math.inf, float(every)
+    else:
+        moves = (losses / rows - mean) / every
+        variance, units = influence.spread(moves, rows, clusters, [rows > 0], mean)
+    # With a probability for each class, the Brier score sums over them and reaches 2.
+    limits = 0.0, 2 * most if is_multiclass else most
+    found = influence.Estimate(mean, variance, round(units), limits, max(units - 1, 1))
+    low, high = found.interval(asked.level)
+    # A rare event may be missing from n rows. The model is taken to give it one chance in n.
+    worst = math.log(every + 2) if math.isinf(most) else limits[1] - mean
+    return low, max(high, mean + worst * (1 - math.pow(tail(asked.level), 1 / every)))
 
 
-def of_clustered_loss(
-    asked: Question, losses: Floats, rows: Array, clusters: Array, is_multiclass: bool
-) -> Ends:
-    """Takes the summed losses, the rows and the cluster of each occupied bin."""
-    scored = influence.Scored(rows > 0, [losses / rows], rows, clusters)
-    (mean,), found = influence.estimate(_loss(asked, is_multiclass), scored)
-    return (mean, mean) if found is None else _with_unseen_losses(found, rows.sum(), asked.level)
-
-
-def _with_unseen_losses(found: influence.Estimate, rows: int, level: float) -> Ends:
-    """A rare event may be missing from n rows. The model is taken to give it one chance in n."""
-    (low, high), most = found.interval(level), found.limits[1]
-    worst = math.log(rows + 2) if math.isinf(most) else most - found.value
-    return low, max(high, found.value + worst * (1 - math.pow(tail(level), 1 / rows)))
-
-
-def _loss(asked: Question, is_multiclass: bool) -> Metric:
-    """With a probability for each class, the Brier score sums over them and reaches 2."""
-    metric = asked.measure.metric
-    return metric._replace(limits=(0.0, 2 * metric.limits[1])) if is_multiclass else metric
-
-
-def of_bins(
-    asked: Question, value: float, rows: Array, predicted: Floats, observed: Floats
-) -> Ends:
-    """Takes the ECE or MCE, and each occupied bin's rows, summed probabilities and outcomes."""
+def of_calibration_error(asked: Question, value: float, bins: Bins) -> Ends:
+    """The `bins` have their rows, summed probabilities and summed outcomes."""
     if math.isnan(value):
         return UNDEFINED
-    method = calibration.of_ece if asked.measure.name == "ece" else calibration.of_mce
-    return holding(value, method(rows, predicted / rows, observed / rows, asked.level), (0.0, 1.0))
+    rows, predicted, observed = bins[0], bins[1] / bins[0], np.minimum(bins[2] / bins[0], 1)
+    if asked.measure.name == "mce":
+        # The bins' observed rates get intervals that all hold at once.
+        ends = proportions.wilson(observed * rows, rows, 1 - (1 - asked.level) / len(rows))
+        low, high = np.array(ends) - predicted
+        return holding(value, (np.maximum(low, -high).max(), np.maximum(high, -low).max()), (0, 1))
+    z, share, gaps = normal_width(asked.level), rows / rows.sum(), np.abs(observed - predicted)
+    # The rate is drawn towards a half as in Wilson's interval, so that every bin has a spread.
+    rate = (observed * rows + z * z / 2) / (rows + z * z)
+    variances = rate * (1 - rate)
+    reach = z * math.sqrt(share @ (variances + (gaps - value) ** 2) / rows.sum())
+    # Noise alone gives each bin a gap, so the lower end also gives up the size of that noise.
+    noise = share @ np.sqrt(variances / rows * 2 / math.pi)
+    return holding(value, (value - noise - reach, value + reach), (0, 1))

@@ -14,6 +14,7 @@ Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
 Pool: TypeAlias = Callable[[Any], Any]
 Kind: TypeAlias = Literal["macro", "weighted", "micro"]
 Interval: TypeAlias = Literal["wilson", "bootstrap", "influence", "bins"]
+Verb: TypeAlias = Literal["count", "confusion", "sweep", "calibration"]
 
 AVERAGES: tuple[Kind, ...] = ("macro", "weighted", "micro")
 SIGNED = -1.0, 1.0
@@ -238,16 +239,16 @@ class Measure(NamedTuple):
     average: Kind | None
     metric: Metric
     #: This verb gives it from rows. `confusion` also gives the metrics of `MATRIX`.
-    verb: str
+    verb: Verb
     interval: Interval | None
 
 
 def _measure(average: Kind | None, metric: Metric) -> Measure:
-    verb = {"curve": "sweep", "probability": "calibration"}.get(metric.kind)
-    if average is None:
-        return Measure(metric.name, None, metric, verb or "count", metric.interval)
-    interval = metric.interval if average == "micro" else "bootstrap"
-    return Measure(f"{average}.{metric.name}", average, metric, verb or "confusion", interval)
+    verbs: dict[str, Verb] = {"curve": "sweep", "probability": "calibration"}
+    verb = verbs.get(metric.kind, "confusion" if average else "count")
+    interval = "bootstrap" if average in ("macro", "weighted") else metric.interval
+    name = f"{average}.{metric.name}" if average else metric.name
+    return Measure(name, average, metric, verb, interval)
 
 
 #: Every spelling has its record here, so no code needs to take a name apart.

@@ -1,7 +1,5 @@
 """Intervals and tests for one count out of another, and what else the beta function gives."""
 
-from __future__ import annotations
-
 import math
 import struct
 from bisect import bisect_left
