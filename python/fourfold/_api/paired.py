@@ -27,18 +27,20 @@ class Paired(NamedTuple):
     repeats: Array | None
     groups: Array | None
     clusters: Array | None
+    #: With `axis=0` an entry is one label of one row, and these are its row and its column.
+    positions: Array | None = None
 
     def picked(self, rows: Any) -> Paired:
         return Paired._make(None if column is None else column[rows] for column in self)
 
     def joint_cells(self) -> Paired:
-        """Each distinct row once, with how often it occurs."""
+        """Keeps each distinct row once, with how often it occurs."""
         given = tuple(key for key in (self.groups, self.clusters, self.b) if key is not None)
         table, classes, found, _, _ = _CODES.count((self.truth, self.a, None, self.repeats, given))
         at, truth, a, repeats = table.occupied()
         codes = np.array(classes, np.int64)
         keys = (np.array(key, np.int64)[at if each is None else each[at]] for key, each in found)
-        groups, clusters = (None if key is None else next(keys) for key in self[-2:])
+        groups, clusters = (None if key is None else next(keys) for key in self[4:6])
         return Paired(codes[truth], codes[a], next(keys), repeats, groups, clusters)
 
     def by_group(self) -> Iterator[tuple[int, Paired]]:
@@ -46,10 +48,7 @@ class Paired(NamedTuple):
         order = np.argsort(self.groups, kind="stable")
         groups, starts = np.unique(self.groups[order], return_index=True)
         for group, rows in zip(groups.tolist(), np.split(order, starts[1:]), strict=False):
-            own = self.picked(rows)
-            if own.clusters is not None:
-                own = own._replace(clusters=np.unique(own.clusters, return_inverse=True)[1])
-            yield group, own
+            yield group, self.picked(rows)
 
 
 class _Read(NamedTuple):
@@ -63,15 +62,19 @@ class _Read(NamedTuple):
     negative: Hashable
 
 
-def paired(first: Request, second: Request, term: int) -> tuple[Paired, tuple[Hashable, ...]]:
+def paired(
+    first: Request, second: Request, term: int, *, has_labels: bool
+) -> tuple[Paired, tuple[Hashable, ...]]:
     """Also gives the groups' labels. The first's keys are groups, and the second's clusters."""
     first.check_beside(second)
     a, b = _read(first, term), _read(second, term)
     if None not in (a.negative, b.negative) and not _labels.same([a.negative], [b.negative]):
         advice = _faults.diagnose("binary", "", 0, b.negative, a.negative, second.spec).advice
         raise ValueError(f"{second.names[1]} has {_labels.shown(b.negative)}{advice}")
-    rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys)
-    if skips := [each.skipped for each in (a, b) if each.skipped is not None]:
+    positions = np.indices(first.shape).reshape(2, -1).T if has_labels else None
+    rows = Paired(a.truth, a.predicted, b.predicted, a.repeats, a.keys, b.keys, positions)
+    skips = [each.skipped for each in (a, b) if each.skipped is not None]
+    if skips := skips + ([a.repeats == 0] if has_labels and a.repeats is not None else []):
         rows = rows.picked(np.flatnonzero(~np.logical_or.reduce(skips)))
     if a.classes is not None and b.classes is not None and a.classes != b.classes:
         known = _labels.positions(a.classes)

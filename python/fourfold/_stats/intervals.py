@@ -1,86 +1,185 @@
-"""Confidence intervals of whole cells. `docs/uncertainty.md` has the reasons for each method."""
+"""The confidence intervals that results give, from plain arrays of whole counts.
+
+Four cells are always tn, fp, fn and tp. `docs/uncertainty.md` has the reasons for each method.
+"""
 
 import math
+from typing import Any, NamedTuple, TypeAlias
 
-from fourfold._base.types import FourArrays, FourCells
-from fourfold._stats import bootstrap, proportions
-from fourfold._stats.averages import Kind, averaged, of_matrix
-from fourfold._stats.formulas import of_numbers
-from fourfold._stats.level import holding
-from fourfold._stats.metrics import METRICS, Metric
+import numpy as np
+
+from fourfold._base.types import Array, Floats, FourCells
+from fourfold._stats import bootstrap, influence, proportions
+from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold._stats.level import Ends, holding, normal_width, tail
+from fourfold._stats.metrics import MEASURES, METRICS, Measure
 
 UNDEFINED = math.nan, math.nan
-FOR_PROPORTIONS = {"wilson": proportions.wilson, "exact": proportions.clopper_pearson}
-# With fewer true rows than this, a class shows too little of its own spread.
-FEW_ROWS = 10
+Bins: TypeAlias = tuple[Array, Floats, Floats]
 
 
-def of_cells(
-    metric: Metric, cells: FourCells, level: float, method: str | None, draws: int, seed: int | None
-) -> tuple[float, float]:
-    """By the metric's own method, where `method` is None."""
-    estimate = of_numbers(metric, cells)
-    if math.isnan(estimate):
+class Question(NamedTuple):
+    """The checked options of a call for an interval."""
+
+    measure: Measure
+    level: float
+    method: str
+    draws: int
+    seed: int | None
+
+
+def of_cells(asked: Question, cells: FourCells) -> Ends:
+    metric = asked.measure.metric
+    if math.isnan(value := of_numbers(metric, cells)):
         return UNDEFINED
-    if of_proportion := FOR_PROPORTIONS.get(method or str(metric.interval)):
-        ends = of_proportion(*metric.formula(*cells), level)
-    else:
-        ends = bootstrap.of_cells(cells, metric, level, draws, seed)
-    return holding(estimate, ends, metric.limits)
+    if asked.method != "bootstrap":
+        numbers: Any = cells if asked.method == "exact" else map(float, cells)
+        return holding(value, _of_proportion(asked, numbers), metric.limits)
+    shapes, generator = np.array(cells, float) + bootstrap.UNSEEN, np.random.default_rng(asked.seed)
+    draws = bootstrap.drawn(lambda each: of_arrays(metric, each), shapes, asked.draws, generator)
+    return bootstrap.Draws(value, np.sort(draws), metric.limits).interval(asked.level)
 
 
-def of_average(
-    kind: Kind,
-    metric: Metric,
-    cells: FourArrays,
-    pairs: bootstrap.Pairs | None,
-    level: float,
-    draws: int,
-    seed: int | None,
-) -> tuple[float, float]:
-    """Of independent groups, or of classes, whose matrix is `pairs`."""
-    estimate = float(averaged(kind, metric, cells))
-    if math.isnan(estimate):
-        return UNDEFINED
-    if kind != "micro":
-        ends = bootstrap.of_table(cells, pairs, kind, metric, level, draws, seed)
-        return holding(estimate, ends, metric.limits)
-    tn, fp, fn, tp = (sum(cell.tolist()) for cell in cells)
-    classes = len(cells[0])
-    if pairs is None or classes == 1:
-        low, high = of_cells(metric, (tn, fp, fn, tp), level, None, draws, seed)
-    else:
-        # Pooled classes count each row many times, and all their cells follow from the accuracy.
-        low, high = (
-            of_numbers(metric, (classes - 2 + right, 1 - right, 1 - right, right))
-            for right in of_cells(METRICS["recall"], (tn, fp, fn, tp), level, None, draws, seed)
+def _of_proportion(asked: Question, cells: Any) -> tuple[Any, Any]:
+    """F1 rises with the Jaccard index, which is one count out of another, and so do its ends."""
+    is_f1 = asked.measure.metric.name == "f1"
+    method: Any = proportions.clopper_pearson if asked.method == "exact" else proportions.wilson
+    metric = METRICS["jaccard"] if is_f1 else asked.measure.metric
+    low, high = method(*metric.formula(*cells), asked.level)
+    return (2 * low / (1 + low), 2 * high / (1 + high)) if is_f1 else (low, high)
+
+
+def of_each_row(asked: Question, cells: Array) -> tuple[Floats, Floats]:
+    """Gives the low ends and the high ends for a table that has four cells in each row."""
+    if asked.method != "wilson":
+        low, high = np.reshape([of_cells(asked, row) for row in cells.tolist()], (-1, 2)).T
+        return low.copy(), high.copy()
+    values = of_arrays(asked.measure.metric, cells.T)
+    with np.errstate(invalid="ignore"):
+        low, high = _of_proportion(asked, cells.T.astype(np.float64))
+    return np.minimum(low, values), np.minimum(np.maximum(high, values), 1)
+
+
+def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> Ends:
+    """Takes four cells for each group, and gives the interval of their average or their sum.
+
+    The rows are what is drawn, unless the groups are clusters.
+    """
+    average, metric = asked.measure.average, asked.measure.metric
+    is_mean = average in ("macro", "weighted")
+    if is_mean and are_clusters:
+        values, true_rows = of_arrays(metric, cells.T), cells[:, 2] + cells[:, 3]
+        weights = true_rows if average == "weighted" else (true_rows > 0) | ~np.isnan(values)
+        return of_mean(asked, values, weights)
+    if not is_mean and not are_clusters:
+        return of_cells(asked, tuple(cells.sum(axis=0, dtype=object)))
+    group, cell = np.nonzero(cells)
+    rows = cells[group, cell]
+    if are_clusters:
+        return _resampled(asked, bootstrap.Sample(group, group * 0, cell, rows, None))
+    return _resampled(asked, bootstrap.Sample(np.arange(len(rows)), group, cell, rows, rows))
+
+
+def of_classes(
+    asked: Question, occupied: tuple[Array, ...], classes: int, clusters: Array | None = None
+) -> Ends:
+    """Takes the truth, the prediction and the count of each occupied cell of a matrix."""
+    truth, predicted, rows = occupied
+    average, metric = asked.measure.average, asked.measure.metric
+    if clusters is not None or (average != "micro" and asked.measure.name != "accuracy"):
+        return _resampled(asked, bootstrap.of_classes(truth, predicted, rows, clusters, classes))
+    hits, misses = int(rows @ (truth == predicted)), int(rows @ (truth != predicted))
+    ends = of_cells(asked._replace(measure=MEASURES["recall"]), (0, 0, misses, hits))
+    if average is None:
+        return ends
+    # Pooled classes count each row many times, and all their cells follow from the accuracy.
+    value = of_numbers(metric, ((classes - 2) * (hits + misses) + hits, misses, misses, hits))
+    low, high = (of_numbers(metric, (max(classes - 2, 0) + x, 1 - x, 1 - x, x)) for x in ends)
+    return UNDEFINED if math.isnan(value) else holding(value, (low, high), metric.limits)
+
+
+def _resampled(asked: Question, sample: bootstrap.Sample) -> Ends:
+    (value,), draws = bootstrap.resampled(asked.measure, [sample], asked.draws, asked.seed)
+    if draws is None:
+        # One empty cell makes a ratio or its average infinite, which says nothing of the truth.
+        return UNDEFINED if math.isnan(value) else asked.measure.metric.limits
+    return draws.interval(asked.level)
+
+
+def of_mean(asked: Question, values: Floats, weights: Array) -> Ends:
+    """Gives the interval of a mean over groups, such as images, which are what is drawn."""
+    least, most = limits = asked.measure.metric.limits
+    if math.isinf(most):
+        raise ValueError(
+            f"{asked.measure.name} has no interval over groups: the metric has no upper limit, so "
+            f"one unseen group could outweigh the rest; pass {asked.measure.metric.name!r} for the "
+            "value of all rows together"
         )
-    return holding(estimate, (low, high), metric.limits)
-
-
-def of_whole_matrix(
-    metric: Metric,
-    cells: FourArrays,
-    pairs: bootstrap.Pairs,
-    level: float,
-    method: str | None,
-    draws: int,
-    seed: int | None,
-) -> tuple[float, float]:
-    """Of accuracy, MCC or kappa, from each class's cells and their matrix."""
-    if metric.name == "accuracy":
-        right, wrong = int(cells[3].sum()), int(cells[2].sum())
-        return of_cells(METRICS["recall"], (0, 0, wrong, right), level, method, draws, seed)
-    estimate = float(of_matrix(metric, cells))
-    if math.isnan(estimate):
+    values, weights = values[weights > 0], weights[weights > 0]
+    if not len(values) or np.isnan(values).any():
         return UNDEFINED
-    ends = bootstrap.of_matrices(pairs, len(cells[0]), metric, level, draws, seed)
-    return holding(estimate, ends, metric.limits)
+    # The mean is the recall of clusters whose weights are split in the proportion of their values.
+    cells, hits = np.zeros((len(values), 4)), (values - least) / (most - least)
+    cells[:, 2], cells[:, 3] = weights * (1 - hits), weights * hits
+    ends = of_groups(asked._replace(measure=MEASURES["recall"]), cells, are_clusters=True)
+    low, high = (least + (most - least) * end for end in ends)
+    return holding(float(np.average(values, weights=weights)), (low, high), limits)
 
 
-def rests_on_few_rows(kind: Kind, cells: FourArrays) -> bool:
-    """Whether the interval of this average would be too narrow."""
-    rows = cells[2] + cells[3]
-    rows = rows[rows > 0]
-    weights = rows if kind == "weighted" else rows > 0
-    return kind != "micro" and len(rows) > 1 and weights[rows < FEW_ROWS].sum() > weights.sum() / 2
+def of_curves(asked: Question, steps: influence.Scored, bounds: Ends | None) -> Ends:
+    """Takes a row for each step of the curves, whose score is its threshold's rank.
+
+    A grid also gives the `bounds` of the area. Each end then comes from the order of the rows
+    within a step that is least favourable to it.
+    """
+    ends: list[float] = []
+    for side, lead in enumerate((0.0,) if bounds is None else (-0.5, 0.5)):
+        ordered = steps._replace(models=[steps.models[0] + lead * steps.positive])
+        if (found := influence.estimate(asked.measure.metric, ordered)[1]) is None:
+            return UNDEFINED
+        ends += found._replace(value=bounds[side] if bounds else found.value).interval(asked.level)
+    return min(ends), max(ends)
+
+
+def of_losses(
+    asked: Question, mean: float, bins: Bins, clusters: Array | None, *, is_multiclass: bool
+) -> Ends:
+    """The `bins` have their rows, summed losses and summed squared losses, and maybe a cluster."""
+    (rows, losses, squares), most = bins, asked.measure.metric.limits[1]
+    if not math.isfinite(mean):
+        return mean, mean
+    every = int(rows.sum())
+    if clusters is None:
+        # The last bits of this sum follow the order of the rows.
+        spread = max(float(f"{squares.sum():.11g}") / every - mean * mean, 0)
+        variance, units = spread / (every - 1) if every > 1 else math.inf, float(every)
+    else:
+        moves = (losses / rows - mean) / every
+        variance, units = influence.spread(moves, rows, clusters, [rows > 0], mean)
+    # With a probability for each class, the Brier score sums over them and reaches 2.
+    limits = 0.0, 2 * most if is_multiclass else most
+    found = influence.Estimate(mean, variance, round(units), limits, max(units - 1, 1))
+    low, high = found.interval(asked.level)
+    # A rare event may be missing from n rows. The model is taken to give it one chance in n.
+    worst = math.log(every + 2) if math.isinf(most) else limits[1] - mean
+    return low, max(high, mean + worst * (1 - math.pow(tail(asked.level), 1 / every)))
+
+
+def of_calibration_error(asked: Question, value: float, bins: Bins) -> Ends:
+    """The `bins` have their rows, summed probabilities and summed outcomes."""
+    if math.isnan(value):
+        return UNDEFINED
+    rows, predicted, observed = bins[0], bins[1] / bins[0], np.minimum(bins[2] / bins[0], 1)
+    if asked.measure.name == "mce":
+        # The bins' observed rates get intervals that all hold at once.
+        ends = proportions.wilson(observed * rows, rows, 1 - (1 - asked.level) / len(rows))
+        low, high = np.array(ends) - predicted
+        return holding(value, (np.maximum(low, -high).max(), np.maximum(high, -low).max()), (0, 1))
+    z, share, gaps = normal_width(asked.level), rows / rows.sum(), np.abs(observed - predicted)
+    # The rate is drawn towards a half as in Wilson's interval, so that every bin has a spread.
+    rate = (observed * rows + z * z / 2) / (rows + z * z)
+    variances = rate * (1 - rate)
+    reach = z * math.sqrt(share @ (variances + (gaps - value) ** 2) / rows.sum())
+    # Noise alone gives each bin a gap, so the lower end also gives up the size of that noise.
+    noise = share @ np.sqrt(variances / rows * 2 / math.pi)
+    return holding(value, (value - noise - reach, value + reach), (0, 1))
