@@ -170,7 +170,7 @@ def test_many_classes_get_the_intervals_of_the_library(report):
         "macro.f1": list(confusion.macro.interval("f1")),
     }
     few = report.json(table(y=y[:9], p=p[:9]), "--true y --pred p")
-    assert list(few["intervals"]) == ["accuracy"]
+    assert list(few["intervals"]) == ["accuracy", "balanced_accuracy", "macro.f1"]
 
 
 def test_a_rate_near_one_is_not_shown_as_one(report):
