@@ -200,6 +200,13 @@ def test_a_mean_over_images_leaves_room_for_failures_that_were_not_seen(honesty)
     assert honesty.mean_dice_held(20, 0.05, samples=150, draws=200) >= 0.92
 
 
+def test_a_comparison_leaves_room_for_a_cluster_that_one_model_fails():
+    users, y = np.arange(1500) // 50, np.ones(1500, bool)
+    found = np.arange(1500) % 10 > 0
+    # Of samples of 30 clusters, one in five has none of a kind that is 5% of all.
+    assert ff.compare(y, found, found, "recall", cluster=users).interval()[1] > 0.05 * 0.9
+
+
 @pytest.mark.parametrize("metric", ["macro.f1", "macro.iou", "macro.recall", "micro.fpr"])
 def test_a_class_that_is_never_true_does_not_change_the_winner(metric):
     y = np.arange(3000) % 3

@@ -96,7 +96,7 @@ class _Statistic:
             measure = MEASURES["macro.recall"]
         self.average, self.metric = measure.average, measure.metric
         self.is_mean = self.average in ("macro", "weighted")
-        self.sample, self.copies, self.is_paired = sample, copies, is_paired
+        self.sample, self.copies = sample, copies
         self.labels = sample.classes or int(sample.label.max()) + 1
         self.places = sample.cell.astype(np.int64) * self.labels + sample.label
         sums = np.bincount(self.places, sample.rows, 4 * self.labels)
@@ -174,20 +174,15 @@ class _Statistic:
 
     def _prior(self) -> Floats:
         """Gives the rows that half an unseen unit brings to each cell of each label."""
-        unit, _, cell, rows, _, classes = self.sample
+        classes = self.sample.classes
         whole = min(each.sum() / max(self.copies @ (each > 0), 1) for each in self.sizes)
-        sizes = np.full(4, max(whole, 1))
-        if self.is_paired:
-            # Two models rarely differ in a whole cluster, so a cell gets what other units brought.
-            parts = [np.bincount(unit, rows * (cell == at), len(self.copies)) for at in range(4)]
-            sizes = (np.sum(parts, axis=1) + sizes) / (np.greater(parts, 0) @ self.copies + 1)
         # The labels share one prior, since one each would pull an average far off.
         shares = self.kept * 1.0 if self.is_mean or classes else np.ones(self.labels)
         if self.average == "macro":
             shares[self.kept] /= self.support + 1
         # The MCC or kappa of a matrix sees each row from two classes.
         sides = 2 if classes and not self.average and self.metric.multiplies else 1
-        return np.outer(sizes * sides * UNSEEN, shares / shares.sum()).ravel()
+        return np.tile(max(whole, 1) * sides * UNSEEN * shares / shares.sum(), 4)
 
     def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
         """The weights have a row for each merged unit, and four from `first` on for the prior."""
