@@ -4,6 +4,8 @@ A draw gives each independent unit a random weight with an exponential distribut
 like rows therefore gets one Gamma(n) weight, whatever n is. No class vanishes from a draw.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
