@@ -4,14 +4,15 @@
 //! 1. A [`scan`] checks the columns a block at a time. An [`axis`] gives each row a code, and an
 //!    [`accumulator`] is what a cell holds.
 //! 2. A [`table`] is axes times an accumulator. A [`ranking`] keeps every score instead, and
-//!    [`fast`] has short cuts for the commonest arrays.
-//! 3. A [`tally`] is a ring of tables.
+//!    [`fast`] has kernels for the commonest arrays. Sweeps of either kind end as [`curves`].
+//! 3. A [`tally`] keeps a table for each group and each step of time.
 //! 4. `python` is the binding, and the only code that knows Python.
 
 pub mod accumulator;
 pub mod axis;
 pub mod base;
 pub mod column;
+pub mod curves;
 pub mod fast;
 #[cfg(feature = "python")]
 mod python;

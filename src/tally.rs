@@ -1,190 +1,319 @@
-//! Running counts over all time or over a recent window: a ring of tables for each group.
+//! Running counts: for each group, a table for each step of time in which it had events.
+//!
+//! Nothing is removed while a caller could still fail. A reader first starts a new epoch, so that
+//! later events land in tables of their own. Taking what it read is then one store, and tables
+//! that were taken or have left the window are cleared away when their group is next used.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use crate::accumulator::Accumulator;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
-use crate::table::{Addend, Index, Occupied, Shape, Table};
-
-/// A window moves in this many steps, and never holds an event older than itself.
-pub const SLICES: u64 = 60;
+use crate::table::{Index, Occupied, Shape, Store};
 
 /// Its owner gives each group a number of its own, and never gives one twice.
 pub type Id = u64;
+/// Where a table's group belongs: the tally's group, and the step.
+pub type Place = (Id, i64);
 
 /// Which of a group's events are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Events {
     Held,
-    /// Those held, which are then retired.
-    Taken,
-    Ever,
+    /// Those that were taken or have left the window, which counters that never fall still need.
     Retired,
-    OfSlice(u64),
+    Ever,
 }
 
-/// One group's events. Without a window, time stays at slice 0.
-struct Ring<A> {
-    slice: u64,
-    current: Option<Table<A>>,
-    /// The window's earlier slices that have events, oldest first.
-    earlier: VecDeque<(u64, Occupied<A>)>,
-    /// The events that aged out or were taken, which monotonic counters still need.
-    retired: Table<A>,
+struct Step<S> {
+    step: i64,
+    epoch: u64,
+    cells: S,
 }
 
-impl<A: Accumulator> Ring<A> {
-    fn new() -> Self {
-        Self { slice: 0, current: None, earlier: VecDeque::new(), retired: Table::new(0) }
+#[derive(Default)]
+struct Group<S> {
+    /// In the order of their steps, and then of their epochs.
+    steps: VecDeque<Step<S>>,
+    retired: S,
+    first_epoch: u64,
+}
+
+/// Which tables are still held.
+#[derive(Clone, Copy)]
+struct Horizon {
+    first_step: i64,
+    first_epoch: u64,
+}
+
+impl<S: Store> Group<S> {
+    fn holds(&self, table: &Step<S>, horizon: Horizon) -> bool {
+        table.step >= horizon.first_step && table.epoch >= horizon.first_epoch.max(self.first_epoch)
     }
 
-    fn is_empty(&self) -> bool {
-        self.current.is_none() && self.earlier.is_empty()
+    #[inline]
+    fn find(&self, step: i64, epoch: u64) -> std::result::Result<usize, usize> {
+        match self.steps.back() {
+            Some(last) if (last.step, last.epoch) == (step, epoch) => Ok(self.steps.len() - 1),
+            _ => self.steps.binary_search_by_key(&(step, epoch), |each| (each.step, each.epoch)),
+        }
     }
 
     #[cold]
-    fn advance(&mut self, shape: Shape, now: u64) -> Result<()> {
-        if let Some(current) = self.current.as_ref().filter(|_| self.slice < now) {
-            self.earlier.try_reserve(1)?;
-            self.earlier.push_back((self.slice, Occupied::of_table(shape, current)?.shrunk()));
-            self.current = None;
+    fn open(&mut self, shape: Shape, step: i64, epoch: u64, horizon: Horizon) -> Result<usize> {
+        while self.steps.front().is_some_and(|first| !self.holds(first, horizon)) {
+            self.retired.absorb(shape, &self.steps[0].cells)?;
+            self.steps.pop_front();
         }
-        self.slice = self.slice.max(now);
-        while let Some((slice, cells)) = self.earlier.front()
-            && self.slice - slice >= SLICES
-        {
-            self.retired.merge(shape, cells.cells(), [None; 3], A::add)?;
-            self.earlier.pop_front();
-        }
-        Ok(())
+        self.steps.try_reserve(1)?;
+        let at = self.find(step, epoch).unwrap_or_else(|free| free);
+        self.steps.insert(at, Step { step, epoch, cells: S::default() });
+        Ok(at)
     }
 
-    /// The table of the slice `now`, with room for this many more cells.
-    #[inline]
-    fn room(&mut self, shape: Shape, now: u64, cells: usize) -> Result<&mut Table<A>> {
-        if self.slice < now {
-            self.advance(shape, now)?;
+    /// Retires the tables that are no longer held, and joins those of a step before this epoch.
+    fn tidy(&mut self, shape: Shape, horizon: Horizon, epoch: u64) -> Result<()> {
+        let (mut kept, mut outcome) = (0, Ok(()));
+        for at in 0..self.steps.len() {
+            let is_held = self.holds(&self.steps[at], horizon);
+            let (earlier, rest) = self.steps.make_contiguous().split_at_mut(at);
+            let Step { step, epoch: own_epoch, ref cells } = rest[0];
+            let target = match earlier[..kept].last_mut() {
+                _ if outcome.is_err() => None,
+                _ if !is_held || cells.is_empty() => Some(&mut self.retired),
+                Some(last) if last.step == step && own_epoch < epoch => Some(&mut last.cells),
+                _ => None,
+            };
+            match target.map(|target| target.absorb(shape, cells)) {
+                Some(Ok(())) => continue,
+                Some(failure) => outcome = failure,
+                None => {}
+            }
+            self.steps.swap(kept, at);
+            kept += 1;
         }
-        let table = self.current.get_or_insert_with(|| Table::new(0));
-        table.reserve(shape, cells).map(|()| table)
+        self.steps.truncate(kept);
+        if self.steps.capacity() > 4 * kept {
+            self.steps.shrink_to(kept);
+        }
+        outcome
+    }
+}
+
+/// A read in progress. Other threads may add events between its parts, and it sees none of them.
+pub struct Reading<C> {
+    events: Events,
+    steps: Range<i64>,
+    /// The steps that are summed into one group of the table. `None` sums them all.
+    period: Option<i64>,
+    horizon: Horizon,
+    epoch: u64,
+    /// The groups still to be read, the last first.
+    left: Vec<Id>,
+    places: Vec<Place>,
+    cells: Vec<(Index, C)>,
+    shape: Shape,
+}
+
+impl<C: Copy> Reading<C> {
+    /// The table, and the place of each of its groups.
+    pub fn finish(self) -> (Vec<Place>, Occupied<C>) {
+        let shape = [self.places.len(), self.shape[1], self.shape[2]];
+        (self.places, Occupied::sorted(shape, self.cells))
     }
 
-    fn sum(&self, shape: Shape, events: Events) -> Result<Table<A>> {
-        let is_wanted = |slice| match events {
-            Events::OfSlice(wanted) => slice == wanted,
-            _ => events != Events::Retired,
-        };
-        let mut total = Table::new(0);
-        for (_, cells) in self.earlier.iter().filter(|(slice, _)| is_wanted(*slice)) {
-            total.merge(shape, cells.cells(), [None; 3], A::add)?;
+    fn push<S: Store<Cell = C>>(&mut self, place: Place, tables: &[&S]) -> Result<usize> {
+        let mut sum = S::default();
+        for table in tables {
+            sum.absorb(self.shape, table)?;
         }
-        let retired = matches!(events, Events::Ever | Events::Retired).then_some(&self.retired);
-        for table in self.current.iter().filter(|_| is_wanted(self.slice)).chain(retired) {
-            total.merge(shape, table, [None; 3], A::add)?;
+        let (group, before) = (self.places.len() as u32, self.cells.len());
+        sum.list(group, &mut self.cells)?;
+        if self.cells.len() > before || self.events != Events::Held {
+            memory::push(&mut self.places, place)?;
         }
-        Ok(total)
+        Ok(tables.iter().map(|table| table.len() + 8).sum())
     }
 }
 
 /// Every method either succeeds or leaves the counts as they were.
-pub struct Tally<A> {
+pub struct Tally<S> {
     shape: Shape,
-    groups: HashMap<Id, Ring<A>>,
-    /// A slice in which no group was found empty, so that a full tally refuses at once.
-    full_at: Option<u64>,
+    groups: HashMap<Id, Group<S>>,
+    /// The steps in the window, which ends with the newest.
+    window: i64,
+    newest: i64,
+    epoch: u64,
+    first_epoch: u64,
+    /// A read in progress still needs the steps from this one on.
+    pinned: i64,
 }
 
-impl<A: Accumulator> Tally<A> {
-    pub fn new([truths, predictions]: [usize; 2]) -> Self {
-        Self { shape: [1, truths, predictions], groups: HashMap::new(), full_at: None }
+impl<S: Store> Tally<S> {
+    /// About this many cells are read between two chances for other threads.
+    const CELLS_A_PART: usize = 50_000;
+
+    pub fn new([truths, predictions]: [usize; 2], window: i64) -> Self {
+        Self {
+            shape: [1, truths, predictions],
+            groups: HashMap::new(),
+            window,
+            newest: i64::MIN,
+            epoch: 0,
+            first_epoch: 0,
+            pinned: i64::MAX,
+        }
+    }
+
+    /// Moves the window on, if this step lies past it.
+    #[inline]
+    pub fn advance(&mut self, step: i64) {
+        self.newest = self.newest.max(step);
+    }
+
+    fn first_step(&self, newest: i64) -> i64 {
+        newest.saturating_sub(self.window - 1)
+    }
+
+    #[inline]
+    fn horizon(&self) -> Horizon {
+        let first_step = self.first_step(self.newest).min(self.pinned);
+        Horizon { first_step, first_epoch: self.first_epoch }
+    }
+
+    /// Makes those of these groups that are new.
+    pub fn admit(&mut self, ids: &[Id]) -> Result<()> {
+        self.groups.try_reserve(ids.len())?;
+        ids.iter().for_each(|&id| _ = self.groups.entry(id).or_default());
+        Ok(())
+    }
+
+    /// The table for new events, with room for that many more cells. `None` without such a group.
+    #[inline]
+    fn room(&mut self, (id, step): Place, cells: usize) -> Result<Option<&mut S>> {
+        let (shape, epoch, horizon) = (self.shape, self.epoch, self.horizon());
+        let Some(group) = self.groups.get_mut(&id) else { return Ok(None) };
+        let at = group.find(step, epoch).or_else(|_| group.open(shape, step, epoch, horizon))?;
+        let table = &mut group.steps[at].cells;
+        table.reserve(shape, cells).map(|()| Some(table))
     }
 
     /// False if there is no such group.
     #[inline]
-    pub fn add(&mut self, now: u64, id: Id, index: Index, amount: A::Amount) -> Result<bool> {
-        let Some(ring) = self.groups.get_mut(&id) else { return Ok(false) };
-        ring.room(self.shape, now, 1)?.cell(index).add_row(amount);
+    pub fn add(&mut self, place: Place, index: Index, cell: S::Cell) -> Result<bool> {
+        let Some(table) = self.room(place, 1)? else { return Ok(false) };
+        table.add(index, cell);
+        self.advance(place.1);
         Ok(true)
     }
 
-    /// Adds that many events to each of these cells of the group 0, with no table in between.
-    pub fn add_each(
-        &mut self,
-        now: u64,
-        cells: impl Iterator<Item = (Index, i64)>,
-        most: usize,
-    ) -> Result<()> {
-        self.groups.try_reserve(1)?;
-        let table = self.groups.entry(0).or_insert_with(Ring::new).room(self.shape, now, most)?;
-        cells.for_each(|(index, events)| table.cell(index).add(A::from_count(events)));
-        Ok(())
-    }
-
-    /// Adds a table whose groups have these numbers. Those that are new are made.
-    pub fn merge(&mut self, now: u64, ids: &[Id], cells: &Occupied<A>) -> Result<()> {
-        if cells.shape() != [ids.len(), self.shape[1], self.shape[2]] {
+    /// Adds a table whose groups belong at these distinct places. False if a group is not there.
+    pub fn merge(&mut self, places: &[Place], table: &Occupied<S::Cell>) -> Result<bool> {
+        if table.shape() != [places.len(), self.shape[1], self.shape[2]] {
             return Err(Error::Malformed("a table does not fit its tally"));
         }
-        self.groups.try_reserve(ids.len())?;
-        // All the room first, so that the additions cannot fail.
-        for (&id, cells) in ids.iter().zip(cells.groups()).filter(|(_, cells)| !cells.is_empty()) {
-            self.groups.entry(id).or_insert_with(Ring::new).room(self.shape, now, cells.len())?;
-        }
-        for (id, cells) in ids.iter().zip(cells.groups()) {
-            if let Some(table) = self.groups.get_mut(id).and_then(|ring| ring.current.as_mut()) {
-                cells.each(|[_, truth, predicted], cell| {
-                    table.cell([0, truth, predicted]).add(cell)
-                });
+        let parts = || places.iter().zip(table.groups()).filter(|(_, cells)| !cells.is_empty());
+        // All the room comes first, so that the additions cannot fail.
+        for (&place, cells) in parts() {
+            if self.room(place, cells.len())?.is_none() {
+                return Ok(false);
             }
         }
-        Ok(())
+        for (&(id, step), cells) in parts() {
+            if let Some(group) = self.groups.get_mut(&id)
+                && let Ok(at) = group.find(step, self.epoch)
+            {
+                let table = &mut group.steps[at].cells;
+                cells.iter().for_each(|&(index, cell)| table.add(index, cell));
+            }
+            self.advance(step);
+        }
+        Ok(true)
     }
 
-    /// A table of these groups, in the window that ends with the slice `now`.
-    pub fn read(&mut self, now: u64, ids: &[Id], events: Events) -> Result<Occupied<A>> {
-        let (shape, mut cells) = (self.shape, Vec::new());
-        for (position, id) in (0..).zip(ids) {
-            let Some(ring) = self.groups.get_mut(id) else { continue };
-            ring.advance(shape, now)?;
-            let table = ring.sum(shape, events)?;
-            memory::reserve(&mut cells, table.most_cells())?;
-            table.each(|[_, truth, predicted], cell| {
-                cells.push(([position, truth, predicted], cell))
-            });
-            if events == Events::Taken {
-                ring.retired.reserve(shape, table.most_cells())?;
-            }
-        }
-        let table = Occupied::sorted([ids.len(), shape[1], shape[2]], cells);
-        for (id, cells) in ids.iter().zip(table.groups()).filter(|_| events == Events::Taken) {
-            let Some(ring) = self.groups.get_mut(id) else { continue };
-            cells.each(|[_, truth, predicted], cell| {
-                ring.retired.cell([0, truth, predicted]).add(cell)
-            });
-            (ring.current, ring.earlier, self.full_at) = (None, VecDeque::new(), None);
-        }
-        Ok(table)
+    /// Starts to read these groups, or all. Only one read may be in progress.
+    pub fn reading(
+        &mut self,
+        ids: Option<Vec<Id>>,
+        events: Events,
+        steps: Range<i64>,
+        period: Option<i64>,
+    ) -> Result<Reading<S::Cell>> {
+        let mut left = ids.map_or_else(|| memory::collect(self.groups.keys().copied()), Ok)?;
+        left.sort_unstable_by_key(|&id| std::cmp::Reverse(id));
+        self.pinned = i64::MAX;
+        let (horizon, shape, places, cells) = (self.horizon(), self.shape, Vec::new(), Vec::new());
+        let epoch = self.epoch + 1;
+        Ok(Reading { events, steps, period, horizon, epoch, left, places, cells, shape })
     }
 
-    /// Removes the groups that hold no event, of these or of all, and returns their retired events.
-    pub fn evict(&mut self, now: u64, among: Option<Vec<Id>>) -> Result<(Vec<Id>, Occupied<A>)> {
-        let (is_whole, mut empty) = (among.is_none(), Vec::new());
-        let all = self.groups.keys().copied();
-        let all = all.take(if self.full_at == Some(now) { 0 } else { usize::MAX });
-        for id in among.map_or_else(|| memory::collect(all), Ok)? {
-            if let Some(ring) = self.groups.get_mut(&id) {
-                ring.advance(self.shape, now)?;
+    /// Keeps later events apart from those that this read sees.
+    pub fn seal(&mut self, reading: &Reading<S::Cell>) {
+        (self.epoch, self.pinned) = (reading.epoch, reading.horizon.first_step);
+    }
+
+    /// Reads some more groups. True once all are read.
+    pub fn read_on(&mut self, reading: &mut Reading<S::Cell>) -> Result<bool> {
+        let Reading { events, horizon, epoch, period, .. } = *reading;
+        let mut work = 0;
+        while work < Self::CELLS_A_PART {
+            let Some(id) = reading.left.pop() else {
+                self.pinned = i64::MAX;
+                return Ok(true);
+            };
+            let Some(group) = self.groups.get_mut(&id) else { continue };
+            group.tidy(self.shape, horizon, epoch)?;
+            let is_wanted = |each: &&Step<S>| {
+                events != Events::Retired
+                    && each.epoch < epoch
+                    && reading.steps.contains(&each.step)
+            };
+            let held = memory::collect(group.steps.iter().filter(is_wanted))?;
+            let start =
+                |each: &Step<S>| period.map_or(0, |steps| each.step.div_euclid(steps) * steps);
+            if events != Events::Held {
+                let all = held.iter().map(|each| &each.cells).chain([&group.retired]);
+                work += reading.push((id, 0), &memory::collect(all)?)?;
+                continue;
             }
-            if self.groups.get(&id).is_none_or(Ring::is_empty) {
-                memory::push(&mut empty, id)?;
+            for run in held.chunk_by(|one, next| start(one) == start(next)) {
+                let tables = memory::collect(run.iter().map(|each| &each.cells))?;
+                work += reading.push((id, start(run[0])), &tables)?;
             }
         }
-        let retired = self.read(now, &empty, Events::Retired)?;
-        empty.iter().for_each(|id| drop(self.groups.remove(id)));
-        self.full_at = if is_whole { Some(now) } else { self.full_at };
-        Ok((empty, retired))
+        self.seal(reading);
+        Ok(false)
+    }
+
+    /// Retires what the last sealed read saw, of one group or of all. This cannot fail.
+    pub fn take(&mut self, id: Option<Id>) {
+        match id.map(|id| self.groups.get_mut(&id)) {
+            None => self.first_epoch = self.epoch,
+            Some(group) => group.into_iter().for_each(|group| group.first_epoch = self.epoch),
+        }
+    }
+
+    /// Changes whenever a group may have become empty.
+    pub fn age(&self) -> (i64, u64) {
+        (self.newest, self.epoch)
+    }
+
+    /// Removes those of these groups that hold no event, and returns their retired events.
+    pub fn evict(&mut self, among: Vec<Id>) -> Result<(Vec<Place>, Occupied<S::Cell>)> {
+        let mut reading = self.reading(Some(Vec::new()), Events::Retired, 0..0, None)?;
+        for id in among {
+            let Some(group) = self.groups.get_mut(&id) else {
+                reading.push::<S>((id, 0), &[])?;
+                continue;
+            };
+            group.tidy(self.shape, reading.horizon, reading.epoch)?;
+            if group.steps.is_empty() {
+                reading.push((id, 0), &[&group.retired])?;
+            }
+        }
+        reading.places.iter().for_each(|(id, _)| drop(self.groups.remove(id)));
+        Ok(reading.finish())
     }
 }

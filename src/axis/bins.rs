@@ -6,7 +6,7 @@ use super::softmax::OfClasses;
 use super::{Axis, Codes, Edges};
 use crate::accumulator::Terms;
 use crate::base::cpu::vectorised;
-use crate::base::elementary::{FINE, exp, ln};
+use crate::base::elementary::{FINE, exp, ln, sigmoid};
 use crate::base::error::Result;
 use crate::base::label::{Label, Labels};
 use crate::base::number::Kind;
@@ -23,9 +23,14 @@ pub struct Probabilities {
 }
 
 impl Probabilities {
-    pub(super) fn axis<'a>(&self, column: &'a Column) -> Result<Box<dyn Axis + 'a>> {
+    /// With `classes`, each row has a score for that many.
+    pub(super) fn axis<'a>(
+        &self,
+        column: &'a Column,
+        classes: Option<usize>,
+    ) -> Result<Box<dyn Axis + 'a>> {
         let logits = self.logits;
-        let judge = match self.classes.as_ref().map(|listed| column.matrix(listed.end() - 1)) {
+        let source = match classes.map(|classes| column.matrix(classes)) {
             Some(all) if column.is_single_precision() => {
                 OfClasses::<f32>::boxed(column, all?, logits)
             }
@@ -37,7 +42,7 @@ impl Probabilities {
         // The next float up lies above just those probabilities that do not pass the edge.
         let edges = Edges::new(self.edges.iter().rev().map(|&edge| kind.round(edge).next_up()))?;
         let ((truth, terms, codes), last) = (Default::default(), self.edges.len() as u32);
-        Ok(Box::new(Bins { judge, edges, last, truth, terms, codes }))
+        Ok(Box::new(Bins { source, edges, last, truth, terms, codes }))
     }
 
     /// The bin and the terms of one row of two classes. `None` if its score breaks a rule.
@@ -65,17 +70,20 @@ fn of_probability(is_positive: bool, given: f64) -> Terms {
 #[inline(always)]
 fn of_logit(is_positive: bool, logit: f64) -> Terms {
     let odds = exp::<FINE>(-logit.abs());
-    let larger = 1.0 / (1.0 + odds);
-    let sigmoid = |logit: f64| if logit < 0.0 { odds * larger } else { larger };
     let against = if is_positive { -logit } else { logit };
     let loss = ln(1.0 + odds, odds) + if against > 0.0 { against } else { 0.0 };
     [sigmoid(logit), u8::from(is_positive).into(), loss, sigmoid(against) * sigmoid(against)]
 }
 
 /// Scores that give each row its terms.
-pub(super) trait Judge {
+pub(super) trait TermSource {
     /// Reads these rows, whose truth has these codes.
-    fn judge(&mut self, rows: Range<usize>, truth: &[u32], out: Terms<&mut [f64]>) -> Result<()>;
+    fn write_terms(
+        &mut self,
+        rows: Range<usize>,
+        truth: &[u32],
+        out: Terms<&mut [f64]>,
+    ) -> Result<()>;
     fn column(&self) -> &Column<'_>;
     fn marks(&self) -> &Marks;
 
@@ -90,8 +98,13 @@ struct OfPositive<'a> {
     logits: bool,
 }
 
-impl Judge for OfPositive<'_> {
-    fn judge(&mut self, rows: Range<usize>, truth: &[u32], out: Terms<&mut [f64]>) -> Result<()> {
+impl TermSource for OfPositive<'_> {
+    fn write_terms(
+        &mut self,
+        rows: Range<usize>,
+        truth: &[u32],
+        out: Terms<&mut [f64]>,
+    ) -> Result<()> {
         self.scores.read(rows)?;
         self.scores.check();
         let rows = truth.iter().zip(self.scores.values());
@@ -124,7 +137,7 @@ fn write<'r>(
 }
 
 struct Bins<'a> {
-    judge: Box<dyn Judge + 'a>,
+    source: Box<dyn TermSource + 'a>,
     edges: Edges<f64>,
     last: u32,
     truth: Vec<u32>,
@@ -140,7 +153,11 @@ impl Side for Bins<'_> {
 
     fn load(&mut self, rows: Range<usize>, _: &Rules) -> Result<()> {
         self.terms.iter_mut().for_each(|term| term.resize(rows.len(), 0.0));
-        self.judge.judge(rows, &self.truth, self.terms.each_mut().map(|term| &mut term[..]))?;
+        self.source.write_terms(
+            rows,
+            &self.truth,
+            self.terms.each_mut().map(|term| &mut term[..]),
+        )?;
         self.edges.place(&self.terms[0], &mut self.codes);
         let last = self.last;
         self.codes.iter_mut().for_each(|code| *code = last - *code);
@@ -152,15 +169,15 @@ impl Side for Bins<'_> {
     }
 
     fn column(&self) -> &Column<'_> {
-        self.judge.column()
+        self.source.column()
     }
 
     fn marks(&self) -> &Marks {
-        self.judge.marks()
+        self.source.marks()
     }
 
     fn shown(&self, row: usize) -> Result<Label> {
-        self.judge.shown(row)
+        self.source.shown(row)
     }
 }
 

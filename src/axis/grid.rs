@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::number::Real;
 use crate::column::Column;
 use crate::scan::marks::Marks;
-use crate::scan::{Reals, Rules, Side};
+use crate::scan::{Reals, Rules, Scores, Side};
 
 pub struct Grid<'a, F> {
     scores: Reals<'a, F>,
@@ -17,8 +17,9 @@ pub struct Grid<'a, F> {
 }
 
 impl<'a, F: Real> Grid<'a, F> {
-    pub fn new(column: &'a Column<'a>, descending: &[f64]) -> Result<Self> {
-        let (scores, edges) = (Reals::scores(column), Edges::rounded(descending, column.kind())?);
+    pub fn new(column: &'a Column<'a>, descending: &[f64], allowed: Scores) -> Result<Self> {
+        let scores = Reals::new(column, allowed.range());
+        let edges = Edges::rounded(descending, column.kind())?;
         Ok(Self { scores, thresholds: descending.len(), edges, bins: Vec::new() })
     }
 }

@@ -21,14 +21,20 @@ pub struct Groups {
 /// The groups that have rows, sorted.
 #[derive(Default)]
 pub struct GroupKeys {
-    /// For each key: its labels, sorted, and each group's position among them.
+    /// For each key: its labels, sorted, and each group's position among them. A single key needs
+    /// no positions.
     pub keys: Vec<(Vec<Label>, Vec<u32>)>,
 }
 
 impl GroupKeys {
+    /// The groups of one key with these sorted labels.
+    pub fn of_one(labels: Vec<Label>) -> Self {
+        Self { keys: vec![(labels, Vec::new())] }
+    }
+
     /// Without keys, all rows are one group.
     pub fn groups(&self) -> usize {
-        self.keys.first().map_or(1, |(_, positions)| positions.len())
+        self.keys.first().map_or(1, |(labels, positions)| labels.len().max(positions.len()))
     }
 }
 

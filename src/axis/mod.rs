@@ -7,6 +7,7 @@ mod flag_table;
 mod grid;
 mod groups;
 mod highest;
+mod log_odds;
 mod one_vs_rest;
 mod softmax;
 mod threshold;
@@ -16,6 +17,7 @@ pub use bins::Probabilities;
 pub use classes::{FoundClasses, ListedClasses};
 pub use edges::Edges;
 pub use groups::{GroupKeys, Groups};
+pub use log_odds::Softmax;
 pub use one_vs_rest::{OfClass, each_class};
 pub use softmax::SUM_TOLERANCE;
 pub use two_classes::TwoClasses;
@@ -26,7 +28,7 @@ use crate::accumulator::Terms;
 use crate::base::error::Result;
 use crate::base::label::Labels;
 pub use crate::scan::Codes;
-use crate::scan::{Inputs, Side};
+use crate::scan::{Inputs, Scores, Side};
 
 pub trait Axis: Side {
     /// One more than the highest code so far.
@@ -78,7 +80,8 @@ impl Predicts {
                 _ => Box::new(TwoClasses::new(column)),
             }
         };
-        let (given, keys) = (inputs.prediction, inputs.keys);
+        let (given, keys, scores) = (inputs.prediction, inputs.keys, inputs.rules.scores);
+        let classes = self.listed().map(|listed| listed.end() - 1);
         let is_single = || given.is_single_precision();
         let prediction: Box<dyn Axis> = match self {
             Self::TwoClasses | Self::Classes(_) => of_labels(given),
@@ -86,11 +89,16 @@ impl Predicts {
                 Box::new(Threshold::<f32>::new(given, at, keys)?)
             }
             Self::Thresholds(at) => Box::new(Threshold::<f64>::new(given, at, keys)?),
-            Self::Grid(grid) if is_single() => Box::new(Grid::<f32>::new(given, grid)?),
-            Self::Grid(grid) => Box::new(Grid::<f64>::new(given, grid)?),
+            Self::Grid(grid) if is_single() => Box::new(Grid::<f32>::new(given, grid, scores)?),
+            Self::Grid(grid) => Box::new(Grid::<f64>::new(given, grid, scores)?),
             Self::Highest(listed, top) => highest::axis(given, listed.end() - 1, *top)?,
+            // These two axes only check the rows, whose scores `each_class` then reads.
+            Self::OneVsRest(..) if matches!(scores, Scores::Probabilities | Scores::Logits) => {
+                let logits = scores == Scores::Logits;
+                Probabilities { edges: Vec::new(), logits, classes: None }.axis(given, classes)?
+            }
             Self::OneVsRest(listed, _) => highest::axis(given, listed.end() - 1, 1)?,
-            Self::Probabilities(options) => options.axis(given)?,
+            Self::Probabilities(options) => options.axis(given, classes)?,
         };
         Ok([of_labels(inputs.truth), prediction])
     }

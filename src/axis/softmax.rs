@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::bins::Judge;
+use super::bins::TermSource;
 use super::highest::{Ordered, find_highest};
 use crate::accumulator::Terms;
 use crate::base::cpu::vectorised;
@@ -32,14 +32,19 @@ pub(super) struct OfClasses<'a, T: Ordered> {
 }
 
 impl<'a, T: Ordered + Real> OfClasses<'a, T> {
-    pub fn boxed(column: &'a Column, matrix: &'a Matrix, logits: bool) -> Box<dyn Judge + 'a> {
+    pub fn boxed(column: &'a Column, matrix: &'a Matrix, logits: bool) -> Box<dyn TermSource + 'a> {
         let (keys, best, marks) = Default::default();
         Box::new(Self { column, matrix, tiles: Tiles::new(matrix), logits, keys, best, marks })
     }
 }
 
-impl<T: Ordered + Real> Judge for OfClasses<'_, T> {
-    fn judge(&mut self, rows: Range<usize>, truth: &[u32], out: Terms<&mut [f64]>) -> Result<()> {
+impl<T: Ordered + Real> TermSource for OfClasses<'_, T> {
+    fn write_terms(
+        &mut self,
+        rows: Range<usize>,
+        truth: &[u32],
+        out: Terms<&mut [f64]>,
+    ) -> Result<()> {
         // The terms first hold what they are made from.
         let [highest, own, others, squares] = out;
         self.keys.resize(rows.len(), Default::default());

@@ -54,6 +54,13 @@ pub fn ln(x: f64, less_one: f64) -> f64 {
     if x == 0.0 { f64::NEG_INFINITY } else { twos * LN_2 + excess * (inverse * series) }
 }
 
+/// The probability that these log odds stand for.
+#[inline(always)]
+pub fn sigmoid(logit: f64) -> f64 {
+    let odds = exp::<FINE>(-logit.abs());
+    (if logit < 0.0 { odds } else { 1.0 }) * (1.0 / (1.0 + odds))
+}
+
 /// The even and the odd terms are summed apart, which halves the chain of dependent steps.
 #[inline(always)]
 fn polynomial<const TERMS: usize>(x: f64, coefficient: impl Fn(usize) -> f64) -> f64 {

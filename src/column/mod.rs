@@ -16,6 +16,7 @@ mod two_texts;
 use std::ops::Range;
 
 pub use bits::Bits;
+pub use encoder::Encoder;
 pub(crate) use encoder::{likely_distinct, offsets_from};
 pub use matrix::{Matrix, Score, Tile, Tiles};
 pub use reader::{Reader, Values};
@@ -23,14 +24,14 @@ pub use strided::Strided;
 pub use text::Text;
 
 use crate::base::error::{Error, Result};
-use crate::base::label::{Label, Labels};
+use crate::base::label::Label;
 use crate::base::memory;
 use crate::base::number::Kind;
 
 /// Rows that only their owner can read, such as Python objects.
 pub trait Foreign: Sync {
     /// Writes the code of each row from `start` on.
-    fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()>;
+    fn encode(&self, start: usize, codes: &mut [u32], encoder: &mut Encoder) -> Result<()>;
 }
 
 pub enum Source<'a> {

@@ -154,8 +154,11 @@ impl<'a> Reader<'a> {
                 self.look_up(*kind, values)?;
             }
             Source::Foreign(foreign) => {
+                if self.padded_chunk.take().is_some() {
+                    self.encoder.forget_keys();
+                }
                 self.codes.resize(rows.len(), NO_LABEL);
-                foreign.encode(rows.start, &mut self.codes, &mut self.encoder.labels)?;
+                foreign.encode(rows.start, &mut self.codes, &mut self.encoder)?;
             }
         }
         self.finish_codes();

@@ -1,6 +1,6 @@
-//! Short cuts for the commonest call: contiguous zeros and ones, against the like or against
-//! floats. Each counts and checks in one loop, and gives up at any other value; the table then
-//! finds the row. A [`Few`] rows of any type have short cuts of their own.
+//! Kernels for the commonest call: contiguous zeros and ones, against the like or against floats.
+//! Each counts and checks in one loop, and gives up at any other value; the scan then applies the
+//! rules. A [`Few`] rows may be of any type.
 
 mod bits;
 mod few;
@@ -78,6 +78,24 @@ pub fn count(truth: Numbers, prediction: Numbers, threshold: Option<f64>) -> Opt
         None => Labels::new(truth, prediction)?.count(),
         Some(at) => with_scores!(|truth, prediction| scores::count(truth, prediction, at)),
     }
+}
+
+pub fn cells_of_columns(
+    predicts: &Predicts,
+    inputs: &Inputs,
+    columns: usize,
+) -> Option<Vec<Cells<i64>>> {
+    let thresholds = match predicts {
+        Predicts::TwoClasses => &[][..],
+        Predicts::Thresholds(each) => each,
+        _ => return None,
+    };
+    let Inputs { truth, prediction, amounts: Amounts::Ones, rules, .. } = inputs else {
+        return None;
+    };
+    let is_plain = rules.are_zero_and_one() && truth.rows() == prediction.rows();
+    let truth = Numbers::of(truth).filter(|_| is_plain && rules.negative.is_some())?;
+    count_columns(truth, Numbers::of(prediction)?, columns, thresholds)
 }
 
 /// The cells of each column of row-major matrices, given no threshold, one, or one for each.

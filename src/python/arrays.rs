@@ -155,3 +155,8 @@ pub fn collected<'py, T: Element>(
         Ok(())
     })
 }
+
+/// Positions as the engine takes them, to which -1 is [`crate::base::label::DROPPED`].
+pub fn positions(array: &PyReadonlyArray1<i64>) -> Result<Vec<u32>> {
+    memory::collect(array.as_array().iter().map(|&position| position as u32))
+}

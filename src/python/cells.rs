@@ -3,6 +3,7 @@
 use numpy::Element;
 use pyo3::prelude::*;
 
+use super::curves::{Held, Kind};
 use super::tables::Cells;
 use crate::accumulator::{Accumulator, Losses, Repeats, Sum, Terms};
 use crate::ranking::Ranked;
@@ -11,6 +12,7 @@ use crate::table::Occupied;
 /// The rows of a cell, or their weight.
 pub trait Cell: Ranked + Element + for<'py> IntoPyObject<'py> + 'static {
     fn wrapped(cells: Occupied<Self>) -> Cells;
+    fn held(curves: Held<Self>) -> Kind;
     fn of_whole(rows: i64) -> Self;
     /// `None` for whole cells.
     const OF_WEIGHT: Option<fn(f64) -> Self>;
@@ -19,6 +21,9 @@ pub trait Cell: Ranked + Element + for<'py> IntoPyObject<'py> + 'static {
 impl Cell for i64 {
     fn wrapped(cells: Occupied<Self>) -> Cells {
         Cells::Whole(cells)
+    }
+    fn held(curves: Held<Self>) -> Kind {
+        Kind::Whole(curves)
     }
     fn of_whole(rows: i64) -> Self {
         rows
@@ -30,13 +35,17 @@ impl Cell for f64 {
     fn wrapped(cells: Occupied<Self>) -> Cells {
         Cells::Weighted(cells)
     }
+    fn held(curves: Held<Self>) -> Kind {
+        Kind::Weighted(curves)
+    }
     fn of_whole(rows: i64) -> Self {
         rows as f64
     }
     const OF_WEIGHT: Option<fn(f64) -> Self> = Some(|weight| weight);
 }
 
-pub trait Crosses: Accumulator {
+/// An accumulator that can cross to Python and back without losing anything.
+pub trait InArrays: Accumulator {
     type Rows: Cell;
     const EXTRAS: usize = 0;
 
@@ -44,15 +53,21 @@ pub trait Crosses: Accumulator {
     fn split(self, extras: &mut [f64]) -> Self::Rows;
     /// Extras that are not there are 0.
     fn joined(rows: Self::Rows, extras: &[f64]) -> Self;
-    /// What one event brings.
-    fn event(_terms: Terms, _weight: f64) -> Self::Amount {
+    /// The cell of one event.
+    #[inline]
+    fn event(terms: Terms, weight: f64) -> Self {
+        let mut cell = Self::default();
+        cell.add_row(Self::amount(terms, weight));
+        cell
+    }
+    fn amount(_terms: Terms, _weight: f64) -> Self::Amount {
         Self::Amount::default()
     }
 }
 
 macro_rules! whole {
     ($($type:ty),+) => {$(
-        impl Crosses for $type {
+        impl InArrays for $type {
             type Rows = i64;
 
             fn split(self, _: &mut [f64]) -> i64 {
@@ -66,7 +81,7 @@ macro_rules! whole {
 }
 whole!(i64, Repeats);
 
-impl Crosses for Sum {
+impl InArrays for Sum {
     type Rows = f64;
     const EXTRAS: usize = 1;
 
@@ -77,7 +92,7 @@ impl Crosses for Sum {
     fn joined(weight: f64, extras: &[f64]) -> Self {
         Self::with_remainder(weight, extras.first().copied().unwrap_or_default())
     }
-    fn event(_: Terms, weight: f64) -> f64 {
+    fn amount(_: Terms, weight: f64) -> f64 {
         weight
     }
 }
@@ -85,7 +100,7 @@ impl Crosses for Sum {
 /// The four sums, their remainders, the two sums of squares, and the impossible rows.
 pub const LOSSES: usize = 11;
 
-impl<A: Crosses> Crosses for Losses<A> {
+impl<A: InArrays> InArrays for Losses<A> {
     type Rows = A::Rows;
     const EXTRAS: usize = LOSSES + A::EXTRAS;
 
@@ -106,7 +121,7 @@ impl<A: Crosses> Crosses for Losses<A> {
             rows: A::joined(rows, rest),
         }
     }
-    fn event(terms: Terms, weight: f64) -> Self::Amount {
-        (terms, A::event(terms, weight))
+    fn amount(terms: Terms, weight: f64) -> Self::Amount {
+        (terms, A::amount(terms, weight))
     }
 }

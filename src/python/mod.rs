@@ -4,12 +4,13 @@ mod arrays;
 mod arrow;
 mod arrow_lists;
 mod cells;
+mod counted;
+mod curves;
 mod distributions;
 mod errors;
-mod fast;
+mod few;
 mod objects;
 mod pins;
-mod rankings;
 mod sequences;
 mod settings;
 mod sources;
@@ -46,10 +47,10 @@ mod _core {
     use super::{
         arrays::rounded,
         arrow::{Arrow, read_arrow},
+        counted::Counted,
+        curves::Curves,
         distributions::beta_tails,
         errors::{Fault, check_total},
-        fast::{confuse_few, count_columns_fast, count_fast, count_few_by, rank_few, weigh_few},
-        rankings::{Ranking, summarise},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,
@@ -66,6 +67,4 @@ mod _core {
     const MOST_WEIGHT: f64 = crate::accumulator::MOST_WEIGHT;
     #[pymodule_export]
     const SUM_TOLERANCE: f64 = crate::axis::SUM_TOLERANCE;
-    #[pymodule_export]
-    const WINDOW_SLICES: u64 = crate::tally::SLICES;
 }

@@ -6,6 +6,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
+use crate::axis::GroupKeys;
 use crate::base::error::Error;
 use crate::base::label::Label;
 use crate::base::memory;
@@ -162,6 +163,29 @@ impl<'a> Objects<'a> {
             list.append(self.object(py, label)?)?;
         }
         list.as_sequence().to_tuple()
+    }
+
+    /// Each group's key, or with several a tuple of them. `None` without keys.
+    pub fn keys<'py>(
+        &self,
+        py: Python<'py>,
+        GroupKeys { keys }: &GroupKeys,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let columns = match &keys[..] {
+            [] => return Ok(None),
+            [(labels, _)] => return Ok(Some(self.tuple(py, labels)?.into_any())),
+            _ => keys.iter().map(|(labels, _)| self.tuple(py, labels)),
+        };
+        let (columns, list) = (columns.collect::<PyResult<Vec<_>>>()?, PyList::empty(py));
+        let row = PyList::new(py, &columns)?;
+        for group in 0..keys[0].1.len() {
+            for (at, (column, (_, positions))) in columns.iter().zip(keys).enumerate() {
+                row.set_item(at, column.get_borrowed_item(positions[group] as usize)?)?;
+            }
+            // Unlike `PyTuple::new`, this raises when memory runs out.
+            list.append(row.as_sequence().to_tuple()?)?;
+        }
+        Ok(Some(list.as_sequence().to_tuple()?.into_any()))
     }
 }
 

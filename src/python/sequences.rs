@@ -4,14 +4,15 @@ use hashbrown::HashMap;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{PyDict, PyList, PyString};
 
 use super::arrays::{self, Array};
 use super::objects::Objects;
 use super::pins::Pins;
 use crate::base::error::{Error, Result};
-use crate::base::label::{Labels, NO_LABEL};
-use crate::column::Foreign;
+use crate::base::label::{Label, NO_LABEL};
+use crate::base::memory;
+use crate::column::{Encoder, Foreign};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -33,11 +34,11 @@ impl<'a> Sequence<'a> {
         py: Python,
         start: usize,
         codes: &mut [u32],
-        labels: &mut Labels,
+        encoder: &mut Encoder,
     ) -> Result<()> {
         py.check_signals()?;
         let rows = self.rows.bind(py);
-        let mut seen = Seen::new(py, codes.len(), self, labels);
+        let mut seen = Seen::new(py, codes.len(), self, encoder);
         self.own.check(py)?;
         match rows.cast::<PyUntypedArray>() {
             Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
@@ -48,9 +49,9 @@ impl<'a> Sequence<'a> {
 }
 
 impl Foreign for Sequence<'_> {
-    fn encode(&self, start: usize, codes: &mut [u32], labels: &mut Labels) -> Result<()> {
+    fn encode(&self, start: usize, codes: &mut [u32], encoder: &mut Encoder) -> Result<()> {
         Python::attach(|py| {
-            let outcome = self.encode_block(py, start, codes, labels);
+            let outcome = self.encode_block(py, start, codes, encoder);
             // Also after an error, because a kernel answers some errors by reading again.
             self.all.check(py)?;
             outcome
@@ -64,13 +65,13 @@ struct Seen<'py, 'a> {
     by_address: Vec<(Object<'py>, u32)>,
     by_value: Bound<'py, PyDict>,
     sequence: &'a Sequence<'a>,
-    labels: &'a mut Labels,
+    encoder: &'a mut Encoder,
 }
 
 impl<'py, 'a> Seen<'py, 'a> {
-    fn new(py: Python<'py>, rows: usize, sequence: &'a Sequence, labels: &'a mut Labels) -> Self {
+    fn new(py: Python<'py>, rows: usize, sequence: &'a Sequence, encoder: &'a mut Encoder) -> Self {
         let by_address = vec![(py.None().into_bound(py), NO_LABEL); (rows / 8).next_power_of_two()];
-        Self { by_address, by_value: PyDict::new(py), sequence, labels }
+        Self { by_address, by_value: PyDict::new(py), sequence, encoder }
     }
 
     fn encode_list(&mut self, list: &Object<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
@@ -155,12 +156,23 @@ impl<'py, 'a> Seen<'py, 'a> {
     #[inline(never)]
     fn look_up(&mut self, slot: usize, value: Object<'py>) -> Result<u32> {
         let (py, Sequence { objects, own, .. }) = (value.py(), self.sequence);
+        // Text is found by its bytes, which runs no Python code.
+        if let Some(text) = value.cast_exact::<PyString>().ok().and_then(|text| text.to_str().ok())
+        {
+            let label = |text: &[u8]| Ok(Label::Text(memory::copied(text)?));
+            let code = self.encoder.text(text.as_bytes(), &[], label)?;
+            if !self.by_address[slot].0.is_exact_instance_of::<PyString>() {
+                self.by_address[slot] = (value, code);
+                own.check(py)?;
+            }
+            return Ok(code);
+        }
         // A value that cannot be hashed may still have a plain form; if not, `plain` raises.
         let code = match self.by_value.get_item(&value) {
             Ok(Some(code)) => code.extract()?,
             _ => {
                 let plain = objects.plain(&value)?;
-                let code = self.labels.intern(objects.label_of_plain(&plain)?)?;
+                let code = self.encoder.labels.intern(objects.label_of_plain(&plain)?)?;
                 self.by_value.set_item(plain, code)?;
                 code
             }

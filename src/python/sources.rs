@@ -3,7 +3,7 @@
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
 use super::arrays::{self, Array};
 use super::arrow::Arrow;
@@ -94,7 +94,7 @@ impl<'py, 'a> Held<'py, 'a> {
 }
 
 /// The rows of a container that is its own source. Any other needs the Python layer.
-pub fn flat_rows(value: &Object, needs_numbers: bool) -> Option<usize> {
+fn plain_rows(value: &Object, needs_numbers: bool) -> Option<usize> {
     // Subclasses, such as masked arrays, give their values another meaning.
     if let Ok(array) = value.cast_exact::<PyUntypedArray>() {
         let dtype = array.dtype();
@@ -102,21 +102,35 @@ pub fn flat_rows(value: &Object, needs_numbers: bool) -> Option<usize> {
         return (array.ndim() == 1 && (has_labels || arrays::kind(array).is_some()))
             .then(|| array.len());
     }
-    if let Ok(list) = value.cast_exact::<PyList>() {
-        return (!needs_numbers && is_builtin(&list.get_item(0).ok()?)).then(|| list.len());
-    }
-    value.cast_exact::<Arrow>().ok()?.get().flat_rows(needs_numbers)
+    let list = value.cast_exact::<PyList>().ok().filter(|_| !needs_numbers)?;
+    is_builtin(&list.get_item(0).ok()?).then(|| list.len())
 }
 
-/// The truth, the prediction, the weights, the frequencies and the keys.
-#[derive(FromPyObject)]
-pub struct Sources<'py>(
-    Object<'py>,
-    Object<'py>,
-    Option<Object<'py>>,
-    Option<Object<'py>>,
-    Bound<'py, PyTuple>,
-);
+/// The shape of an array of scores that float64 holds exactly, in the machine's byte order.
+fn plain_scores<'a>(value: &'a Object) -> Option<&'a [usize]> {
+    let array = value.cast_exact::<PyUntypedArray>().ok()?;
+    let is_exact = arrays::kind(array).is_some_and(|kind| kind.is_float() || kind.width() < 8);
+    let is_in_order = array.ndim() == 1 || array.is_c_contiguous();
+    (is_exact && is_in_order && !arrays::is_swapped(array)).then(|| array.shape())
+}
+
+pub struct Sources<'py> {
+    pub truth: Object<'py>,
+    pub prediction: Object<'py>,
+    pub weights: Option<Object<'py>>,
+    pub frequencies: Option<Object<'py>>,
+    pub keys: Vec<Object<'py>>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Sources<'py> {
+    type Error = PyErr;
+
+    fn extract(tuple: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (truth, prediction, weights, frequencies, keys): (_, _, _, _, Bound<PyTuple>) =
+            tuple.extract()?;
+        Ok(Self { truth, prediction, weights, frequencies, keys: keys.iter().collect() })
+    }
+}
 
 /// Calls a generic function with the accumulator that the sources need.
 macro_rules! with_accumulator {
@@ -132,15 +146,81 @@ pub(super) use with_accumulator;
 
 impl<'py> Sources<'py> {
     /// Up to this many rows of arrays are read with no Python code running, and so need no pins.
-    const BRIEF: usize = 2048;
+    const BRIEF: usize = 8192;
 
     pub fn py(&self) -> Python<'py> {
-        self.0.py()
+        self.truth.py()
+    }
+
+    /// These inputs with the keys in `by`, and the keys' names, if all are their own sources and of
+    /// one length. With `classes`, the prediction is a matrix with that many columns.
+    pub fn if_plain(
+        mut self,
+        by: Option<Object<'py>>,
+        are_scores: bool,
+        classes: Option<usize>,
+    ) -> PyResult<Option<(Self, Option<Object<'py>>)>> {
+        let (py, mut names) = (self.py(), None);
+        match by.as_ref().map(|by| by.cast_exact::<PyDict>()) {
+            Some(Ok(named)) => {
+                let (given, keys): (Vec<_>, _) = named.iter().unzip();
+                if given.is_empty()
+                    || !given.iter().all(|name| name.is_exact_instance_of::<PyString>())
+                {
+                    return Ok(None);
+                }
+                (names, self.keys) = (Some(PyTuple::new(py, given)?.into_any()), keys);
+            }
+            _ => self.keys.extend(by),
+        }
+        let Some(rows) = plain_rows(&self.truth, false) else { return Ok(None) };
+        let fits = |value, needs_numbers| plain_rows(value, needs_numbers) == Some(rows);
+        let is_plain = match classes {
+            Some(classes) => {
+                classes > 1 && plain_scores(&self.prediction) == Some(&[rows, classes])
+            }
+            None if are_scores => plain_scores(&self.prediction) == Some(&[rows]),
+            None => fits(&self.prediction, false),
+        } && self.amounts() != (true, true)
+            && self.weights.iter().chain(&self.frequencies).all(|amounts| fits(amounts, true))
+            && self.keys.iter().all(|key| fits(key, false));
+        if let Some(classes) = classes.filter(|_| is_plain) {
+            let matrix = (pyo3::intern!(py, "matrix"), self.prediction, (classes, 1));
+            self.prediction = matrix.into_pyobject(py)?.into_any();
+        }
+        Ok(is_plain.then_some((self, names)))
+    }
+
+    /// The type of scores that are an array, or a matrix of one.
+    pub fn score_type(&self) -> Option<Py<PyAny>> {
+        let inner =
+            self.prediction.cast::<PyTuple>().ok().and_then(|tagged| tagged.get_item(1).ok());
+        let array = inner.as_ref().unwrap_or(&self.prediction).cast::<PyUntypedArray>().ok()?;
+        Some(array.dtype().into_any().unbind())
+    }
+
+    /// The number of columns, if the only key is the same in each row of a matrix.
+    pub fn columns(&self) -> Option<usize> {
+        let [key] = &self.keys[..] else { return None };
+        let key = key.cast::<PyUntypedArray>().ok()?;
+        let (&[_, columns], &[0, step]) = (key.shape(), key.strides()) else { return None };
+        (step != 0).then_some(columns)
     }
 
     /// Whether there are weights, and whether frequencies.
     pub fn amounts(&self) -> (bool, bool) {
-        (self.2.is_some(), self.3.is_some())
+        (self.weights.is_some(), self.frequencies.is_some())
+    }
+
+    fn is_brief(source: &Object) -> bool {
+        if let Ok(tagged) = source.cast::<PyTuple>() {
+            let is_matrix =
+                tagged.get_item(0).is_ok_and(|tag| tag.is(pyo3::intern!(tag.py(), "matrix")));
+            return is_matrix && tagged.get_item(1).is_ok_and(|scores| Self::is_brief(&scores));
+        }
+        let array = source.cast::<PyUntypedArray>();
+        array.is_ok_and(|array| array.len() <= Self::BRIEF && arrays::kind(array).is_some())
+            && Pins::spares(source)
     }
 
     /// `kernel_bytes` is the cost of counting a row, as the bytes of memory that take as long.
@@ -150,19 +230,14 @@ impl<'py> Sources<'py> {
         kernel_bytes: usize,
         kernel: impl FnOnce(&Inputs) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (py, Self(truth, prediction, weights, frequencies, keys)) = (self.py(), self);
+        let (py, Self { truth, prediction, weights, frequencies, keys }) = (self.py(), self);
         let amounts = weights.as_ref().or(frequencies.as_ref());
-        let all = || [truth, prediction].into_iter().chain(amounts).cloned().chain(keys);
-        let is_brief = all().all(|source| {
-            let array = source.cast::<PyUntypedArray>();
-            array.is_ok_and(|array| array.len() <= Self::BRIEF && arrays::kind(array).is_some())
-                && Pins::spares(&source)
-        });
-        let pins =
-            if is_brief { Pins::default() } else { Pins::of(py, &all().collect::<Vec<_>>())? };
+        let all = || [truth, prediction].into_iter().chain(amounts).chain(keys);
+        let is_brief = all().all(Self::is_brief);
+        let pins = if is_brief { Pins::default() } else { Pins::of(py, all())? };
         let mut held = Vec::with_capacity(3 + keys.len());
         for source in all() {
-            held.push(Held::new(&source, objects, &pins)?);
+            held.push(Held::new(source, objects, &pins)?);
         }
         // From here on only a `Sequence` runs Python code, and it checks too.
         pins.check(py)?;

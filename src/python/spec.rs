@@ -1,209 +1,356 @@
-//! A call's options as the engine takes them, and the ways to count with them.
+//! A call's options as the engine takes them, and the one way to count with them.
 
 use numpy::PyReadonlyArray1;
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyTuple};
+use pyo3::types::PyTuple;
 
-use super::arrays::{collected, moved};
-use super::cells::{Cell, Crosses};
+use super::arrays::moved;
+use super::cells::{Cell, InArrays};
+use super::counted::Counted;
+use super::curves::Curves;
+use super::few;
 use super::objects::{Kept, Objects};
-use super::rankings::{self, Ranking};
-use super::sources::{Sources, flat_rows, with_accumulator};
-use super::tables::{self, Table};
-use crate::accumulator::Losses;
+use super::sources::{Sources, with_accumulator};
+use super::tables::Table;
+use crate::accumulator::{Losses, Sum};
 use crate::axis::{GroupKeys, Predicts, Probabilities};
+use crate::base::error::Result;
 use crate::base::label::{Label, Labels};
 use crate::base::memory;
-use crate::scan::{MissingKey, Rules};
-use crate::table::{Filled, Listed, fill, list_rows};
+use crate::curves::{self, Source};
+use crate::ranking;
+use crate::scan::{MissingKey, Rules, Scores};
+use crate::table::{Filled, Listed, Occupied, fill, fill_columns, list_rows};
 
 type Object<'py> = Bound<'py, PyAny>;
+
+/// The attributes of the Python layer's `Spec` that the engine needs.
+#[derive(FromPyObject)]
+struct Given<'py> {
+    verb: String,
+    /// The thresholds, or the edges between the bins, as the scores meet them.
+    cuts: Option<PyReadonlyArray1<'py, f64>>,
+    grid: Option<PyReadonlyArray1<'py, f64>>,
+    has_unit_grid: bool,
+    pos_label: Option<Object<'py>>,
+    neg_label: Option<Object<'py>>,
+    labels: Option<Bound<'py, PyTuple>>,
+    ignore_label: Option<Object<'py>>,
+    missing: String,
+    missing_key: String,
+    axis: Option<i64>,
+    class_axis: Option<Object<'py>>,
+    top_k: Option<usize>,
+    logits: Option<bool>,
+    is_tally: bool,
+    options: Object<'py>,
+}
 
 #[pyclass(frozen, module = "fourfold._core")]
 pub struct Spec {
     pub predicts: Predicts,
     pub rules: Rules,
+    /// A sweep's thresholds as its result shows them. An exact sweep has none.
+    grid: Option<Vec<f64>>,
+    is_exact: bool,
+    by_columns: bool,
+    /// Whether the core may read a plain matrix by itself, or a plain column; or neither.
+    plain_axes: Option<usize>,
+    /// A tally adds tables with all that their cells hold, and finishes them when it is read.
+    is_tally: bool,
+    labels: Option<Py<PyAny>>,
+    options: Py<PyAny>,
+    /// The Python layer's `plain` and `Groups`.
     plain: Py<PyAny>,
+    groups: Py<PyAny>,
     kept: Kept,
 }
 
+/// What a count found out beside its cells.
+struct Found<'a, 'py> {
+    objects: &'a Objects<'a>,
+    names: Option<Object<'py>>,
+    groups: GroupKeys,
+    classes: Option<Vec<Label>>,
+    negative: Option<Label>,
+}
+
 impl Spec {
-    pub fn objects(&self) -> Objects<'_> {
+    fn objects(&self) -> Objects<'_> {
         Objects::new(&self.plain, &self.kept)
     }
 
-    /// Counts the rows, and gives `read` their cells and whether they have keys.
-    fn fill<'py, A: Crosses>(
+    fn count_sources<'py>(
         &self,
         sources: &Sources<'py>,
-        read: impl FnOnce(crate::table::Occupied<A>, bool) -> PyResult<Object<'py>>,
-    ) -> PyResult<Object<'py>> {
-        let (objects, predicts) = (self.objects(), &self.predicts);
-        let Filled { cells, groups, classes, negative } =
-            sources.run((&self.rules, &objects), predicts.row_bytes(), |inputs| {
-                fill(predicts, inputs)
+        names: Option<Object<'py>>,
+    ) -> PyResult<Counted> {
+        fn of<'py, A: InArrays<Value: Cell>>(
+            spec: &Spec,
+            sources: &Sources<'py>,
+            names: Option<Object<'py>>,
+        ) -> PyResult<Counted> {
+            let (py, objects, predicts) = (sources.py(), &spec.objects(), &spec.predicts);
+            let (rules, bytes) = ((&spec.rules, objects), predicts.row_bytes());
+            if spec.is_exact {
+                let (curves, groups, negative) =
+                    sources.run(rules, bytes, |inputs| rank::<A>(predicts, inputs))?;
+                let found = Found { objects, names, groups, classes: None, negative };
+                let mut counted =
+                    spec.counted(Curves::ranked(curves).into_bound_py_any(py)?, found)?;
+                counted.score_type =
+                    sources.score_type().filter(|_| spec.rules.scores != Scores::Logits);
+                return Ok(counted);
+            }
+            if let Predicts::Probabilities(_) = predicts {
+                let filled =
+                    sources.run(rules, bytes, |inputs| fill::<Losses<A>>(predicts, inputs))?;
+                let (cells, found) = split(filled, objects, names);
+                return spec.counted(Table::of(&cells)?.into_bound_py_any(py)?, found);
+            }
+            let columns = sources.columns().filter(|_| spec.by_columns);
+            let filled = sources.run(rules, bytes, |inputs| {
+                let plain = columns.and_then(|columns| fill_columns(predicts, inputs, columns));
+                plain.unwrap_or_else(|| fill::<A>(predicts, inputs))
             })?;
-        with_labels(read(cells, !groups.keys.is_empty())?, &objects, classes, groups, negative)
+            spec.of_filled(py, filled, objects, names)
+        }
+        if self.rules.are_zero_and_one() && self.rules.negative.is_some() {
+            let (py, objects) = (sources.py(), &self.objects());
+            if let Some(filled) = few::count(&self.predicts, sources) {
+                return self.of_filled(py, filled, objects, names);
+            } else if let Some(filled) = few::weigh(&self.predicts, sources) {
+                return self.of_filled(py, filled, objects, names);
+            }
+        }
+        with_accumulator!(sources, of(self, sources, names))
+    }
+
+    fn of_filled<'py, A: InArrays<Value: Cell>>(
+        &self,
+        py: Python<'py>,
+        filled: Filled<A>,
+        objects: &Objects,
+        names: Option<Object<'py>>,
+    ) -> PyResult<Counted> {
+        let (cells, found) = split(filled, objects, names);
+        match self.is_tally && (A::EXTRAS > 0 || self.grid.is_some()) {
+            true => self.counted(Table::of(&cells)?.into_bound_py_any(py)?, found),
+            false => self.counted(self.finish(py, cells)?, found),
+        }
+    }
+
+    /// A grid's table becomes its curves, and any other is rounded.
+    fn finish<'py, A: InArrays<Value: Cell>>(
+        &self,
+        py: Python<'py>,
+        cells: Occupied<A>,
+    ) -> PyResult<Object<'py>> {
+        if let Some(grid) = &self.grid {
+            let work = || curves::Curves::of_grid(&cells, grid);
+            let curves = super::detach_if_long(py, 16 * cells.cells().len(), work)?;
+            return Curves::listed(curves).into_bound_py_any(py);
+        }
+        if !A::COUNTS_ROWS {
+            cells.total()?;
+        }
+        Table::plain(cells.finished()).into_bound_py_any(py)
+    }
+
+    fn counted(&self, cells: Object, found: Found) -> PyResult<Counted> {
+        let (py, Found { objects, names, groups, classes, negative }) = (cells.py(), found);
+        let are_alike = |labels: &[Label]| {
+            let kinds = labels.iter().map(std::mem::discriminant);
+            !matches!(labels, [Label::Foreign(_), ..])
+                && kinds.clone().skip(1).zip(kinds).all(|(a, b)| a == b)
+        };
+        let mut lists = classes.iter().chain(groups.keys.iter().map(|(labels, _)| labels));
+        let has_plain_labels = objects.are_builtin() && lists.all(|labels| are_alike(labels));
+        let classes = match classes {
+            Some(found) => Some(objects.tuple(py, &found)?.into_any().unbind()),
+            None => self.labels.as_ref().map(|listed| listed.clone_ref(py)),
+        };
+        let names = || names.unwrap_or_else(|| PyTuple::empty(py).into_any());
+        let groups = match (objects.keys(py, &groups)?, &self.predicts) {
+            (None, Predicts::OneVsRest(..)) => Some(self.groups.call1(py, ("classes", &classes))?),
+            (None, _) => None,
+            (Some(labels), _) => Some(self.groups.call1(py, ("groups", labels, names()))?),
+        };
+        let met = negative.filter(|_| self.rules.negative.is_none());
+        let negative = met.map(|label| objects.object(py, &label)).transpose()?;
+        Ok(Counted {
+            cells: cells.unbind(),
+            options: self.options.clone_ref(py),
+            groups,
+            classes,
+            negative: negative.map(Bound::unbind),
+            score_type: None,
+            has_plain_labels,
+        })
+    }
+}
+
+fn split<'a, 'py, A>(
+    Filled { cells, groups, classes, negative }: Filled<A>,
+    objects: &'a Objects<'a>,
+    names: Option<Object<'py>>,
+) -> (Occupied<A>, Found<'a, 'py>) {
+    (cells, Found { objects, names, groups, classes, negative })
+}
+
+type Ranked<V> = (Box<dyn Source<V>>, GroupKeys, Option<Label>);
+
+fn rank<A: InArrays<Value: Cell>>(
+    predicts: &Predicts,
+    inputs: &crate::scan::Inputs,
+) -> Result<Ranked<A::Value>> {
+    fn boxed<S: Source<V> + 'static, V>(
+        (source, groups, negative): (S, GroupKeys, Option<Label>),
+    ) -> Ranked<V> {
+        (Box::new(source), groups, negative)
+    }
+    match (inputs.has_single_precision_scores(), inputs.keys.is_empty()) {
+        (true, true) => ranking::rank::<f32, A, ()>(predicts, inputs).map(boxed),
+        (true, false) => ranking::rank::<f32, A, u32>(predicts, inputs).map(boxed),
+        (false, true) => ranking::rank::<f64, A, ()>(predicts, inputs).map(boxed),
+        (false, false) => ranking::rank::<f64, A, u32>(predicts, inputs).map(boxed),
     }
 }
 
 #[pymethods]
 impl Spec {
-    /// `Spec` in `_core.pyi` gives the kinds of prediction, and what each needs.
     #[new]
-    #[allow(clippy::too_many_arguments)]
-    fn new(
-        plain: Py<PyAny>,
-        predicts: (String, Option<Object>, Option<Object>, usize),
-        positive: Option<Object>,
-        negative: Option<Object>,
-        ignored: Option<Object>,
-        drop_missing: bool,
-        missing_key: &str,
-    ) -> PyResult<Self> {
-        let ((kind, classes, numbers, top), none) = (predicts, Kept::default());
+    fn new(given: Given, plain: Py<PyAny>, groups: Py<PyAny>) -> PyResult<Self> {
+        let none = Kept::default();
         let objects = Objects::new(&plain, &none);
         let label = |value: Option<Object>| value.map(|value| objects.label(&value)).transpose();
-        let classes = classes.map(|classes| {
-            let Ok(classes) = classes.cast::<PyTuple>() else {
-                return Ok(Labels::numbered(classes.extract()?)?);
-            };
-            let mut listed = Labels::default();
-            for class in classes {
+        let copied = |array: &Option<PyReadonlyArray1<f64>>| {
+            array
+                .as_ref()
+                .map(|array| memory::collect(array.as_array().iter().copied()))
+                .transpose()
+        };
+        let mut classes = given.labels.as_ref().map(|_| Labels::default());
+        if let (Some(listed), Some(labels)) = (&mut classes, &given.labels) {
+            for class in labels {
                 listed.intern(objects.label(&class)?)?;
             }
-            PyResult::Ok(listed)
-        });
-        let numbers = match numbers {
-            None => Vec::new(),
-            Some(one) if one.is_instance_of::<PyFloat>() => vec![one.extract()?],
-            Some(many) => memory::collect(
-                many.extract::<PyReadonlyArray1<f64>>()?.as_array().iter().copied(),
-            )?,
-        };
-        let predicts = match (kind.as_str(), classes.transpose()?) {
-            ("thresholds", _) => Predicts::Thresholds(numbers),
-            ("grid", None) => Predicts::Grid(numbers),
-            ("grid", Some(classes)) => Predicts::OneVsRest(classes, numbers),
-            ("highest", Some(classes)) => Predicts::Highest(classes, top),
-            ("classes" | "highest", classes) => Predicts::Classes(classes),
-            ("probabilities" | "logits", classes) => Predicts::Probabilities(Probabilities {
-                edges: numbers,
-                logits: kind == "logits",
+        }
+        let (cuts, has_class_axis) = (copied(&given.cuts)?, given.class_axis.is_some());
+        let is_exact = given.verb == "sweep" && cuts.is_none();
+        let predicts = match (given.verb.as_str(), classes) {
+            ("count", _) => cuts.map_or(Predicts::TwoClasses, Predicts::Thresholds),
+            ("confusion", Some(classes)) if has_class_axis => {
+                Predicts::Highest(classes, given.top_k.unwrap_or(1))
+            }
+            ("confusion", classes) => Predicts::Classes(classes),
+            ("sweep", None) => Predicts::Grid(cuts.unwrap_or_default()),
+            ("sweep", Some(classes)) => Predicts::OneVsRest(classes, cuts.unwrap_or_default()),
+            ("calibration", classes) => Predicts::Probabilities(Probabilities {
+                edges: cuts.unwrap_or_default(),
+                logits: given.logits == Some(true),
                 classes,
             }),
-            _ => Predicts::TwoClasses,
+            (verb, _) => return Err(PyValueError::new_err(format!("{verb:?} is no verb"))),
         };
-        let ignored = label(ignored)?;
-        let missing_key = match missing_key {
-            "keep" => MissingKey::Keep,
-            "drop" => MissingKey::Drop,
-            _ => MissingKey::Raise,
+        let mut rules = Rules {
+            ignored: label(given.ignore_label)?,
+            drop_missing: given.missing == "drop",
+            missing_key: match given.missing_key.as_str() {
+                "keep" => MissingKey::Keep,
+                "drop" => MissingKey::Drop,
+                _ => MissingKey::Raise,
+            },
+            scores: match (given.logits, matches!(predicts, Predicts::OneVsRest(..))) {
+                (Some(true), true) => Scores::Logits,
+                (None, true) => Scores::Probabilities,
+                _ if given.has_unit_grid && given.logits != Some(true) => Scores::Shares,
+                _ => Scores::Any,
+            },
+            ..Rules::default()
         };
-        let mut rules = Rules { ignored, drop_missing, missing_key, ..Rules::default() };
-        if let Some(positive) = label(positive)? {
-            (rules.positive, rules.negative) = (positive, label(negative)?);
+        if let Some(positive) = label(given.pos_label)? {
+            (rules.positive, rules.negative) = (positive, label(given.neg_label)?);
         }
-        let kept = objects.own;
-        Ok(Self { predicts, rules, plain, kept })
+        let plain_axes = match given.class_axis.map(|axis| axis.extract::<i64>()) {
+            None if given.axis.is_none() => Some(1),
+            Some(Ok(1 | -1)) if given.labels.is_some() => Some(2),
+            _ => None,
+        };
+        Ok(Self {
+            predicts,
+            rules,
+            grid: copied(&given.grid)?,
+            is_exact,
+            by_columns: given.axis.is_some(),
+            plain_axes,
+            is_tally: given.is_tally,
+            labels: given.labels.map(|labels| labels.into_any().unbind()),
+            options: given.options.unbind(),
+            kept: objects.own,
+            plain,
+            groups,
+        })
     }
 
-    /// Whether these containers are their own sources, and of one length. A matrix is taken to be.
-    fn are_flat(
+    /// Counts sources that the Python layer has prepared, whose keys have these names.
+    fn count<'py>(&self, sources: Sources<'py>, names: Object<'py>) -> PyResult<Counted> {
+        self.count_sources(&sources, Some(names))
+    }
+
+    /// Counts inputs that are their own sources. `None`, with no row read, if any needs preparing.
+    fn count_plain<'py>(
         &self,
-        truth: &Object,
-        prediction: &Object,
-        weights: Option<&Object>,
-        frequencies: Option<&Object>,
-        key: Option<&Object>,
-    ) -> bool {
+        truth: Object<'py>,
+        prediction: Object<'py>,
+        weights: Option<Object<'py>>,
+        frequencies: Option<Object<'py>>,
+        by: Option<Object<'py>>,
+    ) -> PyResult<Option<Counted>> {
         let are_scores = !matches!(self.predicts, Predicts::TwoClasses | Predicts::Classes(_));
-        let (rows, is_matrix) =
-            (flat_rows(truth, false), are_scores && self.predicts.listed().is_some());
-        rows.is_some()
-            && (is_matrix || flat_rows(prediction, are_scores) == rows)
-            && weights.and(frequencies).is_none()
-            && weights.or(frequencies).is_none_or(|amounts| flat_rows(amounts, true) == rows)
-            && key.is_none_or(|key| flat_rows(key, false) == rows)
-    }
-
-    /// The table of these rows. `_Counted` in `_core.pyi` gives the output.
-    fn count<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
-        fn run<'py, A: Crosses<Value: Cell>>(
-            spec: &Spec,
-            sources: &Sources<'py>,
-        ) -> PyResult<Object<'py>> {
-            let (py, predicts) = (sources.py(), &spec.predicts);
-            spec.fill::<A>(sources, |cells, keyed| tables::read(py, predicts, cells, keyed))
+        let classes = match self.plain_axes {
+            None => return Ok(None),
+            Some(1) => None,
+            Some(_) => self.predicts.listed().map(|listed| listed.end() - 1),
+        };
+        let sources = Sources { truth, prediction, weights, frequencies, keys: Vec::new() };
+        if by.is_some() && matches!(self.predicts, Predicts::OneVsRest(..)) {
+            return Ok(None);
         }
-        match self.predicts {
-            Predicts::Probabilities(_) => self.cells(sources),
-            _ => with_accumulator!(sources, run(self, &sources)),
+        let plain = sources.if_plain(by, are_scores, classes)?;
+        plain.map(|(sources, names)| self.count_sources(&sources, names)).transpose()
+    }
+
+    /// The cells of a result, from a table that a tally has read.
+    fn finished<'py>(&self, table: Bound<'py, Table>) -> PyResult<Object<'py>> {
+        let (py, cells) = (table.py(), table.get());
+        match (&self.predicts, cells.is_weighted()) {
+            (Predicts::Probabilities(_), _) => Ok(table.into_any()),
+            (_, false) if self.grid.is_none() => Ok(table.into_any()),
+            (_, false) => self.finish(py, cells.accumulators::<i64>()?),
+            (_, true) => self.finish(py, cells.accumulators::<Sum>()?),
         }
     }
 
-    /// As `count`, always with a `Table`, which holds all that its cells do.
-    fn cells<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
-        fn run<'py, A: Crosses>(spec: &Spec, sources: &Sources<'py>) -> PyResult<Object<'py>> {
-            let py = sources.py();
-            match spec.predicts {
-                Predicts::Probabilities(_) => spec.fill::<Losses<A>>(sources, |cells, _| {
-                    Table::of(&cells)?.into_bound_py_any(py)
-                }),
-                _ => spec.fill::<A>(sources, |cells, _| Table::of(&cells)?.into_bound_py_any(py)),
-            }
-        }
-        with_accumulator!(sources, run(self, &sources))
-    }
-
-    /// As `count`, with the ranking of these rows in place of their table.
-    fn rank<'py>(&self, sources: Sources<'py>) -> PyResult<Object<'py>> {
-        let (py, objects, predicts) = (sources.py(), self.objects(), &self.predicts);
-        let (ranking, groups, negative) =
-            sources.run((&self.rules, &objects), predicts.row_bytes(), |inputs| {
-                rankings::rank(predicts, inputs)
-            })?;
-        with_labels(Ranking(ranking).into_bound_py_any(py)?, &objects, None, groups, negative)
-    }
-
-    /// As `count`, with the rows themselves: `_Listed` in `_core.pyi`.
-    fn rows<'py>(&self, sources: Sources<'py>, term: usize) -> PyResult<Object<'py>> {
-        let (py, objects, predicts) = (sources.py(), self.objects(), &self.predicts);
+    /// As `count`, with the rows themselves as the cells: `_Listed` in `_core.pyi`.
+    fn rows<'py>(
+        &self,
+        sources: Sources<'py>,
+        names: Object<'py>,
+        term: usize,
+    ) -> PyResult<Counted> {
+        let (py, objects, predicts) = (sources.py(), &self.objects(), &self.predicts);
         let listed =
-            sources.run((&self.rules, &objects), 16, |inputs| list_rows(predicts, inputs, term))?;
+            sources.run((&self.rules, objects), 16, |inputs| list_rows(predicts, inputs, term))?;
         let Listed { flags: [positive, flagged], codes: [truth, predicted], values, .. } = listed;
         let truth = moved(py, positive).or(moved(py, truth));
         let predicted = moved(py, flagged).or(moved(py, predicted)).or(moved(py, values));
         let others =
             (moved(py, listed.frequencies), moved(py, listed.owners), moved(py, listed.skipped));
         let rows = (truth, predicted, others.0, others.1, others.2).into_bound_py_any(py)?;
-        with_labels(rows, &objects, listed.classes, listed.groups, listed.negative)
+        let Listed { groups, classes, negative, .. } = listed;
+        self.counted(rows, Found { objects, names: Some(names), groups, classes, negative })
     }
-}
-
-fn with_labels<'py>(
-    cells: Object<'py>,
-    objects: &Objects,
-    classes: Option<Vec<Label>>,
-    GroupKeys { keys }: GroupKeys,
-    negative: Option<Label>,
-) -> PyResult<Object<'py>> {
-    let py = cells.py();
-    let are_alike = |labels: &[Label]| {
-        labels
-            .windows(2)
-            .all(|pair| std::mem::discriminant(&pair[0]) == std::mem::discriminant(&pair[1]))
-    };
-    let mut lists = classes.iter().chain(keys.iter().map(|(labels, _)| labels));
-    let are_simple = objects.are_builtin()
-        && lists.all(|labels| are_alike(labels) && !matches!(labels[..], [Label::Foreign(_), ..]));
-    let classes = classes.map(|classes| objects.tuple(py, &classes)).transpose()?;
-    let several = keys.len() > 1;
-    let key = |(labels, positions): (Vec<Label>, Vec<u32>)| {
-        let array = || collected(py, &[positions.len()], positions.iter().map(|&at| i64::from(at)));
-        PyResult::Ok((objects.tuple(py, &labels)?, several.then(array).transpose()?))
-    };
-    let keys = PyTuple::new(py, keys.into_iter().map(key).collect::<PyResult<Vec<_>>>()?)?;
-    (cells, classes, keys, objects.optional(py, &negative)?, are_simple).into_bound_py_any(py)
 }

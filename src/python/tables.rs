@@ -6,53 +6,15 @@ use numpy::{
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use super::arrays::{collected, filled};
-use super::cells::{Cell, Crosses, LOSSES};
+use super::arrays::{collected, filled, positions};
+use super::cells::{Cell, InArrays, LOSSES};
+use super::detach_if_long;
 use crate::accumulator::{Accumulator, Losses, Sum, Value};
-use crate::axis::Predicts;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::table::{Occupied, Shape};
 
 type Object<'py> = Bound<'py, PyAny>;
-
-/// Two classes give their four cells, a grid its curves, and many classes the table itself.
-pub fn read<'py, A: Crosses<Value: Cell>>(
-    py: Python<'py>,
-    predicts: &Predicts,
-    cells: Occupied<A>,
-    has_groups: bool,
-) -> PyResult<Object<'py>> {
-    if !A::COUNTS_ROWS {
-        cells.total()?;
-    }
-    let [groups, _, bins] = cells.shape();
-    match predicts {
-        Predicts::Grid(_) | Predicts::OneVsRest(..) => {
-            filled(py, &[groups, 4, bins], |out| cells.write_curves(out))
-        }
-        Predicts::Classes(_) | Predicts::Highest(..) => {
-            Table::plain(cells.finished()).into_bound_py_any(py)
-        }
-        _ if has_groups => dense(py, &[groups, 4], &cells.finished()),
-        _ => {
-            let mut four = [A::Value::default(); 4];
-            cells.finished().write_dense(&mut four);
-            <(_, _, _, _)>::from(four).into_bound_py_any(py)
-        }
-    }
-}
-
-fn dense<'py, V: Cell>(
-    py: Python<'py>,
-    shape: &[usize],
-    table: &Occupied<V>,
-) -> PyResult<Object<'py>> {
-    filled(py, shape, |out| {
-        table.write_dense(out);
-        Ok(())
-    })
-}
 
 pub enum Cells {
     Whole(Occupied<i64>),
@@ -83,14 +45,14 @@ impl Table {
     }
 
     /// With all that the cells hold, so that sums lose nothing on their way through Python.
-    pub fn of<A: Crosses>(cells: &Occupied<A>) -> Result<Self> {
+    pub fn of<A: InArrays>(cells: &Occupied<A>) -> Result<Self> {
         let mut extras = memory::zeroed(cells.cells().len() * A::EXTRAS)?;
         let rows = cells.map(|at, cell| cell.split(&mut extras[at * A::EXTRAS..]))?;
         Value::checked_total(rows.cells().iter().map(|&(_, rows)| rows))?;
         Ok(Self { cells: Cell::wrapped(rows), width: A::EXTRAS, extras })
     }
 
-    pub fn accumulators<A: Crosses>(&self) -> Result<Occupied<A>> {
+    pub fn accumulators<A: InArrays>(&self) -> Result<Occupied<A>> {
         let joined = |at, rows| A::joined(rows, &self.extras[at * self.width..][..self.width]);
         match (&self.cells, A::Rows::OF_WEIGHT) {
             (Cells::Whole(cells), _) => cells.map(|at, rows| joined(at, Cell::of_whole(rows))),
@@ -170,39 +132,55 @@ impl Table {
 
     /// The sum of tables, each with the new position of its groups and of its classes; -1 for none.
     #[staticmethod]
-    fn sum(shape: Shape, parts: Vec<(Bound<Self>, Moves, Moves)>) -> PyResult<Self> {
-        fn run<A: Crosses>(
+    fn sum(py: Python, shape: Shape, parts: Vec<(Bound<Self>, Moves, Moves)>) -> PyResult<Self> {
+        fn run<A: InArrays>(
             shape: Shape,
-            parts: &[(Bound<Table>, Moves, Moves)],
-            moves: &[[Option<Vec<u32>>; 2]],
+            parts: &[(&Table, [Option<Vec<u32>>; 2])],
             add: impl Fn(&mut A, A),
         ) -> Result<Occupied<A>> {
-            let tables = parts.iter().map(|(table, ..)| table.get().accumulators::<A>());
+            let tables = parts.iter().map(|(table, _)| table.accumulators::<A>());
             let tables = tables.collect::<Result<Vec<_>>>()?;
-            let moves = moves.iter().map(|[groups, classes]| [groups, classes, classes]);
+            let moves = parts.iter().map(|(_, [groups, classes])| [groups, classes, classes]);
             let moves = moves.map(|moves| moves.map(Option::as_deref));
             Occupied::sum(shape, tables.iter().zip(moves), add)
         }
-        let narrowed = |moves: &Moves| -> PyResult<_> {
-            let Some(moves) = moves else { return Ok(None) };
-            Ok(Some(memory::collect(moves.as_slice()?.iter().map(|&to| to as u32))?))
-        };
-        let mut moves = memory::with_capacity(parts.len())?;
-        for (_, groups, classes) in &parts {
-            moves.push([narrowed(groups)?, narrowed(classes)?]);
+        let narrowed = |moves: &Moves| moves.as_ref().map(positions).transpose();
+        let mut moved = memory::with_capacity(parts.len())?;
+        for (table, groups, classes) in &parts {
+            moved.push((table.get(), [narrowed(groups)?, narrowed(classes)?]));
         }
-        let mut tables = parts.iter().map(|(table, ..)| table.get());
+        let tables = moved.iter().map(|&(table, _)| table);
         let are_losses = tables.clone().any(|table| table.width >= LOSSES);
-        let are_whole = tables.all(|table| matches!(table.cells, Cells::Whole(_)));
+        let is_weighted = tables.clone().any(Self::is_weighted);
         // Other weights add as Python adds them, whenever their sum is settled.
         let as_floats =
             |sum: &mut Sum, other: Sum| *sum = Sum::from_value(sum.value() + other.value());
-        Ok(match (are_losses, are_whole) {
-            (false, true) => Self::plain(run(shape, &parts, &moves, i64::add)?),
-            (false, false) => Self::plain(run(shape, &parts, &moves, as_floats)?.finished()),
-            (true, true) => Self::of(&run(shape, &parts, &moves, Losses::<i64>::add)?)?,
-            (true, false) => Self::of(&run(shape, &parts, &moves, Losses::<Sum>::add)?)?,
-        })
+        let bytes = 64 * tables.map(Self::__len__).sum::<usize>();
+        Ok(detach_if_long(py, bytes, || match (are_losses, is_weighted) {
+            (false, false) => Ok(Self::plain(run(shape, &moved, i64::add)?)),
+            (false, true) => Ok(Self::plain(run(shape, &moved, as_floats)?.finished())),
+            (true, false) => Self::of(&run(shape, &moved, Losses::<i64>::add)?),
+            (true, true) => Self::of(&run(shape, &moved, Losses::<Sum>::add)?),
+        })?)
+    }
+
+    /// These groups, in this order. It costs what their cells cost.
+    fn picked(&self, groups: PyReadonlyArray1<i64>) -> PyResult<Self> {
+        let (py, groups, width) = (groups.py(), positions(&groups)?, self.width);
+        Ok(detach_if_long(py, 256 * groups.len(), || {
+            either!(self, |table| {
+                let spans = groups.iter().filter(|_| width > 0).map(|&at| table.span(at as usize));
+                let extras =
+                    spans.flat_map(|span| &self.extras[span.start * width..span.end * width]);
+                let extras = memory::collect(extras.copied())?;
+                Result::Ok(Self { width, extras, ..Self::plain(table.picked(&groups)?) })
+            })
+        })?)
+    }
+
+    #[getter]
+    pub fn is_weighted(&self) -> bool {
+        matches!(self.cells, Cells::Weighted(_))
     }
 
     fn __len__(&self) -> usize {
@@ -220,12 +198,29 @@ impl Table {
         })
     }
 
-    fn group(&self, position: usize) -> PyResult<Self> {
+    /// The cells tn, fp, fn and tp of a table of one group and two classes.
+    fn four<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         either!(self, |table| {
-            let (span, width) = (table.span(position), self.width);
-            let extras = memory::copied(&self.extras[span.start * width..span.end * width])?;
-            Ok(Self { width, extras, ..Self::plain(table.group(position)?) })
+            if table.shape() != [1, 2, 2] {
+                return Err(Error::Malformed("a table is not four cells").into());
+            }
+            let mut four = [Default::default(); 4];
+            table.write_dense(&mut four);
+            <(_, _, _, _)>::from(four).into_bound_py_any(py)
         })
+    }
+
+    /// A row for each group: the sum of each of the extras, and last that of the counts.
+    fn sums<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let width = self.width;
+        either!(self, |table| filled(py, &[table.shape()[0], width + 1], |out: &mut [f64]| {
+            for (at, &([group, ..], rows)) in table.cells().iter().enumerate() {
+                let values = self.extras[at * width..][..width].iter().copied();
+                let sums = out[group as usize * (width + 1)..].iter_mut();
+                sums.zip(values.chain([rows.to_f64()])).for_each(|(sum, value)| *sum += value);
+            }
+            Ok(())
+        }))
     }
 
     /// What each cell holds beside its count, as a row of floats.
@@ -234,7 +229,10 @@ impl Table {
     }
 
     fn dense<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        either!(self, |table| dense(py, &table.shape(), table))
+        either!(self, |table| filled(py, &table.shape(), |out| {
+            table.write_dense(out);
+            Ok(())
+        }))
     }
 
     /// Each cell's position along the three axes, and its count, in row-major order.
@@ -261,12 +259,15 @@ impl Table {
         })
     }
 
-    /// The same for the classes that occur in each group: those rows, and where each group starts.
+    /// The same for the classes that occur in each group: the rows, their classes and the starts.
     fn per_occurring_class<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         either!(self, |table| {
             let rows = table.per_class(false)?;
             let cells = collected(py, &[rows.cells.len(), 4], rows.cells.into_flattened())?;
-            (cells, collected(py, &[rows.starts.len()], rows.starts)?).into_bound_py_any(py)
+            let classes = rows.classes.iter().map(|&class| i64::from(class));
+            let classes = collected(py, &[classes.len()], classes)?;
+            (cells, classes, collected(py, &[rows.starts.len()], rows.starts)?)
+                .into_bound_py_any(py)
         })
     }
 }

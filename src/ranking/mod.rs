@@ -12,20 +12,21 @@ mod summary;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-pub use one_vs_rest::{each_ranking, one_vs_rest};
+pub use one_vs_rest::each_ranking;
 pub use partition::Group;
-use partition::{Bucket, Entry, Partition, Splitter, bucket_ends};
+use partition::{Bucket, Entry, Partition, bucket_ends};
 pub use placements::{placements, spreads};
 use sort::Sorter;
 pub use summary::{AveragePrecision, Ranked, Summary};
 
 use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at, whole_total};
-use crate::axis::{GroupKeys, OfClass};
+use crate::axis::{GroupKeys, Predicts};
 use crate::base::error::{Error, Result};
 use crate::base::label::{DROPPED, Label};
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::{self, Output};
+use crate::column::{Reader, Score};
 use crate::scan::Inputs;
 
 /// The cost of a row, as the bytes of plain memory that take as long: to find its bucket, to sort
@@ -45,6 +46,20 @@ pub struct Ranking<F: Real, A: Accumulator, G: Group> {
     pub rows: usize,
 }
 
+/// One ranking, or one for each class; the groups; and the negative label that was given or met.
+pub type Ranks<F, A, G> = (Vec<Ranking<F, A, G>>, GroupKeys, Option<Label>);
+
+pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
+    predicts: &Predicts,
+    inputs: &Inputs,
+) -> Result<Ranks<F, A, G>> {
+    if let Predicts::OneVsRest(..) = predicts {
+        return one_vs_rest::rank(predicts, inputs);
+    }
+    let (ranking, groups, negative) = Ranking::new(inputs)?;
+    Ok((vec![ranking], groups, negative))
+}
+
 /// Where one group stands in a walk.
 #[derive(Clone, Copy, Default)]
 struct Cursor<F, A, S> {
@@ -59,7 +74,8 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     /// Also returns the groups, and the negative label that was given or met.
     pub fn new(inputs: &Inputs) -> Result<(Self, GroupKeys, Option<Label>)> {
         let plan = inputs.plan(ROW_BYTES, Output::Table)?;
-        let ends = bucket_ends::<F>(inputs.prediction, inputs.rows(), |row| row)?;
+        let mut reader = Reader::new(inputs.prediction);
+        let ends = bucket_ends::<F>(inputs.rows(), |row| Ok(reader.label(row)?.as_float()))?;
         let Partition { buckets, groups, occurs, mut codes, findings } =
             plan.fold(|rows| Partition::<F, A, G>::new(inputs, rows, &ends), Partition::merge)?;
         whole_total(findings.repeats)?;
@@ -143,12 +159,23 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         &self.above[self.above.len() - self.groups..]
     }
 
-    /// The score that lies furthest from zero, without its sign.
-    pub fn extreme(&self) -> f64 {
-        let scores = self.buckets.iter().flat_map(Bucket::scores).map(|score| score.to_f64().abs());
-        // Minus infinity is no integer that lost digits, but the next score may be.
-        let mut finite = scores.filter(|score| score.is_finite());
-        finite.next().unwrap_or_default().max(finite.next_back().unwrap_or_default())
+    /// Each group's cells at this threshold, for which one stretch is walked.
+    pub fn at(&self, threshold: f64) -> Result<Vec<Cells<A::Value>>> {
+        let mut stretches = self.buckets.chunks(self.buckets_a_stretch);
+        let is_flagged = |stretch: &&[Bucket<F, A, G>]| {
+            let lowest = stretch.iter().rev().find_map(|bucket| bucket.scores().next_back());
+            lowest.is_none_or(|lowest| lowest.to_f64() >= threshold)
+        };
+        let passed = stretches.clone().take_while(is_flagged).count();
+        let mut flagged = memory::copied(&self.above[passed * self.groups..][..self.groups])?;
+        for Bucket { pieces, below_zero } in stretches.nth(passed).into_iter().flatten() {
+            for piece in pieces {
+                let end = piece.partition_point(|row| row.score(*below_zero).to_f64() >= threshold);
+                add_rows(&piece[..end], &mut flagged);
+            }
+        }
+        let cells = flagged.into_iter().zip(self.totals());
+        memory::collect(cells.map(|(flagged, &totals)| cells_at(flagged, totals).map(A::value)))
     }
 
     /// Visits each distinct score of each group: with its state for that stretch, its position, the
@@ -251,13 +278,12 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         Ok(self.distinct()?.iter().sum())
     }
 
-    /// Where each group's curve starts when they are laid end to end, and last their end.
-    pub fn starts(&self) -> Result<Vec<i64>> {
-        let (distinct, mut end) = (self.distinct()?, 0);
-        memory::collect([0].into_iter().chain((0..self.groups).map(|group| {
-            end += self.of_group(group).map(|at| distinct[at] as i64).sum::<i64>();
-            end
-        })))
+    /// The distinct scores of each group.
+    pub fn lengths(&self) -> Result<Vec<usize>> {
+        let distinct = self.distinct()?;
+        memory::collect(
+            (0..self.groups).map(|group| self.of_group(group).map(|at| distinct[at]).sum()),
+        )
     }
 
     /// Writes one value for each distinct score of each group, given the cells there.
@@ -280,17 +306,6 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                 *slot = value(score, cells_at(flagged, totals[group]));
             }
         })
-    }
-}
-
-impl<F: Real> Ranking<F, i64, ()> {
-    /// Of a few checked rows, whose truths are 0 and 1.
-    pub fn of_few(truth: &[u8], scores: &[F]) -> Result<Self> {
-        let (zero, amounts) = ([F::default()], &vec![(); truth.len()][..]);
-        let mut splitter = Splitter::new(&zero, truth.len())?;
-        let rows = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
-        splitter.add(rows, &[], &mut Vec::new())?;
-        Self::of(splitter.buckets(), truth.len(), 1, |sorter, pieces| sorter.sort(pieces))
     }
 }
 

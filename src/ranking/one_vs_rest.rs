@@ -1,23 +1,40 @@
 //! A ranking of its own for each class against the rest, which mostly fits in cache.
 
+use hashbrown::HashMap;
+
 use super::partition::{Splitter, bucket_ends, join};
-use super::{Ranking, SORT_BYTES};
+use super::{Group, Ranking, Ranks, SORT_BYTES};
 use crate::accumulator::{Accumulator, whole_total};
-use crate::axis::{Predicts, each_class};
-use crate::base::error::Result;
+use crate::axis::{GroupKeys, Predicts, Softmax, each_class};
+use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::{self, Output};
-use crate::column::Score;
-use crate::scan::Inputs;
+use crate::column::{Reader, Score, Tiles};
+use crate::scan::{Inputs, Scores};
 
-pub fn one_vs_rest<F: Real + Score, A: Accumulator>(
+pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
     predicts: &Predicts,
     inputs: &Inputs,
-) -> Result<Vec<Ranking<F, A, ()>>> {
+) -> Result<Ranks<F, A, G>> {
+    if !G::IS_ONE {
+        return Err(Error::Malformed("a score for each class takes no keys"));
+    }
     let matrix = inputs.prediction.matrix(predicts.listed().map_or(0, |all| all.end() - 1))?;
+    let (mut reader, mut tiles) = (Reader::new(matrix.scores()), Tiles::<F>::new(matrix));
+    // Each class samples the same rows.
+    let mut softmaxes = HashMap::<usize, Softmax>::new();
     let ends = (0..matrix.classes()).map(|class| {
-        bucket_ends::<F>(matrix.scores(), matrix.rows(), |row| matrix.position(row, class))
+        bucket_ends::<F>(matrix.rows(), |row| {
+            let mut score = reader.label(matrix.position(row, class))?.as_float();
+            if let (Some(logit), Scores::Logits) = (&mut score, inputs.rules.scores) {
+                if !softmaxes.contains_key(&row) {
+                    softmaxes.entry(row).or_default().load(tiles.first_of(row..row + 1)?);
+                }
+                softmaxes[&row].convert(std::slice::from_mut(logit));
+            }
+            Ok(score.filter(|score| !score.is_nan()))
+        })
     });
     let ends = ends.collect::<Result<Vec<_>>>()?;
     let (buckets, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
@@ -35,9 +52,10 @@ pub fn one_vs_rest<F: Real + Score, A: Accumulator>(
         },
     )?;
     whole_total(findings.repeats)?;
-    each_ranking(buckets, inputs.rows().saturating_mul(SORT_BYTES), |buckets| {
+    let rankings = each_ranking(buckets, inputs.rows().saturating_mul(SORT_BYTES), |buckets| {
         Ranking::of(buckets, inputs.rows(), 1, |sorter, pieces| sorter.sort(pieces))
-    })
+    })?;
+    Ok((rankings, GroupKeys::default(), None))
 }
 
 /// Does work that is as long as reading `bytes` on each item: side by side, unless each is long

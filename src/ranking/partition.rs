@@ -12,7 +12,6 @@ use crate::base::cpu::prefetch_to_write;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
-use crate::column::{Column, Reader};
 use crate::scan::marks::POSITIVE;
 use crate::scan::{Findings, Inputs, Reals, Scan};
 
@@ -100,23 +99,21 @@ impl<F: Real, A: Accumulator, G: Group> Bucket<F, A, G> {
 }
 
 /// The descending lower ends of all buckets but the last, from a sample. Zero is always one.
-/// `position` gives each row's place among the scores.
 pub fn bucket_ends<F: Real>(
-    scores: &Column,
     rows: usize,
-    position: impl Fn(usize) -> usize,
+    mut score_at: impl FnMut(usize) -> Result<Option<f64>>,
 ) -> Result<Vec<F>> {
     let buckets = (rows / ROWS_PER_BUCKET).next_power_of_two().min(MOST_BUCKETS);
     let mut ends = vec![F::default()];
     if buckets <= 2 {
         return Ok(ends);
     }
-    let (mut reader, mut sample) = (Reader::new(scores), Vec::new());
+    let mut sample = Vec::new();
     for index in 0..((buckets - 2) * SAMPLES_PER_BUCKET) as u64 {
         // Steps of the golden ratio cover the rows evenly without falling in with a period.
         let share = index.wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let row = (u128::from(share) * rows as u128) >> 64;
-        sample.extend(reader.label(position(row as usize))?.as_float());
+        sample.extend(score_at(row as usize)?);
     }
     sample.sort_unstable_by(f64::total_cmp);
     for &end in sample.iter().skip(SAMPLES_PER_BUCKET / 2).step_by(SAMPLES_PER_BUCKET) {

@@ -7,8 +7,7 @@ use super::sort::{Keyed, Sorter};
 use crate::axis::OfClass;
 use crate::base::cpu::{prefetch_to_write, vectorised};
 use crate::base::error::{Error, Result};
-use crate::base::number::Kind;
-use crate::column::{Column, Source, Strided, Validity};
+
 use crate::scan::BLOCK;
 
 /// Writes, for each row, twice the rows of the other class that score higher, and once those that
@@ -23,10 +22,8 @@ pub fn placements(
     if positive.len() != rows || out.len() != rows || ![0, rows].contains(&frequencies.len()) {
         return Err(Error::Malformed("the inputs differ in length"));
     }
-    let (mut column, items) =
-        (Column::default(), Strided::new(bytemuck::cast_slice(scores), 8, &[rows], &[8])?);
-    column.push(rows, Source::Numbers { kind: Kind::F64, swapped: false, items }, Validity::All)?;
-    let ends = bucket_ends::<f64>(&column, rows, |row| row)?;
+    let ends =
+        bucket_ends::<f64>(rows, |row| Ok(Some(scores[row]).filter(|score| !score.is_nan())))?;
     let (mut splitter, mut places) = (Splitter::<f64, i64, u32>::new(&ends, rows)?, Vec::new());
     let (mut positions, amounts) = (Vec::new(), &[(); BLOCK][..]);
     for (start, scores) in (0..).step_by(BLOCK).zip(scores.chunks(BLOCK)) {

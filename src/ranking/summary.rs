@@ -1,6 +1,6 @@
 //! The numbers that sum a curve up, gathered a threshold at a time.
 
-use std::ops::Sub;
+use std::ops::{Add, Sub};
 
 use crate::accumulator::{Accumulator, ByClass, Sum, Value};
 
@@ -26,7 +26,7 @@ pub trait Summary<V>: Copy + Default + Send + Sync {
 }
 
 /// A type of cell, with the way in which it counts the pairs of a negative and a positive row.
-pub trait Ranked: Value + PartialEq + Sub<Output = Self> {
+pub trait Ranked: Value + PartialOrd + Add<Output = Self> + Sub<Output = Self> {
     type RocAuc: Summary<Self>;
     const IS_WHOLE: bool;
 }

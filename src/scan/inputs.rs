@@ -1,5 +1,7 @@
 //! The columns of one call, and the rules on which of their rows count.
 
+use std::ops::Range;
+
 use super::marks::{IGNORED, MISSING};
 use crate::base::error::{Error, Result};
 use crate::base::label::Label;
@@ -30,6 +32,29 @@ pub struct Rules {
     pub ignored: Option<Label>,
     pub drop_missing: bool,
     pub missing_key: MissingKey,
+    pub scores: Scores,
+}
+
+/// What the scores of a sweep must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scores {
+    Any,
+    /// Each lies from 0 to 1, as an even grid expects.
+    Shares,
+    /// One for each class, which add up to 1.
+    Probabilities,
+    /// One for each class, which are ranked by their softmax.
+    Logits,
+}
+
+impl Scores {
+    pub fn range(self) -> Range<f64> {
+        match self {
+            // A sigmoid in a narrow float may overshoot a little, and a grid counts that rightly.
+            Self::Shares => -0.01..1.01,
+            _ => f64::NEG_INFINITY..f64::INFINITY,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +73,7 @@ impl Default for Rules {
             ignored: None,
             drop_missing: false,
             missing_key: MissingKey::Raise,
+            scores: Scores::Any,
         }
     }
 }
@@ -81,6 +107,11 @@ impl<'a> Inputs<'a> {
 
     pub fn rows(&self) -> usize {
         self.truth.rows()
+    }
+
+    /// Log odds are computed, so they have more digits than the logits that they come from.
+    pub fn has_single_precision_scores(&self) -> bool {
+        self.prediction.is_single_precision() && self.rules.scores != Scores::Logits
     }
 
     pub fn is_foreign(&self) -> bool {

@@ -12,7 +12,7 @@ mod reals;
 use std::ops::Range;
 
 use frequencies::Frequencies;
-pub use inputs::{Amounts, Inputs, MissingKey, Rules};
+pub use inputs::{Amounts, Inputs, MissingKey, Rules, Scores};
 pub use keys::Key;
 use marks::{IGNORED, INVALID, MISSING, Marks, POSITIVE, TROUBLE};
 pub use reals::Reals;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::marks::{INVALID, MISSING, Marks};
-use super::{Rules, Side};
+use super::{Rules, Scores, Side};
 use crate::base::cpu::vectorised;
 use crate::base::error::{Error, Result};
 use crate::base::number::{Kind, Number, Real, with_numbers};
@@ -19,7 +19,7 @@ pub struct Reals<'a, F> {
 
 impl<'a, F: Real> Reals<'a, F> {
     pub fn scores(column: &'a Column<'a>) -> Self {
-        Self::new(column, f64::NEG_INFINITY..f64::INFINITY)
+        Self::new(column, Scores::Any.range())
     }
 
     pub fn weights(column: &'a Column<'a>) -> Self {
@@ -30,7 +30,7 @@ impl<'a, F: Real> Reals<'a, F> {
         Self::new(column, 0.0..F::from_f64(1.0).next_up().to_f64())
     }
 
-    fn new(column: &'a Column<'a>, allowed: Range<f64>) -> Self {
+    pub fn new(column: &'a Column<'a>, allowed: Range<f64>) -> Self {
         Self {
             reader: Reader::new(column),
             marks: Marks::default(),

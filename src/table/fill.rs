@@ -27,21 +27,41 @@ pub struct Filled<A> {
     pub negative: Option<Label>,
 }
 
+impl<A> Filled<A> {
+    /// Cells whose axes need no labels.
+    pub fn of(cells: Occupied<A>) -> Self {
+        Self { cells, groups: GroupKeys::default(), classes: None, negative: None }
+    }
+}
+
+/// The columns of two row-major matrices as groups, if a plain kernel takes them.
+pub fn fill_columns<A: Accumulator>(
+    predicts: &Predicts,
+    inputs: &Inputs,
+    columns: usize,
+) -> Option<Result<Filled<A>>> {
+    let cells = fast::cells_of_columns(predicts, inputs, columns)?;
+    Some(Occupied::of_fours(cells).and_then(|cells| {
+        let labels = memory::collect((0..columns).map(|column| Label::Int(column as i128)))?;
+        let cells = cells.map(|_, rows| A::from_count(rows))?;
+        Ok(Filled { groups: GroupKeys::of_one(labels), ..Filled::of(cells) })
+    }))
+}
+
 pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Filled<A>> {
     if let Some(counts) = fast::four_cells(predicts, inputs) {
         // A score below the threshold is no label.
         let with_zero = if matches!(predicts, Predicts::TwoClasses) { 3 } else { 2 };
         let met = counts[..with_zero].iter().any(|&rows| rows != 0).then_some(Label::Int(0));
         let negative = inputs.rules.negative.clone().or(met);
-        let cells = Occupied::of_four(counts.map(A::from_count));
-        return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative });
+        return Ok(Filled { negative, ..Filled::of(Occupied::of_four(counts.map(A::from_count))) });
     }
     if let Predicts::OneVsRest(_, grid) = predicts {
-        let cells = match inputs.prediction.is_single_precision() {
+        let cells = match inputs.has_single_precision_scores() {
             true => one_vs_rest::fill::<f32, A>(predicts, inputs, grid)?,
             false => one_vs_rest::fill::<f64, A>(predicts, inputs, grid)?,
         };
-        return Ok(Filled { cells, groups: GroupKeys::default(), classes: None, negative: None });
+        return Ok(Filled::of(cells));
     }
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
     let mut plan = inputs.plan(row_bytes, Output::Table)?;
@@ -185,7 +205,7 @@ impl<A: Accumulator> Part<A> {
     }
 }
 
-pub fn indexed<A>(cells: Cells<A>) -> impl Iterator<Item = (Index, A)> {
+pub(super) fn indexed<A>(cells: Cells<A>) -> impl Iterator<Item = (Index, A)> {
     [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1]].into_iter().zip(cells)
 }
 

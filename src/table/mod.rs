@@ -7,11 +7,13 @@ mod fill;
 mod occupied;
 mod one_vs_rest;
 mod rows;
+mod store;
 
-pub use fill::{Filled, fill, indexed};
+pub use fill::{Filled, fill, fill_columns};
 use hashbrown::HashMap;
 pub use occupied::{ClassCells, Occupied};
 pub use rows::{Listed, list_rows};
+pub use store::{Growing, Store};
 
 use crate::accumulator::Accumulator;
 use crate::axis::Codes;

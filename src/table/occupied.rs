@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fill::indexed;
 use super::{Index, Moves, Shape, Table};
-use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at};
+use crate::accumulator::{Accumulator, Cells, Value};
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 
@@ -58,35 +58,21 @@ impl<C: Copy> Occupied<C> {
         &self.cells
     }
 
-    pub fn shrunk(mut self) -> Self {
-        self.cells.shrink_to_fit();
-        self
-    }
-
-    /// Leaves out the groups without cells, and returns the positions of the others.
-    pub fn without_empty_groups(&mut self) -> Result<Vec<u32>> {
-        let mut kept = Vec::new();
-        for ([group, ..], _) in &mut self.cells {
-            if kept.last() != Some(group) {
-                memory::push(&mut kept, *group)?;
-            }
-            *group = kept.len() as u32 - 1;
-        }
-        self.shape[0] = kept.len();
-        Ok(kept)
-    }
-
     /// The positions of one group's cells.
     pub fn span(&self, group: usize) -> Range<usize> {
         let start = |group| self.cells.partition_point(|(index, _)| (index[0] as usize) < group);
         start(group)..start(group.saturating_add(1))
     }
 
-    /// One group as a table of its own.
-    pub fn group(&self, group: usize) -> Result<Self> {
-        let cells = self.cells[self.span(group)].iter();
-        let cells = cells.map(|&([_, row, column], cell)| ([0, row, column], cell));
-        Ok(Self { shape: [1, self.shape[1], self.shape[2]], cells: memory::collect(cells)? })
+    /// These groups, in this order.
+    pub fn picked(&self, groups: &[u32]) -> Result<Self> {
+        let mut cells = Vec::new();
+        for (to, &from) in (0..).zip(groups) {
+            let own = &self.cells[self.span(from as usize)];
+            memory::reserve(&mut cells, own.len())?;
+            cells.extend(own.iter().map(|&([_, row, column], cell)| ([to, row, column], cell)));
+        }
+        Ok(Self { shape: [groups.len(), self.shape[1], self.shape[2]], cells })
     }
 
     /// The same table with another cell for each, given with its position among them.
@@ -125,7 +111,7 @@ impl<A: Accumulator> Occupied<A> {
         }
     }
 
-    pub fn of_table(shape: Shape, table: &Table<A>) -> Result<Self> {
+    pub(super) fn of_table(shape: Shape, table: &Table<A>) -> Result<Self> {
         let mut cells = memory::with_capacity(table.most_cells())?;
         table.each(|index, cell| cells.push((index, cell)));
         Ok(Self::sorted(shape, cells))
@@ -167,42 +153,33 @@ impl<A: Accumulator> Occupied<A> {
         }
         Occupied { shape: self.shape, cells }
     }
-
-    /// For a table of bins: writes the four cells at each threshold, and last with every row
-    /// flagged, in the shape (groups, 4, bins).
-    pub fn write_curves(&self, out: &mut [A::Value]) -> Result<()> {
-        let bins = self.shape[2];
-        let mut steps: Vec<ByClass<A>> = memory::zeroed(bins)?;
-        for (cells, out) in self.groups().zip(out.chunks_exact_mut(4 * bins)) {
-            for &([_, class, bin], cell) in cells {
-                steps[bin as usize][class as usize] = cell;
-            }
-            let (mut totals, mut flagged) = Default::default();
-            steps.iter().for_each(|&step| add_each(&mut totals, step));
-            for (bin, step) in steps.iter_mut().enumerate() {
-                add_each(&mut flagged, std::mem::take(step));
-                for (cell, rows) in cells_at(flagged, totals).into_iter().enumerate() {
-                    out[cell * bins + bin] = rows.value();
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Each group's classes, one against the rest.
 pub struct ClassCells<V> {
     /// Where each group's classes start, and last their end.
     pub starts: Vec<i64>,
+    /// The class of each row of cells, unless every group has every class.
+    pub classes: Vec<u32>,
     pub cells: Vec<Cells<V>>,
 }
 
 impl<V: Value> Occupied<V> {
+    /// A table of two classes, from the four cells of each group.
+    pub fn of_fours(groups: Vec<Cells<V>>) -> Result<Self> {
+        let mut cells = memory::with_capacity(4 * groups.len())?;
+        for (group, four) in (0..).zip(&groups) {
+            let occupied = indexed(*four).filter(|(_, cell)| cell.to_f64() != 0.0);
+            cells.extend(occupied.map(|([_, row, column], cell)| ([group, row, column], cell)));
+        }
+        Ok(Self { shape: [groups.len(), 2, 2], cells })
+    }
+
     /// For every class of a table of classes, or for those that occur in each group.
     pub fn per_class(&self, every_class: bool) -> Result<ClassCells<V>> {
         let classes = self.shape[1].max(self.shape[2]);
         let mut sums: Vec<Cells<V::Total>> = memory::zeroed(classes)?;
-        let mut out = ClassCells { starts: vec![0], cells: Vec::new() };
+        let mut out = ClassCells { starts: vec![0], classes: Vec::new(), cells: Vec::new() };
         let mut occurring = memory::collect(0..if every_class { classes as u32 } else { 0 })?;
         for cells in self.groups() {
             let mut total = V::Total::default();
@@ -225,6 +202,8 @@ impl<V: Value> Occupied<V> {
                     memory::collect(cells.iter().flat_map(|(index, _)| [index[1], index[2]]))?;
                 occurring.sort_unstable();
                 occurring.dedup();
+                memory::reserve(&mut out.classes, occurring.len())?;
+                out.classes.extend(&occurring);
             }
             memory::reserve(&mut out.cells, occurring.len())?;
             for &class in &occurring {

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::number::Real;
 use crate::base::threads::Output;
 use crate::column::Score;
-use crate::scan::Inputs;
+use crate::scan::{Inputs, Scores};
 
 pub fn fill<F: Real + Score, A: Accumulator>(
     predicts: &Predicts,
@@ -16,7 +16,9 @@ pub fn fill<F: Real + Score, A: Accumulator>(
 ) -> Result<Occupied<A>> {
     let classes = predicts.listed().map_or(0, |listed| listed.end() - 1);
     let shape = [classes, 2, grid.len() + 1];
-    let edges = Edges::<F>::rounded(grid, inputs.prediction.kind())?;
+    let kind =
+        if inputs.rules.scores == Scores::Logits { F::KIND } else { inputs.prediction.kind() };
+    let edges = Edges::<F>::rounded(grid, kind)?;
     let (table, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
         |rows| {
             let mut table = Table::<A>::new(rows.len().saturating_mul(classes));
