@@ -1,7 +1,10 @@
 """A score for each class or each column: the highest, the top k, curves and losses."""
 
 import math
+import pickle
 from collections import Counter
+from functools import partial
+from operator import attrgetter
 
 import fourfold as ff
 import numpy as np
@@ -16,8 +19,11 @@ CLASSES = [2, 3, 10, 16, 17, 31, 32, 33, 47, 48, 49, 130, 1025]
 VERBS = {
     "top 1": lambda *rows, **options: ff.confusion(*rows, **options),
     "top 2": lambda *rows, **options: ff.confusion(*rows, top_k=2, **options),
-    "exact": lambda *rows, **options: ff.sweep(*rows, **options),
-    "grid": lambda *rows, **options: ff.sweep(*rows, thresholds=[-1, 0, 0.5], **options),
+    "exact": lambda *rows, **options: ff.sweep(*rows, logits=False, **options),
+    "grid": lambda *rows, **options: ff.sweep(
+        *rows, thresholds=[-1, 0, 0.5], logits=False, **options
+    ),
+    "softmax": lambda *rows, **options: ff.sweep(*rows, logits=True, **options),
     "logits": lambda *rows, **options: ff.calibration(*rows, logits=True, **options),
 }
 every_verb = pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
@@ -182,11 +188,11 @@ def test_groups_of_rows_and_of_whole_images(name):
         assert_same(table[label], VERBS[name](y[key == label], z[key == label], class_axis=1))
 
 
-@pytest.mark.parametrize("thresholds", [None, 101])
+@pytest.mark.parametrize("thresholds", [None, np.arange(101) / 100], ids=["exact", "grid"])
 @pytest.mark.parametrize(("rows", "classes"), [(300, 3), (40, 70), (70_000, 2)])
 def test_each_class_against_the_rest(rows, classes, thresholds, threads):
     y, z = logits(rows, classes)
-    table = ff.sweep(y, z, class_axis=1, thresholds=thresholds)
+    table = ff.sweep(y, z, class_axis=1, thresholds=thresholds, logits=False)
     one_hot = y[:, None] == np.arange(classes)
     columns = ff.sweep(one_hot, z, axis=0, thresholds=thresholds)
     for at in range(classes):
@@ -263,12 +269,89 @@ def test_scores_without_class_axis_are_pointed_to_it():
         ff.confusion(y, z, class_axis=1, top_k=0)
 
 
-def test_an_ignored_class_that_is_predicted_gets_a_warning():
-    truth, options = [0, 1, 1, 2, 2], {"class_axis": 1, "ignore_label": 0}
-    assert ff.confusion(truth, np.eye(3)[truth], **options).macro.iou == 1
-    with pytest.warns(UserWarning, match=r"exclude=\[0\]"):
-        m = ff.confusion(truth, np.eye(3)[[0, 1, 0, 2, 2]], **options)
-    assert (m.accuracy, m.per_class.select(exclude=[0]).macro.iou) == (0.75, 0.75)
+@pytest.mark.parametrize("predicted", [[0, 1, 0, 2, 2], [0, 1, 1, 2, 1]])
+def test_a_class_that_cannot_be_true_is_in_no_average(predicted):
+    rows, options = ([0, 1, 1, 2, 2], np.eye(3)[predicted]), {"class_axis": 1, "ignore_label": 0}
+    m, tally = ff.confusion(*rows, **options), ff.Tally.multiclass(range(3), **options)
+    tally.update(*rows)
+    table, real = ff.confusion(*rows, by=[7] * 5, **options), m.per_class.select(exclude=[0])
+    same = [
+        m,
+        m.per_class,
+        tally.snapshot(),
+        table[7],
+        table.overall,
+        m + m,
+        ff.from_json(m.to_json()),
+    ]
+    for name in "macro.iou", "macro.specificity", "micro.precision", "weighted.accuracy":
+        expected = attrgetter(name)(real)
+        assert [attrgetter(name)(each) for each in same] == pytest.approx([expected] * len(same))
+        assert attrgetter(name)(table) == pytest.approx([expected])
+    assert m.accuracy == 0.75
+    curves = ff.sweep(*rows, **options)
+    assert curves.micro == curves.select(exclude=[0]).micro
+    # Rows that ignored nothing make it a class like any other.
+    assert (m + ff.confusion([0], [0])).macro.recall == pytest.approx((1 + 0.5 + 1) / 3)
+
+
+def softmax(logits):
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def test_logits_are_never_ranked_as_probabilities():
+    rows = [1, 0], [[0.0, 1.0], [5.0, 2.0]]
+    for count in ff.Tally.scores(11, class_axis=1).update, partial(ff.sweep, class_axis=1):
+        with refused(ValueError, "logits=True", "logits=False", row=1):
+            count(*rows)
+    assert ff.sweep(*rows, class_axis=1, logits=True).roc_auc.tolist() == [1, 1]
+    assert ff.sweep(*rows, class_axis=1, logits=False).roc_auc.tolist() == [1, 0]
+    with refused(ValueError, "logits=True", "do not add"):
+        sum(ff.sweep(*rows, class_axis=1, logits=each) for each in (True, False))
+    with refused(ValueError, "for every class"):
+        ff.sweep([0], [[-math.inf] * 2], class_axis=1, logits=True)
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(300, 3), (60, 70), (70_000, 2)])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_logits_rank_as_their_softmax(rows, classes, dtype, threads):
+    rng = np.random.default_rng(rows)
+    y, z = rng.integers(0, classes, rows), rng.normal(size=(rows, classes)).astype(dtype)
+    for grid in None, 11:
+        ours = ff.sweep(y, z, class_axis=1, logits=True, thresholds=grid)
+        expected = ff.sweep(y, softmax(z.astype("f8")), class_axis=1, thresholds=grid)
+        np.testing.assert_allclose(ours.roc_auc_bounds, expected.roc_auc_bounds, atol=1e-6)
+        assert ours.at(0.3) == expected.at(0.3)
+        assert ff.from_json(ours.to_json()) == ours
+
+
+@pytest.mark.parametrize("scale", [50, 2000, 1e300])
+def test_confident_logits_do_not_tie(scale):
+    y, margins = [0, 0, 1, 1, 0, 1], scale * np.array([1, 2, 3, 4, -2, -1.0])
+    table = ff.sweep(
+        y, np.column_stack([0 * margins, margins, -np.inf + margins]), class_axis=1, logits=True
+    )
+    assert table.roc_auc[:2].tolist() == [ff.sweep(y, margins).roc_auc] * 2 == [7 / 9] * 2
+    for curve in table[1], ff.sweep(y, margins, logits=True):
+        point = curve.best("f1")
+        assert curve.at(point.threshold) == point.counts
+        assert (curve.thresholds[0], curve.tp[0], curve.roc_auc) == (1, 2, 7 / 9)
+
+
+def test_an_even_grid_refuses_scores_outside_it():
+    y, scores, tally = np.arange(100) > 70, np.arange(1, 101), ff.Tally.scores(101)
+    for call in (
+        lambda: ff.sweep(y, scores, thresholds=101),
+        lambda: ff.sweep(y, -scores / 100, thresholds=101, by=y),
+        lambda: ff.sweep([0], [[0.5, 3]], class_axis=1, logits=False, thresholds=101),
+        lambda: tally.add(True, 7.0),
+        lambda: pickle.loads(pickle.dumps(tally)).update(y, scores),
+    ):
+        with refused(ValueError, "thresholds=101", "from 0 to 1"):
+            call()
+    assert ff.sweep(y, scores, thresholds=scores).best("f1").counts.f1 == 1
+    assert ff.sweep([1, 0], [1.0000001, 0], thresholds=3).at(1).tp == 1
 
 
 def test_a_mask_is_not_taken_for_the_labels_0_and_1():

@@ -52,7 +52,7 @@ def test_each_kind_of_result_crosses_processes(client):
             module.sweep(columns % 2, columns / 9, axis=0),
             module.calibration(rows.y, rows.s, pos_label="fraud", **keys),
             module.confusion(rows.key % 2, columns, class_axis=1, labels=[0, 1], **named),
-            module.sweep(rows.key % 2, columns, class_axis=1, labels=[0, 1]),
+            module.sweep(rows.key % 2, columns, class_axis=1, labels=[0, 1], logits=False),
             module.calibration(rows.key % 2, columns, class_axis=1, labels=[0, 1], logits=True),
             module.count(rows.y, rows.p, pos_label="fraud"),
             module.count(rows.y, rows.p, pos_label="fraud", by=rows.key),

@@ -9,8 +9,8 @@ import pytest
 
 PROJECT = Path(__file__).resolve().parent.parent
 PYTHON = [
-    ["_core", "_base", "_released_names"],
-    ["_inputs", "_stats", "_display", "_storage"],
+    ["_core", "_base"],
+    ["_counted", "_inputs", "_stats", "_display", "_storage"],
     ["_results"],
     ["_api"],
     ["__init__"],
@@ -20,7 +20,7 @@ PYTHON = [
 RUST = [
     ["base", "column"],
     ["scan", "axis", "accumulator"],
-    ["table", "ranking", "fast"],
+    ["table", "ranking", "fast", "curves"],
     ["tally"],
     ["python"],
 ]
@@ -88,10 +88,13 @@ def test_an_upward_import_and_a_circle_are_caught():
 
 
 def test_no_module_uses_the_private_names_of_a_class_in_another():
-    # Those of named tuples, of Python itself, of pandas, and the core's half of a Tally.
-    others = {"_replace", "_make", "_getframe", "_values", "_data", "_mask", "_changes", "_retire"}
-    others.add("_asdict")
-    for name, tree in sources().items():
+    # These belong to named tuples, to Python itself and to pandas.
+    others = {"_replace", "_make", "_asdict", "_getframe", "_values", "_data", "_mask"}
+    modules = sources()
+    # A tally is one class in several files, on a base class of the core.
+    tally = [modules.pop(name) for name in list(modules) if name.startswith("_api.tally")]
+    tally.append(ast.parse((PROJECT / "python" / "fourfold" / "_core.pyi").read_text("utf-8")))
+    for name, tree in (modules | {"_api.tally": ast.Module(tally, [])}).items():
         nodes = list(ast.walk(tree))
         own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         own |= {node.id for node in nodes if isinstance(node, ast.Name)}

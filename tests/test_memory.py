@@ -98,8 +98,10 @@ NEEDS_MEMORY = {
     "curves by group": "ff.sweep(y, s, by=ids).roc_auc",
     "three keys": "ff.confusion(y, y, by={'a': ids, 'b': ids[::-1], 'c': y}).accuracy",
     "bins by group": "ff.calibration(y, s, by=ids).ece",
-    "each class": "ff.sweep(y, np.broadcast_to(s[:, None], (n, 4)), class_axis=1)",
-    "each class on a grid": "ff.sweep([0], [np.arange(3000.0)], class_axis=1, thresholds=1001)",
+    "each class": "ff.sweep(y, np.broadcast_to(s[:, None], (n, 4)), class_axis=1, logits=False)",
+    "each class on a grid": (
+        "ff.sweep([0], [np.arange(3000.0)], class_axis=1, thresholds=1001, logits=True)[0].tp"
+    ),
     "compare": "ff.compare(y, s, s[::-1], 'roc_auc', cluster=ids)",
     "compare cells": "ff.compare(ids, ids, ids[::-1], 'accuracy')",
     "tally": "ff.Tally.calibration(by='id', max_groups=n).update(y[::9], s[::9], by=ids[::9])",

@@ -228,7 +228,7 @@ def test_a_matrix_whose_columns_have_another_order(index, columns):
 def test_a_crosstab_is_read_by_its_names(predicted, labels):
     table = pd.crosstab(np.arange(3), np.array(predicted))
     expected = ff.confusion([0, 1, 2], predicted, labels=labels)
-    assert ff.Confusion.from_matrix(table, labels).to_json() == expected.to_json()
+    assert ff.Confusion.from_matrix(table, labels) == expected
 
 
 def test_a_matrix_with_names_on_one_side_or_none():

@@ -305,3 +305,28 @@ def test_an_infinite_loss_spoils_no_counter():
     assert found["f_events_total", ("bin", "0.5")] == 2
     assert found[("f_impossible_total",)] == 1
     assert found[("f_log_loss_total",)] == pytest.approx(0.6931471805599453)
+
+
+def test_keys_in_another_order_are_the_same_series():
+    tallies = {"m": ff.Tally.binary(by=("a", "b"))}
+    collector = Collector(tallies, name="model", label="key")
+    tallies["m"].add(1, 1, by=("x", "y"))
+    collector.collect()
+    tallies["m"] = ff.Tally.binary(by=("b", "a"))
+    tallies["m"].add(1, 1, by=("y", "x"))
+    for _ in range(2):
+        samples = collector.collect()[0].samples
+        assert [each.value for each in samples if each.labels["cell"] == "tp"] == [2]
+
+
+def test_keys_that_were_popped_take_bounded_memory():
+    tally = ff.Tally.binary(by="order")
+    collector, hits, sizes = Collector(tally, name="model"), 0, []
+    for start in range(0, 6000, 200):
+        for key in range(start, start + 200):
+            tally.add(1, 1, by=key)
+            tally.pop(key)
+        hits += sum(sample.value for sample in collector.collect()[0].samples)
+        sizes.append(sys.getallocatedblocks())
+    assert hits == 6000
+    assert sizes[-1] - sizes[len(sizes) // 2] < 3000

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import fourfold as ff
 import pytest
-from child import run_child
 
 TESTS = Path(__file__).resolve().parent
 REFERENCE, PROGRAM = TESTS.parent / "docs" / "reference.md", TESTS / "typed_program.py"
@@ -82,22 +81,9 @@ def test_every_public_name_is_used_by_the_typed_program(module):
         assert members(module, name) - {node.attr for node in attributes} == set(), name
 
 
-def test_names_that_load_on_first_use_act_like_the_others():
-    pickles = str(TESTS / "stored" / "format-1")
-    run_child(f"""
-        import pathlib, pickle
-
-        assert set(ff.__all__) - set(vars(ff)), "no name is left to load"
-        assert set(ff.__all__) <= set(dir(ff))
-        assert not hasattr(ff, "sweeep")
-        files = pathlib.Path({pickles!r}).glob("*.pickle")
-        assert [pickle.loads(file.read_bytes()) for file in files]
-        from fourfold import *
-
-        assert Tally is ff.Tally
-        classes = [globals()[name] for name in ff.__all__ if name[0].isupper()]
-        assert {{kind.__module__ for kind in classes}} == {{"fourfold"}}
-    """)
+def test_classes_are_known_by_their_public_names():
+    classes = [getattr(ff, name) for name in ff.__all__ if name[0].isupper()]
+    assert {kind.__module__ for kind in classes} == {"fourfold"}
 
 
 @pytest.mark.parametrize("name", ["Average", "Comparison", "Confusion", "CountsTable", "Sweep"])

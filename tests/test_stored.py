@@ -11,7 +11,7 @@ import fourfold as ff
 import numpy as np
 import pytest
 from checks import refused
-from fourfold._results.table import rows_of
+from fourfold._results.result import counted_of
 from test_results import assert_same
 
 STORED = Path(__file__).parent / "stored" / "format-1"
@@ -44,7 +44,7 @@ def by(labels):
 def labelled(labels):
     """The format keeps labels that rows never give: any offset from UTC, and None in a tuple."""
     table = by(range(len(labels)))
-    rows_of(table).labels = tuple(labels)
+    counted_of(table).groups.labels = tuple(labels)
     return table
 
 
@@ -82,6 +82,11 @@ COMPARISONS = [
 ]
 
 
+def without_options(result):
+    """What a version that knows no options reads."""
+    return {key: each for key, each in json.loads(result.to_json()).items() if key != "options"}
+
+
 class PublicNamesOnly(pickle.Unpickler):
     def find_class(self, module, name):
         assert module in ("builtins", "datetime") or (module == "fourfold" and name in ff.__all__)
@@ -101,7 +106,7 @@ def test_stored_results_open(name):
 @pytest.mark.parametrize("name", RESULTS)
 def test_format_1_is_still_what_is_written(name):
     stored = json.loads((STORED / f"{name}.json").read_bytes())
-    assert json.loads(RESULTS[name].to_json()) == stored
+    assert without_options(RESULTS[name]) == stored
     assert_same(unpickled(pickle.dumps(RESULTS[name])), RESULTS[name])
 
 
@@ -141,7 +146,9 @@ def format_2():
         "selected-classes": RESULTS["classes"].select(["owl", "dog"]),
         "confusion-table": ff.confusion(*ANIMALS, **keys),
         "exact-sweep-table": ff.sweep(TRUTH, SCORES, sample_weight=WEIGHTS, **keys),
-        "grid-sweep-table": ff.sweep(TRUTH, matrix, class_axis=1, thresholds=3),
+        "grid-sweep-table": ff.sweep(
+            TRUTH, matrix, class_axis=1, thresholds=[0, 0.5, 1], logits=False
+        ),
         "calibration": ff.calibration(TRUTH, shares, bins=4),
         "calibration-table": ff.calibration(
             TRUTH, matrix, class_axis=1, logits=True, sample_weight=WEIGHTS, **keys
@@ -175,7 +182,7 @@ def test_format_2_opens_and_is_still_what_is_written(name):
     stored, result = STORED.with_name("format-2") / name, format_2()[name]
     text = stored.with_suffix(".json").read_bytes()
     assert ff.from_json(text) == unpickled(stored.with_suffix(".pickle").read_bytes()) == result
-    assert json.loads(result.to_json()) == json.loads(text)
+    assert without_options(result) == json.loads(text)
 
 
 def test_stored_tallies_open_and_count_on():

@@ -11,7 +11,6 @@ import pytest
 import reference
 import samples
 from checks import assert_curve, assert_metrics, cell_rows, close, refused
-from fourfold._stats import bounds as _bounds
 from samples import FLOATS, LENGTHS, NUMBERS
 
 UNEVEN = [-1.0, -0.25, 0.0, 0.03125, 0.0625, 0.5, 1.75]
@@ -145,11 +144,11 @@ def test_bounds_of_one_bin_are_its_worst_and_best_order(name):
 
 @pytest.mark.parametrize("name", SUMMARIES)
 def test_bounds_work_on_many_curves_at_once(name):
-    fp, tp = np.random.default_rng(0).integers(0, 4, (2, 5, 9)).cumsum(-1)
-    tp[0] = 0
-    bounds = getattr(_bounds, name)
-    each = [bounds(*curve) for curve in zip(fp, tp, strict=True)]
-    np.testing.assert_array_equal(np.transpose(bounds(fp, tp)), each)
+    rng = np.random.default_rng(0)
+    keys = rng.integers(0, 5, 90)
+    table = ff.sweep((rng.random(90) < 0.5) & (keys > 0), rng.random(90), thresholds=9, by=keys)
+    each = [getattr(table[key], f"{name}_bounds") for key in table]
+    np.testing.assert_array_equal(np.transpose(getattr(table, f"{name}_bounds")), each)
     assert np.isnan(each[0]).all()
 
 

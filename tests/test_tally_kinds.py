@@ -52,9 +52,16 @@ KINDS = {
         {"labels": range(4), "class_axis": 1, "top_k": 2, "ignore_label": -100},
     ),
     "grid": Kind(T.scores, ff.sweep, FLAGS[0], SCORES.astype("f4"), {"thresholds": 11}),
-    "column grids": Kind(T.scores, ff.sweep, TAGS, MATRIX, {"thresholds": 5, "axis": 0}, False),
+    "column grids": Kind(
+        T.scores, ff.sweep, TAGS, MATRIX, {"thresholds": 5, "axis": 0, "logits": True}, False
+    ),
     "class grids": Kind(
-        T.scores, ff.sweep, CODES[0], MATRIX, {"thresholds": 5, "class_axis": -1}, False
+        T.scores,
+        ff.sweep,
+        CODES[0],
+        MATRIX,
+        {"thresholds": 5, "class_axis": -1, "logits": True},
+        False,
     ),
     "probabilities": Kind(T.calibration, ff.calibration, FLAGS[0], SCORES, {"bins": 4}),
     "logits": Kind(

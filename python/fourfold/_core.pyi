@@ -5,43 +5,37 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from fourfold._counted.options import Options
+
 __all__ = [
     "MOST_WEIGHT",
     "SUM_TOLERANCE",
     "VERSION",
-    "WINDOW_SLICES",
     "Arrow",
+    "Counted",
+    "Curves",
     "Fault",
-    "Ranking",
     "Spec",
     "Table",
     "Tally",
     "beta_tails",
     "check_total",
-    "confuse_few",
-    "count_columns_fast",
-    "count_fast",
-    "count_few_by",
     "instruction_set",
     "instruction_sets",
     "placements",
-    "rank_few",
     "read_arrow",
     "rounded",
     "set_parallel_bytes",
     "set_threads",
     "spreads",
-    "summarise",
     "threads",
     "use_instruction_set",
-    "weigh_few",
     "weighted_cells",
 ]
 
 MOST_WEIGHT: float
 SUM_TOLERANCE: float
 VERSION: str
-WINDOW_SLICES: int
 
 # An array, a flat list, an Arrow column, or one of ("masked", source, mask),
 # ("dictionary", indices, source), ("chain", source, ...) and ("matrix", source, (classes, inner)).
@@ -54,14 +48,8 @@ _Thresholds = TypeVar("_Thresholds", float, NDArray[np.float64])
 _Integers: TypeAlias = NDArray[np.int64]
 _Labels: TypeAlias = tuple[Hashable, ...]
 _Shape: TypeAlias = tuple[int, ...]
-# The cells; the classes, if they were found in the rows; each key's labels, with several keys also
-# each group's position among them; the negative label; and whether the labels of each list are of
-# one builtin type. The cells are `_Cells`, or an array of (groups, 4), for two classes; an array of
-# (groups, 4, thresholds + 1) for a grid; a `Table` for many classes or probabilities; a `Ranking`;
-# or the rows: truths, predictions, frequencies, groups and whether each is skipped, or None.
-_Counted: TypeAlias = tuple[
-    Any, _Labels | None, tuple[tuple[_Labels, _Integers | None], ...], Hashable, bool
-]
+# The number of each of a table's groups in its tally, the first step of each, and the table.
+_Read: TypeAlias = tuple[_Integers, _Integers, Table]
 
 class Fault(Exception): ...
 
@@ -80,26 +68,51 @@ class Arrow:
     def declared_order(self) -> _Labels | None: ...
 
 @final
-class Spec:
+class Counted:
+    """What every count gives, and what every result is a view of."""
+
     def __new__(
         cls,
-        plain: Callable[[object], Hashable],
-        # "two", "thresholds", "grid", "classes", "highest", "probabilities" or "logits"; the
-        # classes or their number; the thresholds or inner edges; and top_k.
-        predicts: tuple[str, _Labels | int | None, float | NDArray[np.float64] | None, int],
-        positive: Hashable,
-        negative: Hashable,
-        ignored: Hashable,
-        drop_missing: bool,
-        missing_key: str,
+        cells: Table | Curves,
+        options: Options,
+        groups: object = None,
+        classes: _Labels | None = None,
+        negative: Hashable = None,
+        score_type: np.dtype[Any] | None = None,
     ) -> Self: ...
-    def are_flat(
-        self, truth: object, prediction: object, weights: object, frequencies: object, key: object
-    ) -> bool: ...
-    def count(self, sources: _Sources) -> _Counted: ...
-    def cells(self, sources: _Sources) -> _Counted: ...
-    def rows(self, sources: _Sources, term: int) -> _Counted: ...
-    def rank(self, sources: _Sources) -> _Counted: ...
+    @property
+    def cells(self) -> Any:
+        """`Curves` for a sweep, and a `Table` for any other verb or a tally's batch."""
+    @property
+    def options(self) -> Options: ...
+    @property
+    def groups(self) -> Any:
+        """The `Groups` of a table, or None where all rows are one group."""
+    @property
+    def classes(self) -> Any:
+        """The classes that were listed or found, or None for two."""
+    @property
+    def negative(self) -> Hashable:
+        """The other label that was met beside `pos_label`, on which an input's parts must agree."""
+    @property
+    def score_type(self) -> np.dtype[Any] | None:
+        """The type of an exact sweep's scores, to which a threshold is rounded."""
+    @property
+    def has_plain_labels(self) -> bool:
+        """Whether each list of labels is of one builtin type, and so checked and sorted already."""
+
+@final
+class Spec:
+    def __new__(
+        cls, given: object, plain: Callable[[object], Hashable], groups: Callable[..., object]
+    ) -> Self: ...
+    def count(self, sources: _Sources, names: _Labels) -> Counted: ...
+    def count_plain(
+        self, truth: object, prediction: object, weights: object, frequencies: object, by: object
+    ) -> Counted | None: ...
+    def finished(self, table: Table) -> Table | Curves: ...
+    def rows(self, sources: _Sources, names: _Labels, term: int) -> Counted:
+        """Its cells are the truths, predictions, frequencies, groups and skipped rows, or None."""
 
 @final
 class Table:
@@ -118,25 +131,53 @@ class Table:
     @property
     def shape(self) -> tuple[int, int, int]: ...
     def total(self) -> float: ...
-    def group(self, position: int) -> Table: ...
+    @property
+    def is_weighted(self) -> bool: ...
+    def picked(self, groups: _Integers) -> Table: ...
+    def four(self) -> _Cells: ...
+    def sums(self) -> NDArray[np.float64]: ...
     def extras(self) -> NDArray[np.float64]: ...
     def dense(self) -> NDArray[Any]: ...
     def occupied(self) -> tuple[_Integers, _Integers, _Integers, NDArray[Any]]: ...
     def per_class(self) -> NDArray[Any]: ...
-    def per_occurring_class(self) -> tuple[NDArray[Any], _Integers]: ...
+    def per_occurring_class(self) -> tuple[NDArray[Any], _Integers, _Integers]: ...
 
 @final
-class Ranking:
-    def __len__(self) -> int: ...
-    def extreme(self) -> float: ...
-    def totals(self) -> NDArray[Any]: ...
+class Curves:
+    """Each group's points lie end to end, from its highest threshold down."""
+
+    def __new__(
+        cls,
+        totals: NDArray[Any],
+        starts: _Integers,
+        thresholds: NDArray[np.float64],
+        cells: NDArray[Any],
+    ) -> Self: ...
+    @staticmethod
+    def sum(groups: int, parts: Sequence[tuple[Curves, _Integers | None]]) -> Curves: ...
+    def picked(self, groups: _Integers) -> Curves: ...
+    def __len__(self) -> int:
+        """The points, or the rows while they are still a ranking."""
+    @property
+    def is_weighted(self) -> bool: ...
+    def total(self) -> float: ...
+    def totals(self) -> NDArray[Any]:
+        """A row of the negatives and the positives for each group."""
     def starts(self) -> _Integers: ...
-    def curves(self, len: int, cell: int | None) -> NDArray[Any]: ...
-    def summarise(self, summary: str) -> NDArray[np.float64]: ...
-    def above(self) -> NDArray[Any]: ...
-    def regrouped(
-        self, places: _Integers, groups: int, first: int = 0, end: int = ...
-    ) -> Ranking | None: ...
+    def thresholds(self) -> NDArray[np.float64]: ...
+    def cell(self, cell: int) -> NDArray[Any]: ...
+    def cells(self) -> NDArray[Any]:
+        """A row for each of the four cells."""
+    def area(self, name: str) -> NDArray[np.float64]: ...
+    def at(self, threshold: float) -> Table: ...
+    def on_grid(self, grid: NDArray[np.float64]) -> Curves:
+        """With a point at every threshold of the grid."""
+    def to_grid(self, grid: NDArray[np.float64]) -> Table:
+        """The rows in each bin of the grid, as a tally holds them."""
+    def as_probabilities(self) -> Curves: ...
+    def above(self) -> NDArray[Any]:
+        """The rows above each stretch of a single ranking. It is empty for any other curves."""
+    def stretches(self, first: int, end: int) -> Any: ...
 
 @disjoint_base
 class Tally:
@@ -146,7 +187,8 @@ class Tally:
         labels: dict[Hashable, int],
         ids: dict[Hashable, int] | None,
         is_weighted: bool,
-        slice_nanoseconds: int,
+        step_nanoseconds: int,
+        window: int,
         clock: int,
     ) -> Self: ...
     def add(
@@ -157,36 +199,27 @@ class Tally:
         by: object = None,
         sample_weight: float | None = None,
     ) -> None: ...
-    def _add_fast(self, truth: object, prediction: object) -> bool: ...
-    def _add_few(self, sources: _Sources) -> bool: ...
-    def _record(self, table: Table, ids: list[int], slice: int | None = None) -> None: ...
+    def _admit(self, ids: list[int]) -> None: ...
+    def _record(
+        self, table: Table, ids: list[int] | None = None, steps: _Integers | None = None
+    ) -> bool:
+        """Adds a table, now or in these steps. False, with no change, if a group is not there."""
     def _read(
-        self, ids: list[int] | None, events: str, is_sparse: bool
-    ) -> tuple[list[int] | None, Any]: ...
-    def _evict(self, among: list[int] | None) -> tuple[list[int], Any]: ...
-    def _slices(self, ids: list[int]) -> tuple[int, Table, list[tuple[int, Table]]]: ...
-    def _retire(self, ids: list[int]) -> None: ...
+        self, *, held: bool = True, retired: bool = False, period: int | None = None
+    ) -> _Read:
+        """With a `period`, the table has a group for each run of that many steps."""
+    def _take(self, readers: object, id: int | None, result_of: Callable[..., Any]) -> Any: ...
+    def _evict(self, among: list[int]) -> _Read:
+        """Removes those of these groups that are empty, and gives all that they ever held."""
+    def _age(self) -> tuple[int, int, int]:
+        """This changes whenever a group may have become empty."""
+    def _clock(self) -> int: ...
     def _changes(self) -> int: ...
     def _set_clock(self, seconds: float) -> None: ...
 
 def read_arrow(exported: object, lists: bool = False) -> Arrow: ...
 def rounded(thresholds: _Thresholds, scores: np.dtype[Any]) -> _Thresholds: ...
 def check_total(total: float) -> None: ...
-def count_fast(
-    truth: object, prediction: object, threshold: float | None = None, /
-) -> _Cells | None: ...
-def count_columns_fast(
-    truth: object, prediction: object, thresholds: list[float]
-) -> _Integers | None: ...
-def weigh_few(truth: object, prediction: object, weights: object) -> _Cells | None: ...
-def count_few_by(
-    truth: object, prediction: object, keys: object
-) -> tuple[_Labels, _Integers] | None: ...
-def confuse_few(truth: object, prediction: object) -> tuple[_Labels, Table] | None: ...
-def rank_few(truth: object, scores: object) -> Ranking | None: ...
-def summarise(
-    summary: str, starts: _Integers, cells: tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
-) -> NDArray[np.float64]: ...
 def placements(
     positive: NDArray[np.bool_], models: list[NDArray[np.float64]], frequencies: _Integers | None
 ) -> NDArray[np.float64]: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, Literal, TypedDict, Unpack, cast, overload
 
 import numpy as np
@@ -10,17 +11,19 @@ from fourfold._api.paired import Paired, paired
 from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Keys, Missing, MissingKey, Rows
+from fourfold._counted.stored import SUMS
 from fourfold._inputs.containers import labels_column
 from fourfold._inputs.request import Request
-from fourfold._inputs.spec import Spec, checked
+from fourfold._inputs.spec import Spec
+from fourfold._inputs.thresholds import by_position
 from fourfold._results import checks
-from fourfold._results.bins import SUMS
-from fourfold._results.clustered import COMPARED
 from fourfold._results.comparison import DELONG, MCNEMAR, Comparison, comparison_of
 from fourfold._stats import bootstrap, influence
-from fourfold._stats.metrics import MATRIX, MEASURES, Measure
+from fourfold._stats.metrics import AVERAGED, COUNTS, MATRIX, MEASURES, RATIOS, Measure
 from fourfold._stats.proportions import Disagreements
 
+COMPARED = (*COUNTS, *RATIOS, *AVERAGED, "roc_auc", "average_precision", "log_loss", "brier")
+_MODELS = SimpleNamespace(columns=("a", "b"))
 _Thresholds = float | tuple[float | None, float | None] | None
 
 
@@ -91,7 +94,7 @@ def compare(
     """
     measure = checks.measure(metric, COMPARED)
     checks.drawing(draws, seed, None)
-    checked("count", axis=axis)
+    Spec("count", axis=axis)
     options = {"pos_label": pos_label, "ignore_label": ignore_label, "missing": missing}
     specs = _specs(measure, threshold, axis, [options | {"missing_key": missing_key}, options])
     truth, a, b, frequency = _read_once(y_true=y_true, a=a, b=b, frequency=frequency)
@@ -129,7 +132,7 @@ def compare_accuracy(
     >>> ff.compare_accuracy([1, 1, 0, 0], [1, 1, 0, 0], [0, 0, 1, 0])
     <Comparison: A minus B is 0.75, p = 0.25>
     """
-    spec = checked("confusion", missing=missing)
+    spec = Spec("confusion", missing=missing)
     return _plainly("accuracy", spec, y_true, pred_a=pred_a, pred_b=pred_b)
 
 
@@ -155,7 +158,7 @@ def compare_auc(
     >>> ff.compare_auc([1, 1, 0, 0], [0.9, 0.8, 0.3, 0.1], [0.9, 0.2, 0.3, 0.1])
     <Comparison: A minus B is 0.25, p = 0.4795>
     """
-    spec = checked("sweep", pos_label=pos_label, missing=missing)
+    spec = Spec("sweep", pos_label=pos_label, missing=missing)
     return _plainly("roc_auc", spec, y_true, score_a=score_a, score_b=score_b)
 
 
@@ -178,6 +181,7 @@ def _plainly(name: str, spec: Spec, y_true: Rows, **models: Rows) -> Comparison:
 def _specs(
     measure: Measure, threshold: Any, axis: int | None, options: list[dict[str, Any]]
 ) -> list[Spec]:
+    threshold = by_position(threshold, _MODELS)
     is_pair = isinstance(threshold, tuple | list) or getattr(threshold, "ndim", 0) > 0
     cuts = list(threshold) if is_pair else [threshold] * 2
     if len(cuts) != 2:
@@ -186,13 +190,11 @@ def _specs(
     if measure.interval == "influence":
         if has_cuts:
             raise ValueError(f"{measure.name} takes the scores as they are; leave threshold out")
-        return [checked(measure.verb, bins=1, **each) for each in options]
+        return [Spec(measure.verb, bins=1, **each) for each in options]
     is_binary = has_cuts or axis is not None or options[0]["pos_label"] is not None
     if (measure.average or measure.name in MATRIX) and not is_binary:
-        return [checked("confusion", **each) for each in options]
-    return [
-        checked("count", threshold=cut, **each) for cut, each in zip(cuts, options, strict=True)
-    ]
+        return [Spec("confusion", **each) for each in options]
+    return [Spec("count", threshold=cut, **each) for cut, each in zip(cuts, options, strict=True)]
 
 
 def _compared(
@@ -243,7 +245,7 @@ def _of_cells(
     if of_classes:
         # A micro average depends on the number of classes, so both models get the same.
         classes = len(np.unique([truth, a, b]))
-        samples = [bootstrap.of_classes(truth, each, rows, clusters, classes) for each in (a, b)]
+        samples = [bootstrap.of_classes((truth, each, rows), clusters, classes) for each in (a, b)]
     else:
         row, label = (np.arange(len(rows)), 0 * rows) if positions is None else positions.T
         units, copies = (row, rows) if clusters is None else (clusters, None)

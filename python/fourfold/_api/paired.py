@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold._api.counting import rows_for
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
 from fourfold._inputs import faults as _faults
-from fourfold._inputs.request import Request
-from fourfold._inputs.spec import checked
+from fourfold._inputs.request import Request, check_labels, declared
+from fourfold._inputs.spec import Spec
 
-_CODES = checked("confusion").core
+_CODES = Spec("confusion").core
 
 
 class Paired(NamedTuple):
@@ -36,10 +35,11 @@ class Paired(NamedTuple):
     def joint_cells(self) -> Paired:
         """Keeps each distinct row once, with how often it occurs."""
         given = tuple(key for key in (self.groups, self.clusters, self.b) if key is not None)
-        table, classes, found, _, _ = _CODES.count((self.truth, self.a, None, self.repeats, given))
-        at, truth, a, repeats = table.occupied()
-        codes = np.array(classes, np.int64)
-        keys = (np.array(key, np.int64)[at if each is None else each[at]] for key, each in found)
+        names = tuple(range(len(given)))
+        counted = _CODES.count((self.truth, self.a, None, self.repeats, given), names)
+        at, truth, a, repeats = counted.cells.occupied()
+        codes = np.array(counted.classes, np.int64)
+        keys = iter(np.array(counted.groups.labels, np.int64).reshape(-1, len(given))[at].T)
         groups, clusters = (None if key is None else next(keys) for key in self[4:6])
         return Paired(codes[truth], codes[a], next(keys), repeats, groups, clusters)
 
@@ -84,19 +84,18 @@ def paired(
 
 
 def _read(request: Request, term: int) -> _Read:
-    columns, classes, keys, negative, are_simple = request.run(
-        partial(request.spec.core.rows, term=term)
-    )
-    request.check_negative(negative)
-    request.check_classes(classes or ())
-    truth, predicted, repeats, owners, skipped = map(request.in_order, columns)
+    counted = request.read(partial(request.spec.core.rows, term=term))
+    check_labels(counted, request.spec, request.names)
+    truth, predicted, repeats, owners, skipped = map(request.in_order, counted.cells)
     if truth is None:
         truth, predicted = np.zeros(0, bool), np.zeros(0, float if request.spec.is_exact else bool)
-        owners = np.zeros(0, np.uint32) if keys else None
-    labels: tuple[Hashable, ...] = ()
-    if keys:
-        rows, places = rows_for(request, keys, are_simple)
-        labels = rows.labels
+        owners = np.zeros(0, np.uint32) if request.keys else None
+    groups, orders = counted.groups, [column.order for _, column in request.keys]
+    if groups is not None and groups.labels and (any(orders) or not counted.has_plain_labels):
+        groups, places = declared(groups, orders).sorted()
         # A skipped row's code may be anything.
-        owners = owners if places is None or not labels else places.take(owners, mode="clip")
-    return _Read(truth, predicted, repeats, owners, skipped, labels, classes, negative)
+        owners = places.take(owners, mode="clip")
+    labels = () if groups is None else groups.labels
+    return _Read(
+        truth, predicted, repeats, owners, skipped, labels, counted.classes, counted.negative
+    )

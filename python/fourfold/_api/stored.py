@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from typing import TypeAlias, TypeVar, get_args, overload
 
 from fourfold._base.public import public
 from fourfold._results.calibration import Calibration, CalibrationTable
-from fourfold._results.confusion import Confusion
-from fourfold._results.confusion_table import ConfusionTable
+from fourfold._results.confusion import Confusion, ConfusionTable
 from fourfold._results.counts import Counts
 from fourfold._results.counts_table import CountsTable
 from fourfold._results.sweep import Sweep
@@ -44,8 +44,6 @@ def from_json(text: str | bytes, kind: type | None = None) -> object:
     >>> ff.from_json(ff.Counts(tp=2, fp=0, fn=1, tn=5).to_json(), ff.Counts)
     Counts(tp=2, fp=0, fn=1, tn=5)
     """
-    import json
-
     if not isinstance(text, str | bytes | bytearray):
         raise TypeError(f"text is a {type(text).__name__}; pass the text that to_json() returned")
     if kind is not None and kind not in _KINDS.values():

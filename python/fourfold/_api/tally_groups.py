@@ -4,89 +4,88 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
 
-import numpy as np
-
 from fourfold._base import labels as _labels
-from fourfold._results.rows import Kind, Rows, identity, reordered
+from fourfold._counted.groups import Groups, Outline, Spellings, identity, spellings, told_apart
 
-#: Held while any tally's groups are changed or listed. Counting rows never needs it.
-LOCK = threading.RLock()
+#: Held while any tally is read, or its groups are removed. Adding events never needs it.
+READING = threading.RLock()
+#: Held for the moment in which groups are found, added or removed. It is taken second.
+NUMBERING = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release
-    )
+    for _lock in NUMBERING, READING:
+        os.register_at_fork(
+            before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        )
 
 
-class Groups:
-    """Keys come and go, up to `most`. Columns and classes are those of the first batch."""
+class TallyGroups:
+    """Keys come and go, up to `most`. Columns and classes are those of the first batch.
 
-    def __init__(self, kind: Kind, names: tuple[Hashable, ...], most: int | None) -> None:
-        self.kind, self.names, self.most = kind, names, most
-        #: By each label's identity. The core looks an event's key up here.
-        self.ids: dict[Hashable, int] = {}
-        #: The order that each key's column declared, if one did.
-        self.orders: list[Sequence[Hashable] | None] = [None] * len(names)
-        self._labels: dict[int, Hashable] = {}
-        self._terms, self._numbers = Rows(kind, (), names).terms(), count()
-        self._listed: tuple[Rows, list[int]] | None = None
+    An interruption may leave a number that has no events, which is harmless.
+    """
 
-    def unknown(self, rows: Rows) -> list[Hashable]:
-        """Also refuses rows that cannot join these."""
-        pairs = zip(rows.labels, rows.identities(), strict=True)
-        unknown = [label for label, same in pairs if same not in self.ids]
-        if unknown or self.kind != "groups":
-            self._terms.agreed(rows.terms())
-        return unknown
+    def __init__(self, empty: Groups, most: int | None) -> None:
+        #: The table's kind, names and declared orders, with no labels.
+        self.empty, self.most = empty, most
+        #: The number of each label's identity. The core looks an event's key up here.
+        self.numbers: dict[Hashable, int] = {}
+        self.labels: dict[int, Hashable] = {}
+        self._outline, self._unused = Outline(empty), count()
+        self._texts: Spellings = {}
 
-    def find(self, label: object) -> list[int]:
-        """Its number, if it has one."""
-        number = self.ids.get(identity(label, len(self.names)))
-        return [] if number is None else [number]
+    def find(self, label: object) -> int | None:
+        return self.numbers.get(identity(label, len(self.empty.names)))
 
-    def declare(self, key: int, order: Sequence[Hashable] | None) -> None:
-        if order and order != self.orders[key]:
-            with LOCK:
-                self.orders[key], self._listed = order, None
+    def of(self, numbers: Iterable[int]) -> Groups:
+        return self.empty.with_labels(map(self.labels.__getitem__, numbers))
 
-    def is_full(self, more: int) -> bool:
-        return self.most is not None and len(self.ids) + more > self.most
+    def has_room(self, groups: Groups) -> bool:
+        room = None if self.most is None else self.most - len(self.labels)
+        return room is None or len(groups.labels) <= room or len(self._new(groups)) <= room
 
-    def admit(self, rows: Rows) -> list[int]:
-        """The number of each row, of which those that are unknown get one."""
-        identities = rows.identities()
-        if unknown := self.unknown(rows):
-            if self.is_full(len(unknown)):
-                raise ValueError(
-                    f"by has {len(unknown):,} new keys ({_labels.listed(unknown)}), and the tally "
-                    f"holds {len(self.ids):,} of max_groups={self.most:,}; nothing was counted: "
-                    "raise max_groups, or pop() the groups that are done"
-                )
-            self._terms, self._listed = self._terms.agreed(rows.terms()), None
-            for label, same in zip(rows.labels, identities, strict=True):
-                if same not in self.ids:
-                    number = next(self._numbers)
-                    self._labels[number], self.ids[same] = label, number
-        return [self.ids[same] for same in identities]
+    def _new(self, groups: Groups) -> list[Hashable]:
+        pairs = zip(groups.labels, groups.identities(), strict=True)
+        return [label for label, same in pairs if same not in self.numbers]
 
-    def remove(self, ids: Sequence[int]) -> Rows:
-        self._listed = None
-        rows = self.rows([self._labels.pop(number) for number in ids])
-        for same in rows.identities():
-            del self.ids[same]
-        return rows
+    def admit(self, groups: Groups) -> list[int]:
+        """The number of each group, of which those that are new get one."""
+        identities = groups.identities()
+        numbers = list(map(self.numbers.get, identities))
+        if None in numbers or (groups.kind != "groups" and len(numbers) != len(self.labels)):
+            self._outline = self._checked(groups)
+            for label, same in zip(groups.labels, identities, strict=True):
+                if same not in self.numbers:
+                    number = next(self._unused)
+                    self.labels[number] = label
+                    self.numbers[same] = number
+        if any(groups.orders):
+            pairs = zip(groups.orders, self.empty.orders, strict=True)
+            orders = [order or known for order, known in pairs]
+            self.empty = Groups(self.empty.kind, (), self.empty.names, orders)
+        return list(map(self.numbers.__getitem__, identities))
 
-    def rows(self, labels: Sequence[Hashable]) -> Rows:
-        return Rows(self.kind, tuple(labels), self.names)
+    def _checked(self, groups: Groups) -> Outline:
+        outline = self._outline.agreed(Outline(groups))
+        if not self.has_room(groups):
+            new = self._new(groups)
+            raise ValueError(
+                f"by has {len(new):,} new keys ({_labels.listed(new)}), and the tally holds "
+                f"{len(self.labels):,} of max_groups={self.most:,}; nothing was counted: raise "
+                "max_groups, or pop() the groups that are done"
+            )
+        if outline.mixes_families:
+            known = self._texts or spellings(self.of(self.labels))
+            self._texts = told_apart(known, spellings(groups))
+        return outline
 
-    def listed(self) -> tuple[Rows, list[int]]:
-        """In the order of a verb's table, with their numbers."""
-        if self._listed is None:
-            rows, ids = self.rows(list(self._labels.values())), np.array(list(self._labels), int)
-            if self.kind == "groups":
-                rows, places = reordered(rows, self.orders)
-                ids[places] = ids.copy()
-            self._listed = rows, ids.tolist()
-        return self._listed
+    def remove(self, numbers: Sequence[int]) -> None:
+        for number, same in zip(numbers, self.of(numbers).identities(), strict=True):
+            if self.numbers.get(same) == number:
+                del self.numbers[same]
+            del self.labels[number]
+        self._texts = {}
+        if not self.labels:
+            self._outline = Outline(self.empty)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Literal, Unpack, overload
+from typing import Literal, Unpack, overload
 
 from fourfold._base.public import public
 from fourfold._base.types import (
@@ -16,35 +16,19 @@ from fourfold._base.types import (
     Rows,
     SweepOptions,
 )
-from fourfold._core import count_fast, weigh_few
-from fourfold._inputs.spec import checked
+from fourfold._inputs.run import run
+from fourfold._inputs.spec import Spec, spec_of
 from fourfold._inputs.thresholds import by_position
-from fourfold._results.counts import Counts, counts_of
+from fourfold._results.calibration import Calibration, CalibrationTable
+from fourfold._results.confusion import Confusion, ConfusionTable
+from fourfold._results.counts import Counts
+from fourfold._results.counts_table import CountsTable
+from fourfold._results.result import view
+from fourfold._results.sweep import Sweep
+from fourfold._results.sweep_table import SweepTable
 
-if TYPE_CHECKING:
-    from fourfold import (
-        Calibration,
-        CalibrationTable,
-        Confusion,
-        ConfusionTable,
-        CountsTable,
-        Sweep,
-        SweepTable,
-    )
-    from fourfold._api import short_cuts as _engine
-else:
-
-    class _OnFirstUse:
-        """A plain count needs none of the rest, which would double the time to import."""
-
-        def __getattr__(self, name: str) -> object:
-            global _engine
-            from fourfold._api import short_cuts as _engine
-
-            return getattr(_engine, name)
-
-    _engine = _OnFirstUse()
-
+# Looking a Spec up takes as long as counting a small batch, so the default ones are at hand.
+_COUNT, _CONFUSION, _SWEEP = Spec("count"), Spec("confusion"), Spec("sweep")
 _RAISE = "raise"
 
 
@@ -105,36 +89,20 @@ def count(
     >>> ff.count(["spam", "ham", "spam"], [0.9, 0.2, 0.4], pos_label="spam", threshold=0.5)
     Counts(tp=1, fp=0, fn=1, tn=1)
     """
-    is_plain = (
-        ignore_label is None
-        and missing_key is None
-        and (pos_label is None or (type(pos_label) is int and pos_label == 1))
-        and (missing is _RAISE or (type(missing) is str and missing in ("raise", "drop")))
-    )
-    if is_plain and axis is None:
-        if by is None and frequency is None:
-            if sample_weight is None:
-                is_float = threshold is None or type(threshold) is float
-                if is_float and (cells := count_fast(y_true, y_pred, threshold)):  # type: ignore[arg-type]
-                    return counts_of(cells)
-            elif threshold is None and (cells := weigh_few(y_true, y_pred, sample_weight)):
-                return counts_of(cells)
-        if pos_label is None and threshold is None and missing == _RAISE:
-            return _engine.count(y_true, y_pred, sample_weight, frequency, by)
-    spec = checked(
-        "count",
-        pos_label=pos_label,
-        threshold=threshold if axis is None else by_position(threshold, y_pred, y_true),
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-        axis=axis,
-    )
-    if is_plain and axis is not None and sample_weight is frequency is by is None:
-        return _engine.count_columns(spec, y_true, y_pred)
-    result: Counts | CountsTable = _engine.counted(
-        spec, y_true, y_pred, sample_weight, frequency, by
-    )[0]
+    spec = _COUNT
+    if not (
+        pos_label is threshold is ignore_label is axis is missing_key is None and missing is _RAISE
+    ):
+        spec = spec_of(
+            "count",
+            pos_label=pos_label,
+            threshold=threshold if axis is None else by_position(threshold, y_pred, y_true),
+            ignore_label=ignore_label,
+            missing=missing,
+            missing_key=missing_key,
+            axis=axis,
+        )
+    result: Counts | CountsTable = view(run(spec, y_true, y_pred, sample_weight, frequency, by))
     return result
 
 
@@ -182,21 +150,21 @@ def confusion(
     array([[1, 1],
            [0, 1]])
     """
-    is_plain = labels is None and class_axis is top_k is None
-    if is_plain and ignore_label is missing_key is None and missing is _RAISE:
-        return _engine.confusion(y_true, y_pred, sample_weight, frequency, by)
-    spec = checked(
-        "confusion",
-        labels=labels,
-        class_axis=class_axis,
-        top_k=top_k,
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-    )
-    result: Confusion | ConfusionTable = _engine.counted(
-        spec, y_true, y_pred, sample_weight, frequency, by
-    )[0]
+    spec = _CONFUSION
+    if not (
+        labels is class_axis is top_k is ignore_label is missing_key is None and missing is _RAISE
+    ):
+        spec = spec_of(
+            "confusion",
+            labels=labels,
+            class_axis=class_axis,
+            top_k=top_k,
+            ignore_label=ignore_label,
+            missing=missing,
+            missing_key=missing_key,
+        )
+    counted = run(spec, y_true, y_pred, sample_weight, frequency, by)
+    result: Confusion | ConfusionTable = view(counted)
     return result
 
 
@@ -248,6 +216,7 @@ def sweep(
     thresholds: int | Rows | None = None,
     class_axis: int | None = None,
     labels: Iterable[Hashable] | None = None,
+    logits: bool | None = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
@@ -266,6 +235,9 @@ def sweep(
         class_axis: The axis of `y_score` that holds the classes. Gives a table with a row for each
             class against the rest.
         labels: The classes along `class_axis`. By default a data frame's columns, or 0, 1, 2...
+        logits: `True` ranks logits by their sigmoid, or with `class_axis` by their softmax, and
+            makes the thresholds probabilities. `False` ranks each class's column as it is. With
+            `class_axis` and neither, each row must be probabilities.
         sample_weight: One finite, non-negative number a row. The cells are then floats.
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
@@ -280,23 +252,23 @@ def sweep(
     >>> s.best("recall", at_least={"precision": 0.9})
     OperatingPoint(threshold=0.8, counts=Counts(tp=2, fp=0, fn=1, tn=2))
     """
-    is_plain = labels is None and axis is class_axis is None and missing is _RAISE
-    if is_plain and pos_label is thresholds is ignore_label is missing_key is None:
-        return _engine.sweep(y_true, y_score, sample_weight, frequency, by)
-    spec = checked(
-        "sweep",
-        pos_label=pos_label,
-        thresholds=thresholds,
-        class_axis=class_axis,
-        labels=labels,
-        ignore_label=ignore_label,
-        missing=missing,
-        missing_key=missing_key,
-        axis=axis,
-    )
-    result: Sweep | SweepTable = _engine.counted(
-        spec, y_true, y_score, sample_weight, frequency, by
-    )[0]
+    spec, has_axes = _SWEEP, not (axis is class_axis is labels is logits is None)
+    if has_axes or not (
+        pos_label is thresholds is ignore_label is missing_key is None and missing is _RAISE
+    ):
+        spec = spec_of(
+            "sweep",
+            pos_label=pos_label,
+            thresholds=thresholds,
+            class_axis=class_axis,
+            labels=labels,
+            logits=logits,
+            ignore_label=ignore_label,
+            missing=missing,
+            missing_key=missing_key,
+            axis=axis,
+        )
+    result: Sweep | SweepTable = view(run(spec, y_true, y_score, sample_weight, frequency, by))
     return result
 
 
@@ -349,7 +321,7 @@ def calibration(
     >>> k.predicted, k.observed, k.ece
     (array([0.25, 0.75]), array([0.5, 1. ]), 0.25)
     """
-    spec = checked(
+    spec = spec_of(
         "calibration",
         pos_label=pos_label,
         class_axis=class_axis,
@@ -360,9 +332,8 @@ def calibration(
         missing=missing,
         missing_key=missing_key,
     )
-    result: Calibration | CalibrationTable = _engine.counted(
-        spec, y_true, y_prob, sample_weight, frequency, by
-    )[0]
+    counted = run(spec, y_true, y_prob, sample_weight, frequency, by)
+    result: Calibration | CalibrationTable = view(counted)
     return result
 
 

@@ -8,13 +8,14 @@ import reprlib
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum
+from fractions import Fraction
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from fourfold._base import times as _times
-from fourfold._base.types import Integers
+from fourfold._base.types import Integers, Order
 
 _BUILTIN = frozenset({str, int, bool, float, bytes, type(None)})
 _MOST_LISTED = 8
@@ -130,13 +131,10 @@ def _plain_number(value: Any) -> float | None:
 def _distinct_number(value: Any) -> float | None:
     """Refuses a decimal or a fraction that would share its float with another."""
     rounded = _plain_number(value)
-    if isinstance(rounded, float) and rounded != value:
-        from fractions import Fraction
-
-        if Fraction(repr(rounded)) != value:
-            raise NotALabelError(
-                value, "it has more digits than a float keeps, so round it, or convert it to text"
-            )
+    if isinstance(rounded, float) and rounded != value and Fraction(repr(rounded)) != value:
+        raise NotALabelError(
+            value, "it has more digits than a float keeps, so round it, or convert it to text"
+        )
     return rounded
 
 
@@ -233,21 +231,16 @@ def ordered(labels: Iterable[Hashable], declared: Sequence[Hashable] = ()) -> tu
         return tuple(sorted(unique, key=lambda label: (*rank(label)[:-1], repr(label))))
 
 
-def arranged(
-    found: Sequence[Hashable], declared: Sequence[Hashable] | None
-) -> tuple[tuple[Hashable, ...], Integers | None]:
-    """Labels that the core has sorted, in their final order; and their new places, if they move."""
-    kinds = set(map(type, found))
-    alike = _of_one_number_type(found, kinds)
-    if declared is None and kinds <= _BUILTIN:
-        return alike, None
-    labels = ordered(alike, declared or ())
-    return labels, places(alike, labels)
+def agreed_order(first: Order, second: Order) -> Order:
+    """Batches that declare different orders have none together."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first if first == second else ()
 
 
-def _of_one_number_type(labels: Sequence[Any], kinds: set[type]) -> tuple[Hashable, ...]:
+def of_one_number_type(labels: Sequence[Any], kinds: Iterable[type] = ()) -> tuple[Hashable, ...]:
     """One side's `True` and the other's 2 read better as 1 and 2."""
-    kinds = kinds - {type(None)}
+    kinds = {*kinds, *map(type, labels)} - {type(None)}
     if len(kinds) > 1 and kinds <= {bool, int, float}:
         return tuple(
             label
@@ -259,7 +252,7 @@ def _of_one_number_type(labels: Sequence[Any], kinds: set[type]) -> tuple[Hashab
 
 
 def joined(
-    parts: Sequence[tuple[Hashable, ...]],
+    parts: Sequence[tuple[Hashable, ...]], declared: Order
 ) -> tuple[tuple[Hashable, ...], list[Integers | None]]:
     """The labels of a sum, and the places of each part's among them, if they move."""
     first = next(filter(None, parts), ())
@@ -267,11 +260,11 @@ def joined(
     for part in {id(part): part for part in parts}.values():
         kinds.update(map(type, part))
     if all(part is first or not part or same(part, first) for part in parts):
-        return _of_one_number_type(first, kinds), [None] * len(parts)
-    labels = ordered(label for part in reversed(parts) for label in part)
+        return of_one_number_type(first, kinds), [None] * len(parts)
+    labels = ordered((label for part in reversed(parts) for label in part), declared or ())
     found = positions(labels)
     moves = (np.fromiter(map(found.__getitem__, map(key, part)), np.int64) for part in parts)
-    return _of_one_number_type(labels, kinds), list(moves)
+    return of_one_number_type(labels, kinds), list(moves)
 
 
 def check_classes(found: Sequence[Hashable], names: Sequence[str]) -> None:
@@ -286,14 +279,14 @@ def check_classes(found: Sequence[Hashable], names: Sequence[str]) -> None:
 def check_groups(found: Sequence[Hashable]) -> Sequence[Hashable]:
     """Groups may be of any families, but one day as a date and as a timestamp would be two.
 
-    Returns one of the times, if there are any.
+    Returns a label of each family.
     """
     examples = _examples(found)
     for label in examples:
         _check_size(label, ["by"])
     times = [label for label in examples if isinstance(label, _times.TYPES)]
     check_one_family(times, "the keys of by")
-    return times[:1]
+    return list({_lineage(label): label for label in examples if label is not None}.values())
 
 
 def _examples(labels: Sequence[Hashable]) -> Sequence[Hashable]:

@@ -24,6 +24,10 @@ Keys: TypeAlias = Rows | Mapping[str, Rows]
 Missing: TypeAlias = Literal["raise", "drop"]
 MissingKey: TypeAlias = Literal["raise", "drop", "keep"] | None
 
+Labels: TypeAlias = tuple[Any, ...]
+#: The order that a column declares for its labels. It is empty where batches disagree on it.
+Order: TypeAlias = Labels | None
+
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = np.ndarray[Any, DType]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
@@ -60,6 +64,7 @@ class SweepOptions(RowOptions, total=False):
     pos_label: Hashable
     thresholds: int | Rows | None
     labels: Iterable[Hashable] | None
+    logits: bool | None
 
 
 class CalibrationOptions(RowOptions, total=False):

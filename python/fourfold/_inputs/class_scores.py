@@ -40,7 +40,7 @@ class ClassScores(Column):
         strides = _without(getattr(self.data, "strides", ()), self._axis)
         return len(strides) > 1 and abs(strides[0]) < abs(strides[-1])
 
-    def source(self, *, by_columns: bool = False) -> Any:
+    def source(self, by_columns: bool = False) -> Any:
         scores, axis = self._scores, self._axis
         classes, rows = scores.shape[axis], math.prod(self.shape)
         if not isinstance(scores.data, np.ndarray):

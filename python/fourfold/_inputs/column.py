@@ -53,7 +53,7 @@ class Column:
         strides = self.data.strides if isinstance(self.data, np.ndarray) else ()
         return len(strides) > 1 and abs(strides[0]) < abs(strides[-1])
 
-    def source(self, *, by_columns: bool = False) -> Any:
+    def source(self, by_columns: bool = False) -> Any:
         data, mask = self.data, self.mask
         if isinstance(data, np.ndarray):
             data = data.T if by_columns else data

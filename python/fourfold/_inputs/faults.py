@@ -53,10 +53,6 @@ class Fault(NamedTuple):
         return error
 
 
-# Pickled errors name this class, and `_released_names` keeps that path.
-Fault.__module__ = "fourfold._faults"
-
-
 def row_at(position: int, shape: tuple[int, ...], *, by_columns: bool = False) -> Row:
     index = np.unravel_index(position, shape, order="F" if by_columns else "C")
     return position if shape[1:] in ((), (1,)) else tuple(map(int, index))
@@ -121,13 +117,15 @@ def _problem(
         )
     if role == "probability" and (not spec.logits or value == -math.inf):
         return "not a probability", _not_a_probability(value, spec)
-    if role in ("score", "probability") and spec.verb != "sweep" and spec.threshold is None:
-        return "infinite score", "; a score must be below +inf: clip it to a large number"
-    if role == "score":
-        return "infinite score", (
-            "; a score must be below +inf, so that a threshold of inf flags nothing: "
-            "clip it to a large number"
+    if role == "score" and spec.has_unit_grid and value != math.inf and not spec.logits:
+        return "not a probability", (
+            f", and thresholds={spec.arguments()['thresholds']} spreads that many from 0 to 1; "
+            "pass logits=True if these are logits, or pass the thresholds themselves"
         )
+    if role in ("score", "probability"):
+        has_cuts = role == "score" and (spec.verb == "sweep" or spec.threshold is not None)
+        why = ", so that a threshold of inf flags nothing" if has_cuts else ""
+        return "infinite score", f"; a score must be below +inf{why}: clip it to a large number"
     if spec.ignore_label is not None and _labels.key(value) == _labels.key(spec.ignore_label):
         return "ignored", (
             ", which is the ignore_label, on a row whose truth is not; only the truth can mark a "
@@ -174,6 +172,8 @@ def _not_a_probability(value: Any, spec: Spec) -> str:
     if spec.logits:
         return " for every class, which gives no probabilities; give one class a finite score"
     way = "pass logits=True if these are logits"
+    if spec.verb == "sweep":
+        way += ", or logits=False to rank each class's column as it is"
     if -_ROUNDING < value < 0 or 1 < value < 1 + _ROUNDING:
         way = "it looks like a rounding error, so clip the probabilities to 0 and 1"
     if spec.class_axis is None or value < 0:

@@ -98,7 +98,7 @@ def _classes(
 ) -> tuple[_Names, Integers, Integers]:
     """The classes, and the position among them of each row and of each column."""
     rows, columns = map(checked_classes, names or [range(size)] * 2)
-    own = checked_classes(_labels.joined([rows, columns])[0])
+    own = checked_classes(_labels.joined([rows, columns], None)[0])
     sides = _labels.places(rows, own), _labels.places(columns, own)
     if labels is None:
         return own, *sides

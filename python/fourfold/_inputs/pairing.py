@@ -32,9 +32,9 @@ def long_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
 
 
-def common_shape(truth: Column, prediction: Column, names: tuple[str, str]) -> tuple[int, ...]:
-    if truth.shape == prediction.shape or squeezed(truth.shape) == squeezed(prediction.shape):
-        return truth.shape
+def check_shapes(truth: Column, prediction: Column, names: tuple[str, str]) -> None:
+    if squeezed(truth.shape) == squeezed(prediction.shape):
+        return
     way = "give both one shape"
     if long_axes(truth.shape) == long_axes(prediction.shape):
         way = "take out the axes of length 1, with squeeze()"

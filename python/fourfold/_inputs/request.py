@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold import _core
 from fourfold._base import labels as _labels
+from fourfold._base.types import Labels, Order
+from fourfold._core import Counted, Fault
+from fourfold._counted.groups import Groups
+from fourfold._counted.sums import pooled, replaced, with_classes
 from fourfold._inputs import dense as _dense
 from fourfold._inputs import faults as _faults
 from fourfold._inputs.class_scores import class_scores
@@ -26,27 +29,17 @@ from fourfold._inputs.pairing import (
     ONE_HOT,
     are_one_hot,
     check_names,
-    common_shape,
+    check_shapes,
     is_default,
     long_axes,
     squeezed,
 )
-from fourfold._inputs.spec import Spec, check_can_be_ignored, check_takes_keys, check_two_classes
-from fourfold._inputs.thresholds import are_large
+from fourfold._inputs.spec import Spec, check_can_be_ignored, check_takes_keys
 
-_T = TypeVar("_T")
 _SEVERAL_KEYS = (
     '; to group by several keys, name them, as in by={"region": a, "device": b}, or make each row '
     "one tuple with np.fromiter(zip(a, b), object)"
 )
-
-
-PREDICTIONS = {
-    "count": "y_pred",
-    "confusion": "y_pred",
-    "sweep": "y_score",
-    "calibration": "y_prob",
-}
 
 
 class Single(NamedTuple):
@@ -55,14 +48,13 @@ class Single(NamedTuple):
     label: object
 
 
-class _Input(NamedTuple):
-    name: str
-    role: Role
-    column: Column
-
-
 class Request:
-    """The columns of one call. A key's name is in `key_names`, unless it is one unnamed column."""
+    """The columns of one call, each with the name that errors give it."""
+
+    # These are set only where the inputs have keys or several axes.
+    key_names: Labels = ()
+    keys: Sequence[tuple[str, Column]] = ()
+    is_one_hot = _by_columns = False
 
     def __init__(
         self,
@@ -75,70 +67,57 @@ class Request:
         *,
         names: tuple[str, str] | None = None,
         names_of_keys: str = "by",
-        is_tally: bool = False,
-        is_part: bool = False,
     ) -> None:
-        """`is_part` is for a piece of a larger input, which may look one-hot by chance."""
-        self.names = names = names or ("y_true", PREDICTIONS[spec.verb])
-        self.truth = labels_column(y_true, names[0])
-        self.prediction: Column
-        self._has_labels = spec.labels is not None
-        if spec.class_axis is None:
-            read = numbers_column if spec.takes_scores else labels_column
-            self.prediction = read(y_pred, names[1])
-            if needs_exact_scores(spec):
-                check_exact(self.prediction, names[1])
+        self.names = names = names or spec.names
+        self._given, self._by = spec, names_of_keys
+        self.truth = truth = labels_column(y_true, names[0])
+        prediction: Column
+        if spec.class_axis is not None:
+            spec, prediction = class_scores(spec, truth, y_pred, names)
+        elif spec.takes_scores:
+            prediction = numbers_column(y_pred, names[1])
+            if spec.needs_exact_scores:
+                check_exact(prediction, names[1])
         else:
-            spec, self.prediction = class_scores(spec, self.truth, y_pred, names)
-        self.spec, self._is_tally, self._by = spec, is_tally, names_of_keys
-        self.shape = common_shape(self.truth, self.prediction, names)
-        role: Role = "binary" if spec.has_two_classes else "class"
-        scores: Role = "probability" if spec.verb == "calibration" else "score"
-        sides = [
-            _Input(names[0], role, self.truth),
-            _Input(names[1], scores if spec.takes_scores else role, self.prediction),
-        ]
-        amounts = _amounts(sample_weight, frequency)
-        self.key_names, keys = self._keys(by)
-        self.keys = [key.column for key in keys]
-        # By the positions that the core gives them.
-        self._inputs = [*sides, amounts, *keys]
-        self._by_columns = len(self.shape) > 1 and self._is_better_by_columns()
-        amounts_source = amounts and self._one_for_each_row(amounts)
-        self._sources = (
-            self.truth.source(by_columns=self._by_columns),
-            self.prediction.source(by_columns=self._by_columns),
-            amounts_source if frequency is None else None,
-            None if frequency is None else amounts_source,
-            self._positions() if spec.axis == 0 else tuple(map(self._one_for_each_row, keys)),
-        )
-        check_two_classes(spec, names[0])
-        check_names(self._named())
-        has_matrices = len(self.shape) > 1 and spec.verb == "confusion" and not spec.takes_scores
-        self.is_one_hot = has_matrices and are_one_hot(self.truth, self.prediction)
-        if self.is_one_hot and not is_part:
-            raise ValueError(ONE_HOT.format(*names))
+            prediction = labels_column(y_pred, names[1])
+        self.spec, self.prediction = spec, prediction
+        self.shape = shape = truth.shape
+        if shape != prediction.shape:
+            check_shapes(truth, prediction, names)
+        self._inputs = inputs = [(names[0], truth), (names[1], prediction)]
+        if sample_weight is not None or frequency is not None:
+            inputs.append(_amounts(sample_weight, frequency))
+        if by is not None:
+            self.key_names, self.keys = self._keys(by)
+            inputs += self.keys
+        if len(shape) > 1:
+            self._by_columns = self._is_better_by_columns()
+            has_labels = spec.verb == "confusion" and not spec.takes_scores
+            self.is_one_hot = has_labels and are_one_hot(truth, prediction)
+        others = [self._one_for_each_row(*each) for each in inputs[2:]] if len(inputs) > 2 else []
+        weights = None if sample_weight is None else others.pop(0)
+        frequencies = None if frequency is None else others.pop(0)
+        keys = tuple(others) if spec.axis is None else (self._positions(),)
+        sides = truth.source(self._by_columns), prediction.source(self._by_columns)
+        self._sources = *sides, weights, frequencies, keys
+        check_names(inputs)
 
-    def _keys(self, by: object) -> tuple[tuple[Hashable, ...], list[_Input]]:
-        if by is None:
-            return (), []
+    def _keys(self, by: object) -> tuple[Labels, list[tuple[str, Column]]]:
         check_takes_keys(self.spec)
+        columns: Any
         if isinstance(by, Mapping):
-            names = tuple(map(_labels.plain, by))
-            columns = [
-                self._key(key, f"{self._by}[{_labels.shown(name)}]") for name, key in by.items()
-            ]
+            names, columns = tuple(map(_labels.plain, by)), by.values()
         else:
             column = labels_column(by, self._by)
             if column.names is None or column.parts is None:
-                return (), [_Input(self._by, "group", column)]
+                return (), [(self._by, column)]
             names, columns = column.names, column.parts
         if not names:
             raise ValueError(f"{self._by} names no key; name one or more, or leave it out")
         _check_distinct(names, "the keys")
-        keys = zip(names, columns, strict=True)
+        arguments = [f"{self._by}[{name!r}]" for name in names]
         return names, [
-            _Input(f"{self._by}[{_labels.shown(name)}]", "group", key) for name, key in keys
+            (each, self._key(key, each)) for each, key in zip(arguments, columns, strict=True)
         ]
 
     def _key(self, key: object, argument: str) -> Column:
@@ -146,7 +125,7 @@ class Request:
             return repeated_column(key.label, self.shape[0], argument)
         return labels_column(key, argument)
 
-    def _positions(self) -> tuple[Any]:
+    def _positions(self) -> Any:
         """Each column's position, as its key."""
         if not len(self.truth.shape) == len(self.prediction.shape) == 2:
             raise ValueError(
@@ -154,18 +133,16 @@ class Request:
                 f"and {self.prediction.shape}; leave axis out, or stack a column of lists with "
                 "np.stack()"
             )
-        if (
-            isinstance(threshold := self.spec.threshold, np.ndarray)
-            and len(threshold) != self.shape[1]
-        ):
+        threshold = self.spec.threshold
+        if isinstance(threshold, np.ndarray) and len(threshold) != self.shape[1]:
             raise ValueError(
                 f"threshold has {len(threshold):,} entries, and the inputs {self.shape[1]:,} "
                 "columns; pass one number, or one for each column"
             )
         positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
-        return (positions.T if self._by_columns else positions,)
+        return positions.T if self._by_columns else positions
 
-    def column_names(self) -> tuple[Hashable, ...]:
+    def _column_names(self) -> Labels:
         names = self.truth.names or self.prediction.names
         if names is None:
             given = (each.names_along(1) for each in (self.truth, self.prediction))
@@ -173,49 +150,72 @@ class Request:
         _check_distinct(names or (), "the columns")
         return names or tuple(range(self.shape[1]))
 
-    def _named(self) -> list[tuple[str, Column]]:
-        return [(each.name, each.column) for each in self._inputs if each]
-
     def check_beside(self, other: Request) -> None:
-        """For two models' predictions of one truth."""
-        check_names([*self._named(), *other._named()[1:]])
+        """Checks the names of two models' predictions of one truth."""
+        check_names([*self._inputs, *other._inputs[1:]])
 
     def in_order(self, rows: Any) -> Any:
         """A value for each row, from the order in which the core read them to row-major."""
         is_turned = rows is not None and self._by_columns
         return rows.reshape(self.shape, order="F").ravel() if is_turned else rows
 
-    def run(self, kernel: Callable[[Any], _T]) -> _T:
+    def read(self, kernel: Callable[[Any, Labels], Counted]) -> Counted:
         """Calls the core with these rows, and words its errors."""
         try:
-            return kernel(self._sources)
-        except _core.Fault as raised:
-            at, position, value, negative = raised.args
-            self.check_negative(negative)
-            name, role, column = self._inputs[at] or self._inputs[0]  # type: ignore[misc]
+            return kernel(self._sources, self.key_names)
+        except (Fault, _labels.NotALabelError) as error:
+            raise self.worded(error) from None
+
+    def count(self, *, is_part: bool = False) -> Counted:
+        """`is_part` is for a piece of a larger input, which may look one-hot by chance."""
+        if self.is_one_hot and not is_part:
+            raise ValueError(ONE_HOT.format(*self.names))
+        spec, counted = self.spec, self.read(self.spec.core.count)
+        if spec.is_exact:
+            is_computed = spec.logits and spec.class_axis is not None
+            score_type = None if is_computed else self.prediction.own_type.newbyteorder("=")
+            counted = replaced(counted, score_type=score_type)
+        if spec.axis is not None:
+            return _as_columns(counted, self._column_names(), spec)
+        class_order = self.truth.order or self.prediction.order
+        orders = [column.order for _, column in self.keys] if self.keys else ()
+        if (
+            counted.has_plain_labels
+            and spec.ignore_label is None
+            and not (class_order or any(orders))
+        ):
+            return counted
+        return arranged(counted, spec, self.names, class_order, orders)
+
+    def worded(self, error: Exception) -> Exception:
+        """The error for a row that the core refused."""
+        if isinstance(error, _labels.NotALabelError):
+            return self._locate(error)
+        (at, position, value, negative), spec = error.args, self.spec
+        check_negative(negative, spec)
+        # The core keeps the third place for the weights, whether or not there are any.
+        name, column = self.keys[at - 3] if at > 2 and self.keys else self._inputs[at % 3]
+        role: Role = "binary" if spec.has_two_classes else "class"
+        if at == 1 and spec.takes_scores:
+            ranks_columns = spec.verb == "sweep" and (
+                spec.class_axis is None or spec.logits is False
+            )
+            role = (
+                "score" if ranks_columns or spec.verb in ("count", "confusion") else "probability"
+            )
+        elif at == 2:
+            role = "frequency" if name == "frequency" else "weight"
+        elif at > 2:
             # Clusters have no missing_key.
-            role = "class" if role == "group" and self._by != "by" else role
-            row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
-            row = row[0] if isinstance(row, tuple) and column.shape != self.shape else row
-            scores = self.names[1] if self.spec.takes_scores else None
-            caller = _faults.Caller(scores, self._is_tally, self._has_labels)
-            fault = _faults.diagnose(role, name, row, value, negative, self.spec, caller)
-        except _labels.NotALabelError as raised:
-            raise self._locate(raised) from None
-        raise fault.error()
-
-    def check_classes(self, found: Sequence[Hashable]) -> None:
-        _labels.check_classes(found, self.names)
-        if self.spec.ignore_label is not None:
-            check_can_be_ignored(self.spec.ignore_label, found, self.names[0])
-
-    def check_negative(self, negative: Hashable) -> None:
-        """To the core, all objects are one family."""
-        if self.spec.pos_label is not None and negative is not None:
-            _labels.check_one_family((negative, self.spec.pos_label), "pos_label and the inputs")
+            role = "group" if self._by == "by" else "class"
+        row = _faults.row_at(position, self.shape, by_columns=self._by_columns)
+        row = row[0] if isinstance(row, tuple) and column.shape != self.shape else row
+        scores = self.names[1] if spec.takes_scores else None
+        caller = _faults.Caller(scores, spec.is_tally, self._given.labels is not None)
+        return _faults.diagnose(role, name, row, value, negative, spec, caller).error()
 
     def _locate(self, error: _labels.NotALabelError) -> Exception:
-        for name, column in self._named():
+        for name, column in self._inputs:
             parts = column.parts or [column]
             for first, part in enumerate(parts):
                 if part.dtype.kind == "O" and part.arrow is None:
@@ -227,32 +227,33 @@ class Request:
 
     def _is_better_by_columns(self) -> bool:
         """A data frame can only be read that way; arrays are if both lie that way in memory."""
-        whole = [column for _, column in self._named() if self._is_whole(column)]
+        whole = [column for _, column in self._inputs if self._is_whole(column)]
         has_frame = any(column.names is not None for column in whole)
         return has_frame or all(column.prefers_columns() for column in whole[:2])
 
     def _is_whole(self, column: Column) -> bool:
         """Whether it has an entry for each element. A mask may keep an axis for the classes."""
         essential = squeezed if self.spec.class_axis is None else long_axes
-        return essential(column.shape) == essential(self.shape)
+        return column.shape == self.shape or essential(column.shape) == essential(self.shape)
 
-    def _one_for_each_row(self, given: _Input) -> Any:
-        (argument, role, column), shape = given, self.shape
+    def _one_for_each_row(self, argument: str, column: Column) -> Any:
+        shape = self.shape
         if self._is_whole(column):
-            return column.source(by_columns=self._by_columns)
+            return column.source(self._by_columns)
         if squeezed(column.shape) != shape[:1]:
             has_several_keys = argument == "by" and (len(column.shape) > 1 or column.shape[0] < 10)
             other = f", or {shape[:1]} for one entry for each index of the first axis"
             raise ValueError(
                 f"{argument} has the shape {column.shape}, and the inputs {shape}; give it their "
-                f"shape{other * (len(squeezed(shape)) > 1)}{_SEVERAL_KEYS * has_several_keys}"
+                f"shape{other if len(squeezed(shape)) > 1 else ''}"
+                f"{_SEVERAL_KEYS if has_several_keys else ''}"
             )
 
         def repeated(entries: Any) -> Any:
             whole = np.broadcast_to(entries.reshape(-1, *[1] * (len(shape) - 1)), shape)
             return whole.T if self._by_columns else whole
 
-        if role != "group" and not isinstance(column.data, np.ndarray):
+        if argument in ("sample_weight", "frequency") and not isinstance(column.data, np.ndarray):
             column = as_array_of_numbers(column, argument)
         if isinstance(column.data, np.ndarray) and column.dtype.kind in "biuf":
             data, mask = repeated(column.data), column.mask
@@ -260,23 +261,76 @@ class Request:
         return "dictionary", repeated(np.arange(shape[0])), column.source()
 
 
-def needs_exact_scores(spec: Spec) -> bool:
-    """Whether rounding an integer score to a float could change a count."""
-    if spec.verb == "sweep":
-        return spec.thresholds is None or are_large(spec.thresholds)
-    return spec.threshold is not None and are_large(spec.threshold)
+def _as_columns(counted: Counted, names: Labels, spec: Spec) -> Counted:
+    """The core knows columns by their positions, and leaves out those that have no rows."""
+    check_negative(counted.negative, spec)
+    columns, found = Groups("columns", names), counted.groups.labels
+    if len(found) == len(names):
+        return replaced(counted, groups=columns)
+    return replaced(pooled(counted, np.array(found, np.int64), columns), negative=counted.negative)
 
 
-def _amounts(sample_weight: object, frequency: object) -> _Input | None:
+def arranged(
+    counted: Counted,
+    spec: Spec,
+    names: tuple[str, str],
+    class_order: Sequence[Hashable] | None = None,
+    orders: Sequence[Sequence[Hashable] | None] = (),
+) -> Counted:
+    """Checks the labels that the core found, and puts them in the order that only Python knows."""
+    check_labels(counted, spec, names)
+    negative, is_plain = counted.negative, counted.has_plain_labels
+    if spec.verb == "confusion" and spec.labels is None and (class_order or not is_plain):
+        classes = _labels.ordered(_labels.of_one_number_type(counted.classes), class_order or ())
+        options = counted.options._replace(class_order=_declared(class_order))
+        counted = replaced(with_classes(counted, classes), options=options)
+    if (
+        counted.groups is not None
+        and counted.groups.kind == "groups"
+        and (any(orders) or not is_plain)
+    ):
+        groups = declared(counted.groups, orders)
+        # A tally sorts its groups when it is read.
+        groups, places = (groups, None) if spec.is_tally else groups.sorted()
+        if places is not None and not np.array_equal(places, np.arange(len(groups.labels))):
+            counted = pooled(counted, places, groups)
+        counted = replaced(counted, groups=groups, negative=negative)
+    return counted
+
+
+def declared(groups: Groups, orders: Sequence[Sequence[Hashable] | None]) -> Groups:
+    """The checked groups, with the order that each key's column declares."""
+    for key in groups.keys():  # noqa: SIM118
+        _labels.check_groups(key)
+    return Groups(groups.kind, groups.labels, groups.names, list(map(_declared, orders)))
+
+
+def _declared(order: Sequence[Hashable] | None) -> Order:
+    return tuple(order) if order else None
+
+
+def check_labels(counted: Counted, spec: Spec, names: tuple[str, str]) -> None:
+    check_negative(counted.negative, spec)
+    if spec.verb == "confusion" and spec.labels is None:
+        _labels.check_classes(counted.classes, names)
+        if spec.ignore_label is not None:
+            check_can_be_ignored(spec.ignore_label, counted.classes, names[0])
+
+
+def check_negative(negative: Hashable, spec: Spec) -> None:
+    """To the core, all objects are one family."""
+    if negative is not None and spec.pos_label is not None:
+        _labels.check_one_family((negative, spec.pos_label), "pos_label and the inputs")
+
+
+def _amounts(sample_weight: object, frequency: object) -> tuple[str, Column]:
     if frequency is None:
-        if sample_weight is None:
-            return None
-        return _Input("sample_weight", "weight", numbers_column(sample_weight, "sample_weight"))
+        return "sample_weight", numbers_column(sample_weight, "sample_weight")
     if sample_weight is not None:
         raise ValueError(
             "frequency and sample_weight do not go together; pass their product as sample_weight"
         )
-    return _Input("frequency", "frequency", counts_column(frequency, "frequency"))
+    return "frequency", counts_column(frequency, "frequency")
 
 
 def _check_distinct(names: Sequence[Hashable], what: str) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple, TypeAlias
+from enum import Enum
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,116 +13,90 @@ from fourfold import _core
 from fourfold._base import labels as _labels
 from fourfold._base.arguments import flag, is_whole, whole
 from fourfold._base.labels import shown
-from fourfold._base.types import Floats
+from fourfold._base.types import Floats, Labels
+from fourfold._counted.groups import Groups
+from fourfold._counted.options import Options, Verb
 from fourfold._inputs import thresholds as _thresholds
 
-Verb: TypeAlias = Literal["count", "confusion", "sweep", "calibration"]
+_PREDICTIONS = {"sweep": "y_score", "calibration": "y_prob"}
+_IMMUTABLE = (type(None), bool, int, float, str, bytes, range, Enum, np.number, np.bool_)
+# A longer list of labels or thresholds would take too much memory in the cache.
+_MOST_CACHED_ITEMS = 4096
 
 
-class Spec(NamedTuple):
-    """A call is a Spec and columns. Its fields are the options by their names, once checked."""
+class Spec:
+    """A call is a Spec and columns. Its attributes are the options by their names, once checked."""
 
-    verb: Verb
-    threshold: float | Floats | None
-    thresholds: Floats | None
-    bins: Floats | None
-    pos_label: Hashable
-    neg_label: Hashable
-    labels: tuple[Hashable, ...] | None
-    ignore_label: Hashable
-    missing: str
-    missing_key: str
-    axis: int | None
-    class_axis: int | None
-    top_k: int | None
-    logits: bool
-    #: The same options, as the engine takes them.
-    core: _core.Spec
+    def __init__(
+        self,
+        verb: Verb,
+        *,
+        threshold: object = None,
+        thresholds: object = None,
+        bins: object = None,
+        pos_label: object = None,
+        neg_label: object = None,
+        labels: object = None,
+        ignore_label: object = None,
+        missing: object = "raise",
+        missing_key: object = None,
+        axis: object = None,
+        class_axis: object = None,
+        top_k: object = None,
+        logits: object = None,
+        is_tally: bool = False,
+    ) -> None:
+        self.verb, self.is_tally = verb, is_tally
+        self.names = "y_true", _PREDICTIONS.get(verb, "y_pred")
+        self.missing = _choice(missing, "missing", "raise", "drop")
+        missing_key = missing if missing_key is None else missing_key
+        self.missing_key = _choice(missing_key, "missing_key", "keep", "raise", "drop")
+        self.pos_label = None if pos_label is None else _class(pos_label, "pos_label")
+        self.neg_label = None if neg_label is None else _class(neg_label, "neg_label")
+        self.ignore_label = None if ignore_label is None else _label(ignore_label, "ignore_label")
+        self.labels = None if labels is None else classes(labels)
+        self._read_axes(axis, class_axis, top_k)
+        self.has_two_classes = verb != "confusion" and class_axis is None
+        self._check_labels()
+        self.logits = None if logits is None else flag(logits, "logits")
+        self._read_cuts(threshold, thresholds, bins)
+        is_given_scores = threshold is not None or class_axis is not None
+        self.takes_scores = is_given_scores or verb in ("sweep", "calibration")
+        self.is_exact = verb == "sweep" and thresholds is None
+        #: Whether rounding an integer score to a float could change a count.
+        self.needs_exact_scores = self.is_exact or _thresholds.are_large(self.cuts)
+        self.options = self._options()
+        self.core = _core.Spec(self, _labels.plain, Groups)
+        self._numbered: Spec | None = None
 
-    @property
-    def takes_scores(self) -> bool:
-        is_given_scores = self.threshold is not None or self.class_axis is not None
-        return is_given_scores or self.verb in ("sweep", "calibration")
+    def _read_axes(self, axis: object, class_axis: object, top_k: object) -> None:
+        if axis is not None and not (is_whole(axis) and axis == 0):
+            raise ValueError(
+                f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose"
+            )
+        self.axis = None if axis is None else 0
+        self.class_axis = self.top_k = None
+        if class_axis is not None:
+            self.class_axis = whole(
+                class_axis, "class_axis", "pass the axis that holds the classes"
+            )
+            for name, other in ("pos_label", self.pos_label), ("axis", axis):
+                if other is not None:
+                    raise ValueError(
+                        f"class_axis={class_axis} and {name}={shown(other)} do not go together: "
+                        "the first is for one true class among many; leave one out"
+                    )
+        elif top_k is not None or (self.labels is not None and self.verb != "confusion"):
+            raise ValueError(
+                f"{'labels' if top_k is None else 'top_k'} needs a score for each class; pass the "
+                "axis that holds them as class_axis"
+            )
+        if top_k is not None:
+            advice = "pass how many of the highest scores count"
+            self.top_k = min(whole(top_k, "top_k", advice, least=1), 2**31)
 
-    @property
-    def is_exact(self) -> bool:
-        return self.verb == "sweep" and self.thresholds is None
-
-    @property
-    def has_two_classes(self) -> bool:
-        return self.verb != "confusion" and self.class_axis is None
-
-    def options(self) -> dict[str, Any]:
-        """What `checked` makes this Spec from, in builtin types."""
-        given = zip(self._fields, self[:-1], strict=False)
-        return {name: each.tolist() if type(each) is np.ndarray else each for name, each in given}
-
-    def of_classes(self, found: int | tuple[Hashable, ...]) -> Spec:
-        """With the classes along `class_axis`: these, or this many from 0 on."""
-        labels = _numbered(found) if isinstance(found, int) else classes(found)
-        if self.ignore_label is not None:
-            check_can_be_ignored(self.ignore_label, labels, "the scores")
-        return _compiled(*self._replace(labels=labels)[:-1], classes=found)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _compiled, self[:-1]
-
-
-@lru_cache(maxsize=4)
-def _numbered(classes: int) -> tuple[int, ...]:
-    return tuple(range(classes))
-
-
-def _compiled(*options: Any, classes: int | tuple[Hashable, ...] | None = None) -> Spec:
-    verb, threshold, thresholds, bins, positive, negative, labels, ignored, *rest = options
-    missing, missing_key, _, class_axis, top_k, logits = rest
-    if verb == "count":
-        kind, numbers = "two" if threshold is None else "thresholds", threshold
-    elif verb == "confusion":
-        kind, numbers = "classes" if class_axis is None else "highest", None
-    elif verb == "sweep":
-        kind, numbers = "grid", thresholds
-    else:
-        kind, numbers = "logits" if logits else "probabilities", bins[1:-1]
-    # An array that a pickle brought may lie at any address.
-    numbers = numbers.copy() if type(numbers) is np.ndarray else numbers
-    predicts = kind, classes if type(classes) is int else labels, numbers, min(top_k or 1, 2**31)
-    rules = positive, negative, ignored, missing == "drop", missing_key
-    return Spec._make((*options, _core.Spec(_labels.plain, predicts, *rules)))
-
-
-def checked(
-    verb: Verb,
-    *,
-    threshold: object = None,
-    thresholds: object = None,
-    bins: object = None,
-    pos_label: object = None,
-    neg_label: object = None,
-    labels: object = None,
-    ignore_label: object = None,
-    missing: object = "raise",
-    missing_key: object = None,
-    axis: object = None,
-    class_axis: object = None,
-    top_k: object = None,
-    logits: object = False,
-) -> Spec:
-    if axis is not None and not (is_whole(axis) and axis == 0):
-        raise ValueError(
-            f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose"
-        )
-    if not isinstance(missing, str) or missing not in ("raise", "drop"):
-        raise ValueError(f'missing={shown(missing)} is not an option; pass "raise" or "drop"')
-    missing_key = missing if missing_key is None else missing_key
-    if not isinstance(missing_key, str) or missing_key not in ("raise", "drop", "keep"):
-        raise ValueError(
-            f'missing_key={shown(missing_key)} is not an option; pass "keep", "raise" or "drop"'
-        )
-    positive = None if pos_label is None else _class(pos_label, "pos_label")
-    negative = None if neg_label is None else _class(neg_label, "neg_label")
-    ignored = None if ignore_label is None else _label(ignore_label, "ignore_label")
-    if positive is not None and (negative is not None or ignored is not None):
+    def _check_labels(self) -> None:
+        positive, negative, ignored = self.pos_label, self.neg_label, self.ignore_label
         named = {"pos_label": positive, "neg_label": negative, "ignore_label": ignored}
         named = {name: label for name, label in named.items() if label is not None}
         if len(_labels.positions(named.values())) < len(named):
@@ -129,33 +104,138 @@ def checked(
             raise ValueError(f"{given} name one label twice; give each a label of its own")
         if negative is not None:
             _labels.check_one_family((positive, negative), "pos_label and neg_label")
-    allowed = None if labels is None else classes(labels)
-    if ignored is not None:
-        check_can_be_ignored(ignored, () if positive is None else (positive,), "pos_label")
-        check_can_be_ignored(ignored, allowed or (), "labels")
-    if class_axis is not None:
-        class_axis = whole(class_axis, "class_axis", "pass the axis that holds the classes")
-        for name, other in ("pos_label", positive), ("axis", axis):
-            if other is not None:
-                raise ValueError(
-                    f"class_axis={class_axis} and {name}={shown(other)} do not go together: the "
-                    "first is for one true class among many; leave one out"
-                )
-    elif top_k is not None or (allowed is not None and verb != "confusion"):
-        raise ValueError(
-            f"{'labels' if top_k is None else 'top_k'} needs a score for each class; pass the "
-            "axis that holds them as class_axis"
+        if ignored is not None and positive is not None:
+            check_can_be_ignored(ignored, (positive,), "pos_label")
+        elif ignored is not None and self.has_two_classes:
+            truth = "a tally" if self.is_tally else "y_true"
+            check_can_be_ignored(ignored, (1,), f"{truth} without pos_label")
+        elif ignored is not None:
+            check_can_be_ignored(ignored, self.labels or (), "labels")
+
+    def _read_cuts(self, threshold: object, thresholds: object, bins: object) -> None:
+        """`cuts` are the thresholds, or the edges between the bins, as the scores meet them."""
+        self.threshold: float | Floats | None = None
+        self.grid: Floats | None = None
+        self.bins: Floats | None = None
+        self.cuts: Floats | None = None
+        self.has_unit_grid = is_whole(thresholds)
+        if threshold is not None:
+            read = _thresholds.number if self.axis is None else _thresholds.for_columns
+            self.threshold = read(threshold, "threshold")
+            self.cuts = np.atleast_1d(self.threshold)
+        elif thresholds is not None:
+            self.grid = _thresholds.grid(thresholds)
+            self.cuts = _thresholds.log_odds(self.grid) if self.logits else self.grid
+        elif self.verb == "calibration":
+            self.bins = _thresholds.edges(bins)
+            self.cuts = self.bins[1:-1]
+
+    def _options(self) -> Options:
+        """What the result remembers of this call."""
+        edges, labels = self.bins if self.grid is None else self.grid, self.labels or ()
+        if edges is not None:
+            edges.setflags(write=False)
+        threshold = self.threshold
+        each = tuple(threshold.tolist()) if isinstance(threshold, np.ndarray) else threshold
+        is_class = self.ignore_label is not None and (
+            _labels.key(self.ignore_label) in map(_labels.key, labels)
         )
-    if top_k is not None:
-        top_k = whole(top_k, "top_k", "pass how many of the highest scores count", least=1)
-    if threshold is not None:
-        read = _thresholds.number if axis is None else _thresholds.for_columns
-        threshold = read(threshold, "threshold")
-    grid = None if thresholds is None else _thresholds.grid(thresholds)
-    edges = _thresholds.edges(bins) if verb == "calibration" else None
-    rules = positive, negative, allowed, ignored, missing, missing_key
-    axes = None if axis is None else 0, class_axis
-    return _compiled(verb, threshold, grid, edges, *rules, *axes, top_k, flag(logits, "logits"))
+        positive = 1 if self.pos_label is None else self.pos_label
+        return Options(
+            self.verb,
+            edges,
+            is_multiclass=self.verb == "calibration" and self.class_axis is not None,
+            are_log_odds=self.is_exact and bool(self.logits),
+            is_listed=self.labels is not None,
+            ignored=(self.ignore_label,) if is_class and self.verb != "calibration" else (),
+            threshold=() if each is None else (each,),
+            pos_label=(positive,) if self.has_two_classes else (),
+            top_k=(self.top_k or 1,) if self.verb == "confusion" else (),
+            classes=(len(labels),) if labels and self.class_axis is not None else (),
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """The options that make this Spec, in builtin types."""
+        names = "pos_label", "neg_label", "labels", "ignore_label", "missing", "missing_key"
+        given = {name: getattr(self, name) for name in (*names, "axis", "class_axis", "top_k")}
+        points = self.grid
+        given |= {"logits": self.logits, "threshold": self.threshold, "bins": self.bins}
+        given["thresholds"] = len(points) if points is not None and self.has_unit_grid else points
+        return {
+            name: each.tolist() if type(each) is np.ndarray else each
+            for name, each in given.items()
+        }
+
+    def replaced(self, **changes: object) -> Spec:
+        return Spec(self.verb, **self.arguments() | changes, is_tally=self.is_tally)
+
+    def of_classes(self, found: int | Labels) -> Spec:
+        """With the classes along `class_axis`: these, or this many from 0 on."""
+        known = self._numbered
+        if known is not None and len(known.labels or ()) == found:
+            return known
+        labels = range(found) if isinstance(found, int) else classes(found)
+        if self.ignore_label is not None:
+            check_can_be_ignored(self.ignore_label, labels, "the scores")
+        spec = self.replaced(labels=labels)
+        if isinstance(found, int):
+            self._numbered = spec
+        return spec
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Spec, self.verb, **self.arguments()), ()
+
+
+class _Frozen(NamedTuple):
+    """A list or an array as a key of the cache, in which 1, 1.0 and True must differ."""
+
+    items: tuple[object, ...]
+    types: object
+
+
+def spec_of(verb: Verb, **options: Any) -> Spec:
+    """The Spec of these options, which is made once if they cannot change."""
+    for name in "labels", "thresholds", "bins":
+        if type(given := options.get(name)) in (list, tuple, np.ndarray):
+            options[name] = _frozen(given)
+    try:
+        return _cached(verb, **options)
+    except TypeError:
+        # Either an option cannot be cached, or it is bad and is refused again.
+        pass
+    return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
+
+
+def _frozen(given: Any) -> object:
+    if type(given) is np.ndarray:
+        is_flat = (
+            given.ndim == 1 and given.dtype.kind in "biufU" and len(given) <= _MOST_CACHED_ITEMS
+        )
+        return _Frozen(tuple(given.tolist()), given.dtype.kind) if is_flat else given
+    is_short = len(given) <= _MOST_CACHED_ITEMS
+    return _Frozen(tuple(given), tuple(map(type, given))) if is_short else given
+
+
+def _thawed(value: object) -> Any:
+    return list(value.items) if isinstance(value, _Frozen) else value
+
+
+@lru_cache(maxsize=64, typed=True)
+def _cached(verb: Verb, **options: Any) -> Spec:
+    for value in options.values():
+        items = value.items if isinstance(value, _Frozen) else (value,)
+        if not all(isinstance(item, _IMMUTABLE) for item in items):
+            raise TypeError
+    return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
+
+
+def _choice(value: object, argument: str, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        *others, last = (f'"{choice}"' for choice in choices)
+        raise ValueError(
+            f"{argument}={shown(value)} is not an option; pass {', '.join(others)} or {last}"
+        )
+    return value
 
 
 def check_can_be_ignored(ignored: Hashable, classes: Sequence[Hashable], argument: str) -> None:
@@ -175,11 +255,6 @@ def check_takes_keys(spec: Spec) -> None:
         raise ValueError(
             "class_axis and by= do not go together in a sweep; sweep each group's rows on their own"
         )
-
-
-def check_two_classes(spec: Spec, truth: str) -> None:
-    if spec.ignore_label is not None and spec.pos_label is None and spec.has_two_classes:
-        check_can_be_ignored(spec.ignore_label, (1,), f"{truth} without pos_label")
 
 
 def _label(value: object, argument: str) -> Hashable:
@@ -208,6 +283,8 @@ def _class(value: object, argument: str) -> Hashable:
 
 
 def classes(labels: object) -> tuple[Hashable, ...]:
+    if type(labels) is range:
+        return tuple(labels)
     if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Iterable):
         raise TypeError(
             f"labels={shown(labels)} is not a sequence; pass the classes in their order"

@@ -93,6 +93,18 @@ def grid(thresholds: object) -> Floats:
     return descending.compress(np.append(True, descending[1:] != descending[:-1]))
 
 
+def log_odds(probabilities: Floats) -> Floats:
+    """A descending grid as logits meet it."""
+    if probabilities[0] > 1 or probabilities[-1] < 0:
+        raise ValueError(
+            f"thresholds reach from {probabilities[-1]} to {probabilities[0]}, and with "
+            "logits=True they are probabilities; pass some from 0 to 1, or leave logits out"
+        )
+    with np.errstate(divide="ignore"):
+        odds: Floats = np.log(probabilities) - np.log1p(-probabilities)
+    return odds
+
+
 def edges(bins: object) -> Floats:
     """From 0 to 1. A whole number is that many equal bins."""
     example = "pass how many equal bins, or their edges, which rise from 0 to 1"

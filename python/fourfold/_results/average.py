@@ -1,76 +1,106 @@
-"""A metric averaged over the classes, labels or groups of a table."""
+"""A metric averaged over the classes, labels or groups of a result."""
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import add
-from typing import Any, NoReturn, final
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, final
 
+import numpy as np
+
+from fourfold._base import labels as _labels
 from fourfold._base.public import public
+from fourfold._base.types import Array, Floats, Integers, Labels
+from fourfold._display.words import rate_text
 from fourfold._results import checks
 from fourfold._results.attributes import Metrics
-from fourfold._results.cells import Cells
-from fourfold._stats import intervals
-from fourfold._stats.averages import Kind, averaged
-from fourfold._stats.formulas import of_few
-from fourfold._stats.metrics import MAIN, MEASURES, Metric
+from fourfold._stats.averages import Kind
+from fourfold._stats.metrics import MAIN, Metric
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Value = TypeVar("Value", float, Floats, default=float)
+else:
+    from fourfold._results.attributes import Value
+
+
+class Averaged(Generic[Value]):
+    """A result that has each kind of average."""
+
+    __slots__ = ()
+
+    def _average(self, kind: Kind, metric: Metric) -> Value:
+        raise NotImplementedError
+
+    def _interval_of_average(self, name: str, **options: Any) -> tuple[Value, Value]:
+        raise NotImplementedError
+
+    @property
+    def macro(self) -> Average[Value]:
+        """The plain mean of each metric over the classes, or over the rows of a `CountsTable`."""
+        return _average_of(self, "macro")
+
+    @property
+    def micro(self) -> Average[Value]:
+        """Each metric of their pooled cells."""
+        return _average_of(self, "micro")
+
+    @property
+    def weighted(self) -> Average[Value]:
+        """The mean of each metric, weighted by their true rows."""
+        return _average_of(self, "weighted")
 
 
 @final
 @public
-class Average(Metrics[float]):
+class Average(Metrics[Value]):
     """Every metric as a macro, micro or weighted average.
 
     A macro average is the plain mean, and a weighted one goes by the true rows. Both leave out a
-    `nan` only where there are no true rows. A micro average pools the cells first.
+    `nan` only where there are no true rows. A micro average pools the cells first. A class that
+    cannot be true, such as the `ignore_label`, is in none of them.
     """
 
-    __slots__ = ("_cells", "_kind", "_owner", "_rows")
+    __slots__ = ("_kind", "_owner")
     _kind: Kind
-    _cells: Cells
-    # What the rows are, and the result whose attribute this is.
-    _rows: str
-    _owner: object
+    _owner: Averaged[Value]
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
         raise TypeError("an Average comes from .macro, .micro or .weighted of a result")
 
-    def _evaluate(self, metric: Metric) -> float:
-        cells = self._cells.array
-        if self._kind == "macro" and (few := of_few(metric, cells)):
-            # `sum` rounds in another way from Python 3.12 on.
-            return float(reduce(add, few)) / len(few)
-        return float(averaged(self._kind, metric, cells.T))
+    def _evaluate(self, metric: Metric) -> Value:
+        return self._owner._average(self._kind, metric)
 
     def interval(
         self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0
-    ) -> tuple[float, float]:
-        """A confidence interval, from a bootstrap over the cells."""
-        cells, matrix = self._cells.array, self._cells.matrix
-        wanted = MEASURES[f"{self._kind}.{checks.metric(metric).name}"]
-        asked = checks.question(wanted, level, None, draws, seed, weighted=cells.dtype.kind == "f")
-        if self._rows != "groups" and matrix is None:
-            rows = "selected classes" if self._rows == "classes" else "columns"
-            raise ValueError(
-                f"an average over {rows} has no interval: they share their rows, and the counts do "
-                "not say how their mistakes go together; use table[label].interval() for each"
-            )
-        if matrix is None:
-            return intervals.of_groups(asked, cells)
-        return intervals.of_classes(asked, matrix.occupied()[1:], len(cells))
+    ) -> tuple[Value, Value]:
+        """A confidence interval of one of the metrics."""
+        name = f"{self._kind}.{checks.metric(metric).name}"
+        return self._owner._interval_of_average(name, level=level, draws=draws, seed=seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # As `table.macro`, so that a pickle holds no private name.
+        # It is stored as `result.macro`, so that a pickle holds no private name.
         return getattr, (self._owner, self._kind)
 
     def __repr__(self) -> str:
-        from fourfold._display.words import rate_text
-
+        if isinstance(self.f1, np.ndarray):
+            return f"<{self._kind} averages of {len(self.f1):,} groups>"
         values = ", ".join(f"{metric}={rate_text(getattr(self, metric), 4)}" for metric in MAIN)
         return f"<{self._kind} average: {values}>"
 
 
-def average_of(owner: object, kind: Kind, rows: str, cells: Cells) -> Average:
+def _average_of(owner: Averaged[Value], kind: Kind) -> Average[Value]:
     average = object.__new__(Average)
-    average._owner, average._kind, average._rows, average._cells = owner, kind, rows, cells
+    average._owner, average._kind = owner, kind
     return average
+
+
+def left_out(classes: Labels, ignored: Labels, cells: Array, each: Integers | None = None) -> Array:
+    """Whether each row of four cells is of a class that is in no average.
+
+    `each` has each row's position among the classes, where they are not one row each.
+    """
+    keys = set(map(_labels.key, ignored))
+    is_ignored = np.array([_labels.key(label) in keys for label in classes], bool)
+    # A sum with a result that ignored another label may have true rows of this one.
+    is_left_out: Array = (is_ignored if each is None else is_ignored[each]) & ~cells[:, 2:].any(1)
+    return is_left_out

@@ -4,24 +4,53 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, final
+from typing import Any, Generic, NamedTuple, final
 
 import numpy as np
 
 from fourfold._base.public import public
-from fourfold._base.types import Array, CellArray, Floats
-from fourfold._results import checks
+from fourfold._base.types import Array, CellArray, Floats, Integers
+from fourfold._core import Counted
+from fourfold._counted.stored import SUMS
+from fourfold._display.parts import Block
+from fourfold._results import checks, describe
 from fourfold._results.attributes import Value
-from fourfold._results.bins import Bins
-from fourfold._results.body import Additive, made
+from fourfold._results.describe import View
+from fourfold._results.result import Result
 from fourfold._results.table import Table
 from fourfold._stats import intervals
 from fourfold._stats.metrics import PROBABILITY
-from fourfold._storage.state import Reader
 
-if TYPE_CHECKING:
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
+_LOG_LOSS, _BRIER, _IMPOSSIBLE = map(SUMS.index, ("log_loss", "brier", "impossible"))
+
+
+class Bins(NamedTuple):
+    """Each array has an entry for each bin of each group that has rows."""
+
+    shape: tuple[int, int]
+    owners: Integers
+    places: Integers
+    rows: Array
+    extras: Floats
+
+    @staticmethod
+    def of(counted: Counted) -> Bins:
+        owners, _, places, rows = counted.cells.occupied()
+        return Bins(counted.cells.shape[::2], owners, places, rows, counted.cells.extras())
+
+    def sums(self, name: str) -> Floats:
+        return self.extras[:, SUMS.index(name)]
+
+    def losses(self, name: str) -> Floats:
+        """These are the `sums`, with the infinite losses that those leave out."""
+        is_infinite = (self.sums("impossible") > 0) & (name == "log_loss")
+        return np.where(is_infinite, np.inf, self.sums(name))
+
+    def dense(self, values: Array, empty: float) -> Array:
+        """Spreads a value for each occupied bin over an array of (groups, bins)."""
+        dense = np.full(self.shape, empty, values.dtype)
+        dense[self.owners, self.places] = values
+        return dense
 
 
 def _ratio(sums: Array, rows: Array) -> Floats:
@@ -30,22 +59,23 @@ def _ratio(sums: Array, rows: Array) -> Floats:
     return ratio
 
 
-class _Numbers(Generic[Value]):
+class _Losses(Result, Generic[Value]):
     """What both results derive from their bins. A table's arrays have a first axis of groups."""
 
     __slots__ = ()
 
     @property
     def _bins(self) -> Bins:
-        raise NotImplementedError
+        return self._once("bins", lambda: Bins.of(self._counted))
 
-    def _given(self, values: Array) -> Any:
-        """From an array whose first axis is the groups."""
-        raise NotImplementedError
-
-    def _mean(self, sums: Floats) -> Value:
-        bins = self._bins
-        mean: Value = self._given(_ratio(bins.pooled(sums), bins.pooled(bins.rows)))
+    def _mean(self, term: int) -> Value:
+        means = [
+            math.inf
+            if term == _LOG_LOSS and sums[_IMPOSSIBLE]
+            else sums[term] / (sums[-1] or math.nan)
+            for sums in self._counted.cells.sums().tolist()
+        ]
+        mean: Value = self._given(np.array(means))
         return mean
 
     def _gaps(self) -> Floats:
@@ -56,34 +86,53 @@ class _Numbers(Generic[Value]):
         curve: Floats = self._given(bins.dense(_ratio(bins.sums(name), bins.rows), math.nan))
         return curve
 
+    def _interval_of_loss(
+        self, asked: intervals.Question, mean: float, clusters: Integers | None
+    ) -> tuple[float, float]:
+        bins, name, options = self._bins, asked.measure.name, self._counted.options
+        sums = bins.rows, bins.sums(name), bins.sums(f"{name}_squared")
+        return intervals.of_losses(asked, mean, sums, clusters, is_multiclass=options.is_multiclass)
+
+    def _facts(self) -> list[Any]:
+        bins, options = self._bins, self._counted.options
+        arrays = [bins.owners, bins.places, bins.rows, *map(bins.losses, SUMS[:4])]
+        return [options.edges, options.is_multiclass, *(each[bins.rows > 0] for each in arrays)]
+
     @property
     def log_loss(self) -> Value:
         """The mean of -ln(the probability given to what happened). Nothing is clipped."""
-        return self._mean(self._bins.losses("log_loss"))
+        return self._mean(_LOG_LOSS)
 
     @property
     def brier(self) -> Value:
         """The mean squared error of the probability; with `class_axis`, summed over the classes."""
-        return self._mean(self._bins.sums("brier"))
+        return self._mean(_BRIER)
 
     @property
     def ece(self) -> Value:
         """The expected calibration error: |observed - predicted| of the bins, weighted by rows."""
-        return self._mean(self._gaps())
+        bins = self._bins
+        gaps, rows = (
+            np.bincount(bins.owners, each, bins.shape[0]) for each in (self._gaps(), bins.rows)
+        )
+        ece: Value = self._given(_ratio(gaps, rows))
+        return ece
 
     @property
     def mce(self) -> Value:
         """The maximum calibration error: the largest |observed - predicted| of any bin."""
         bins = self._bins
-        largest: Value = self._given(
-            bins.pooled(_ratio(self._gaps(), bins.rows), np.fmax, math.nan)
-        )
-        return largest
+        largest = np.full(bins.shape[0], math.nan)
+        np.fmax.at(largest, bins.owners, _ratio(self._gaps(), bins.rows))
+        mce: Value = self._given(largest)
+        return mce
 
     @property
     def edges(self) -> Floats:
         """From 0 to 1, one more than the bins. A bin is (low, high], and the first holds 0."""
-        return self._bins.edges
+        edges = self._counted.options.edges
+        assert edges is not None
+        return edges
 
     @property
     def rows(self) -> CellArray:
@@ -104,7 +153,7 @@ class _Numbers(Generic[Value]):
 
 @final
 @public
-class Calibration(_Numbers[float], Additive[Bins]):
+class Calibration(_Losses[float]):
     """The losses of probabilities, and their reliability curve, which is `nan` in an empty bin.
 
     >>> import fourfold as ff
@@ -114,34 +163,27 @@ class Calibration(_Numbers[float], Additive[Bins]):
     """
 
     __slots__ = ()
-
-    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError("a Calibration comes from calibration() or from Tally.calibration()")
-
-    @property
-    def _bins(self) -> Bins:
-        return self._body
-
-    def _given(self, values: Array) -> Any:
-        return values.item() if values.ndim == 1 else values[0]
+    _VERB = "calibration"
+    _SOURCES = "calibration() or from Tally.calibration()"
 
     @property
     def total(self) -> int | float:
         """The number of rows, or their weight."""
-        return self._body.total()
+        total: float = self._counted.cells.total()
+        return total
 
     def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
         """A large-sample confidence interval of "log_loss", "brier", "ece" or "mce".
 
         The last two are cautious, and are of the error in these bins.
         """
-        wanted, bins = checks.measure(metric, PROBABILITY), self._body
-        asked, value = checks.question(wanted, level, weighted=bins.weighted), getattr(self, metric)
+        wanted, bins, counted = checks.measure(metric, PROBABILITY), self._bins, self._counted
+        asked = checks.question(wanted, level, weighted=counted.cells.is_weighted)
+        value = getattr(self, metric)
         if wanted.interval == "bins":
             sums = bins.rows, bins.sums("predicted"), bins.sums("observed")
             return intervals.of_calibration_error(asked, value, sums)
-        sums = bins.rows, bins.sums(metric), bins.sums(f"{metric}_squared")
-        return intervals.of_losses(asked, value, sums, None, is_multiclass=bins.is_multiclass)
+        return self._interval_of_loss(asked, value, None)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each bin: its edges and the reliability curve."""
@@ -149,24 +191,17 @@ class Calibration(_Numbers[float], Additive[Bins]):
         return edges | {name: getattr(self, name) for name in ("rows", "predicted", "observed")}
 
     def __repr__(self) -> str:
-        size = f"a weight of {self.total:,}" if self._body.weighted else f"{self.total:,} rows"
+        is_weighted = self._counted.cells.is_weighted
+        size = f"a weight of {self.total:,}" if is_weighted else f"{self.total:,} rows"
         return f"<Calibration of {size} in {len(self.edges) - 1:,} bins>"
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
-        return describe.calibration(self, view, is_multiclass=self._body.is_multiclass)
-
-    def _write(self) -> dict[str, Any]:
-        return self._body.write()
-
-    def _read(self, state: Reader) -> None:
-        self._held = Bins.read(state)
+        return describe.calibration(self, view, is_multiclass=self._counted.options.is_multiclass)
 
 
 @final
 @public
-class CalibrationTable(_Numbers[Floats], Table[Calibration, Bins]):
+class CalibrationTable(_Losses[Floats], Table[Calibration]):
     """A `Calibration` for each group, with each of its numbers as an array.
 
     >>> import fourfold as ff
@@ -175,31 +210,19 @@ class CalibrationTable(_Numbers[Floats], Table[Calibration, Bins]):
     """
 
     __slots__ = ()
-    _NUMBERS = ("total", *PROBABILITY)
+    _VERB = "calibration"
     _SOURCES = "calibration(by=)"
-
-    def _row(self, body: Bins) -> Calibration:
-        return made(Calibration, body)
-
-    @property
-    def _bins(self) -> Bins:
-        return self._body.body
-
-    def _given(self, values: Array) -> Any:
-        return values
+    _NUMBERS = ("total", *PROBABILITY)
+    _CLUSTERED = ("log_loss", "brier")
 
     @property
     def total(self) -> CellArray:
         """Each group's number of rows, or their weight."""
-        return self._bins.pooled(self._bins.rows)
+        return self._rows()
+
+    def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
+        mean = getattr(self.overall, asked.measure.name)
+        return self._interval_of_loss(asked, mean, self._bins.owners)
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
         return describe.sized_table(self, self._headings(), PROBABILITY, view, self.total)
-
-    def _write(self) -> dict[str, Any]:
-        return self._body.rows.write() | self._bins.write()
-
-    def _read_body(self, state: Reader, groups: int) -> Bins:
-        return Bins.read(state, groups)

@@ -1,4 +1,4 @@
-"""The confusion matrix of any number of classes, kept as its occupied cells."""
+"""The confusion matrix of any number of classes, for all rows and for each group."""
 
 from __future__ import annotations
 
@@ -7,31 +7,109 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, final
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base import labels as _labels
-from fourfold._base.arguments import is_whole
+from fourfold._base.arguments import whole
 from fourfold._base.public import public
-from fourfold._base.types import CellArray, Rows
+from fourfold._base.types import Array, CellArray, Floats, Integers, Rows
+from fourfold._core import Counted
+from fourfold._counted.options import Options
+from fourfold._display.parts import Block
 from fourfold._inputs.matrix import known_cells
-from fourfold._results import checks
-from fourfold._results.average import Average, average_of
-from fourfold._results.body import Additive, made
-from fourfold._results.cells import Cells
+from fourfold._results import checks, describe
+from fourfold._results.attributes import Value
+from fourfold._results.average import Averaged, left_out
 from fourfold._results.counts import Counts
 from fourfold._results.counts_table import CountsTable, per_class
-from fourfold._results.matrices import Matrices, of_cells
+from fourfold._results.describe import View
+from fourfold._results.label_column import label_column
+from fourfold._results.result import Result, view
+from fourfold._results.table import Table
 from fourfold._stats import intervals
-from fourfold._stats.averages import AVERAGED, Kind, of_matrix
-from fourfold._stats.metrics import MATRIX, METRICS
-from fourfold._storage.state import Reader
+from fourfold._stats.averages import Kind, averaged, mean_of_rows, of_matrix
+from fourfold._stats.metrics import AVERAGED, MAIN, MATRIX, MEASURES, METRICS, Metric, Pool
 
-if TYPE_CHECKING:
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
+# This many cells take 800 MB.
+_MOST_DENSE_CLASSES = 10_000
+
+
+class _Matrices(Result, Averaged[Value]):
+    """What both results derive from their occupied cells."""
+
+    __slots__ = ()
+
+    def _of_matrix(self, metric: Metric) -> Value:
+        raise NotImplementedError
+
+    def _occupied(self) -> tuple[Integers, Integers, Integers, Array]:
+        """The group, the truth, the prediction and the count of each cell that is not zero."""
+        groups, truth, predicted, counts = self._counted.cells.occupied()
+        kept = counts != 0
+        return groups[kept], truth[kept], predicted[kept], counts[kept]
+
+    def _facts(self) -> list[Any]:
+        return [list(map(_labels.key, self._counted.classes)), *self._occupied()]
+
+    def _interval(self, asked: intervals.Question, *, are_clusters: bool) -> tuple[float, float]:
+        (groups, *occupied), classes = self._occupied(), self._counted.classes
+        ignored = _labels.positions(self._counted.options.ignored)
+        untrue = np.setdiff1d(np.arange(len(classes)), occupied[0]).tolist() if ignored else []
+        unaveraged = [at for at in untrue if _labels.key(classes[at]) in ignored]
+        clusters = groups if are_clusters else None
+        return intervals.of_classes(asked, tuple(occupied), len(classes), clusters, unaveraged)
+
+    def _interval_of_average(self, name: str, **options: Any) -> tuple[Value, Value]:
+        return self.interval(name, **options)  # type: ignore[attr-defined, no-any-return]
+
+    @property
+    def matrix(self) -> CellArray:
+        """The dense matrix, with truth in rows; a table has one for each group.
+
+        It is refused past the size of one matrix of 10,000 classes.
+        """
+        groups, classes, _ = self._counted.cells.shape
+        if groups * classes**2 > _MOST_DENSE_CLASSES**2:
+            many = "a dense matrix" if groups == 1 else f"{groups:,} dense matrices"
+            raise ValueError(
+                f"{many} of {classes:,} classes would take {8 * groups * classes**2 / 1e9:,.1f} "
+                f"GB, and the limit is one of {_MOST_DENSE_CLASSES:,} classes; use per_class or "
+                "most_confused(), which need no matrix"
+            )
+        matrix: CellArray = self._given(self._counted.cells.dense())
+        return matrix
+
+    @property
+    def accuracy(self) -> Value:
+        """The share of all rows that are predicted rightly."""
+        return self._of_matrix(METRICS["accuracy"])
+
+    @property
+    def balanced_accuracy(self) -> Value:
+        """The mean recall of the classes that have true rows."""
+        return self._of_matrix(METRICS["balanced_accuracy"])
+
+    @property
+    def mcc(self) -> Value:
+        """The Matthews correlation of truth and prediction over all classes."""
+        return self._of_matrix(METRICS["mcc"])
+
+    @property
+    def kappa(self) -> Value:
+        """Cohen's kappa: the agreement beyond chance."""
+        return self._of_matrix(METRICS["kappa"])
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            if f"macro.{name}" in MEASURES or name == "fbeta":
+                message += f"; each class has its own, so ask for an average, such as macro.{name}"
+            raise AttributeError(message)
 
 
 @final
 @public
-class Confusion(Additive[Matrices]):
+class Confusion(_Matrices[float]):
     """How often each true class was predicted as each class.
 
     >>> import fourfold as ff
@@ -40,92 +118,60 @@ class Confusion(Additive[Matrices]):
     (('cat', 'dog', 'owl'), 0.75, 0.5)
     """
 
-    __slots__ = ("_table",)
-    _table: CountsTable
-
-    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError("a Confusion comes from confusion() or from Confusion.from_matrix()")
+    __slots__ = ()
+    _VERB = "confusion"
+    _SOURCES = "confusion() or from Confusion.from_matrix()"
 
     @staticmethod
     def from_matrix(matrix: Rows, labels: Iterable[Hashable] | None = None) -> Confusion:
         """The result whose matrix is known.
 
         Args:
-            matrix: Square, with the truth in rows. If all its cells are whole, they are counts.
-            labels: The classes in order; by default a data frame's columns, or 0, 1, 2 and so on.
+            matrix: The counts, with the truth in rows. A data frame is matched by the names of its
+                rows and columns. If all its cells are whole, they are counts.
+            labels: The classes in order; by default a data frame's names, or 0, 1, 2 and so on.
 
         >>> import fourfold as ff
         >>> ff.Confusion.from_matrix([[8, 2], [1, 9]], ["cat", "dog"]).accuracy
         0.85
         """
-        matrices = of_cells(*known_cells(matrix, labels))
-        matrices.total()
-        return made(Confusion, matrices)
+        classes, truth, predicted, counts = known_cells(matrix, labels)
+        shape = 1, len(classes), len(classes)
+        table = _core.Table(shape, counts, (np.zeros_like(truth), truth, predicted))
+        table.total()
+        result: Confusion = view(
+            Counted(table, Options("confusion", is_listed=True), None, classes)
+        )
+        return result
 
     @property
     def labels(self) -> tuple[Any, ...]:
         """The classes, in the order of the matrix's rows and columns."""
-        return self._body.classes
-
-    @property
-    def matrix(self) -> CellArray:
-        """The dense matrix, with truth in rows. Refused past 10,000 classes."""
-        matrix: CellArray = self._body.dense()[0]
-        return matrix
+        return tuple(self._counted.classes)
 
     @property
     def total(self) -> int | float:
         """The number of rows, or their weight."""
-        return self._body.total()
+        total: float = self._counted.cells.total()
+        return total
 
     @property
     def per_class(self) -> CountsTable:
         """Each class against the rest."""
-        if not hasattr(self, "_table"):
-            self._table = made(CountsTable, per_class(self._body))
-        return self._table
+        return self._once("per_class", lambda: per_class(self._counted))
 
-    def _average(self, kind: Kind) -> Average:
-        matrix = self._body
-        return average_of(self, kind, "classes", Cells(matrix.per_class(), matrix))
+    def _cells(self) -> Array:
+        cells: Array = self._once("cells", self._counted.cells.per_class)
+        return cells
 
-    @property
-    def macro(self) -> Average:
-        """The plain mean of each metric over the classes."""
-        return self._average("macro")
+    def _of_matrix(self, metric: Metric) -> float:
+        return float(of_matrix(metric, self._cells().T))
 
-    @property
-    def micro(self) -> Average:
-        """Each metric of the classes' pooled cells."""
-        return self._average("micro")
-
-    @property
-    def weighted(self) -> Average:
-        """The mean of each metric, weighted by the classes' true rows."""
-        return self._average("weighted")
-
-    def _of_matrix(self, name: str) -> float:
-        return float(of_matrix(METRICS[name], self._body.per_class().T))
-
-    @property
-    def accuracy(self) -> float:
-        """The share of all rows that are predicted rightly."""
-        return self._of_matrix("accuracy")
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """The mean recall of the classes that have true rows."""
-        return self._of_matrix("balanced_accuracy")
-
-    @property
-    def mcc(self) -> float:
-        """The Matthews correlation of truth and prediction over all classes."""
-        return self._of_matrix("mcc")
-
-    @property
-    def kappa(self) -> float:
-        """Cohen's kappa: the agreement beyond chance."""
-        return self._of_matrix("kappa")
+    def _average(self, kind: Kind, metric: Metric) -> float:
+        cells, ignored = self._cells(), self._counted.options.ignored
+        return mean_of_rows(
+            kind, metric, cells[~left_out(self.labels, ignored, cells)] if ignored else cells
+        )
 
     def interval(
         self,
@@ -142,26 +188,20 @@ class Confusion(Additive[Matrices]):
         """
         wanted, weighted = checks.measure(metric, MATRIX + AVERAGED), isinstance(self.total, float)
         asked = checks.question(wanted, level, method, draws, seed, weighted=weighted)
-        return intervals.of_classes(asked, self._body.occupied()[1:], len(self.labels))
+        return self._interval(asked, are_clusters=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each occupied cell: truth, predicted and count."""
-        from fourfold._results.label_column import label_column
-
-        _, *sides, counts = self._body.occupied()
-        truth, predicted = (label_column([self.labels[at] for at in side]) for side in sides)
+        (_, *sides, counts), labels = self._occupied(), self.labels
+        truth, predicted = (label_column([labels[at] for at in side]) for side in sides)
         return {"truth": truth, "predicted": predicted, "count": counts}
 
     def most_confused(self, n: int = 5) -> list[tuple[Any, Any, int | float]]:
         """The `n` commonest mistakes as (truth, predicted, count); ties in the labels' order."""
-        if not is_whole(n):
-            raise TypeError(f"n={n!r} is not a whole number; pass how many mistakes to list")
-        if n < 0:
-            raise ValueError(f"n={n!r} is negative; pass how many mistakes to list")
-        _, truth, predicted, counts = self._body.occupied()
+        n = whole(n, "n", "pass how many mistakes to list", least=0)
+        (_, truth, predicted, counts), labels = self._occupied(), self.labels
         wrong = np.flatnonzero(truth != predicted)
         worst = wrong[np.argsort(-counts[wrong], kind="stable")[:n]]
-        labels = self.labels
         return [(labels[truth[at]], labels[predicted[at]], counts[at].item()) for at in worst]
 
     def __getitem__(self, label: Hashable) -> Counts:
@@ -178,12 +218,66 @@ class Confusion(Additive[Matrices]):
         return f"<Confusion of {classes}, total {self.total:,}>"
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
         return describe.confusion(self, view)
 
-    def _write(self) -> dict[str, Any]:
-        return self._body.write()
 
-    def _read(self, state: Reader) -> None:
-        self._held = Matrices.read(state)
+@final
+@public
+class ConfusionTable(_Matrices[Floats], Table[Confusion]):
+    """A `Confusion` for each group, with each of its numbers as an array.
+
+    >>> import fourfold as ff
+    >>> table = ff.confusion(list("aabab"), list("abbab"), by=[1, 1, 1, 2, 2])
+    >>> table.labels, table.macro.recall
+    ((1, 2), array([0.75, 1.  ]))
+    """
+
+    __slots__ = ()
+    _VERB = "confusion"
+    _SOURCES = "confusion(by=)"
+    _NUMBERS = ("total", *MATRIX, *AVERAGED)
+    _CLUSTERED = MATRIX + AVERAGED
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The classes of all groups together, in the order of `matrix`."""
+        return tuple(self._counted.classes)
+
+    @property
+    def total(self) -> CellArray:
+        """Each group's number of rows, or their weight."""
+        return self._rows()
+
+    def _classes(self, *, for_average: bool) -> tuple[Array, Pool]:
+        """The cells of each group's classes end to end, and what sums a value of each by group."""
+        counted, groups = self._counted, len(self)
+        cells, each, starts = self._once("cells", counted.cells.per_occurring_class)
+        owners, copies = np.repeat(np.arange(groups), np.diff(starts)), np.ones(len(cells))
+        if for_average:
+            ignored = counted.options.ignored
+            is_left_out = left_out(counted.classes, ignored, cells, each)
+            if counted.options.is_listed:
+                # The classes that a group lacks have the same cells, so one row stands for all.
+                is_ignored = left_out(counted.classes, ignored, np.zeros((len(counted.classes), 4)))
+                absent = np.count_nonzero(~is_ignored) - np.bincount(
+                    owners, ~is_ignored[each], groups
+                )
+                lacking = np.zeros((groups, 4), cells.dtype)
+                lacking[:, 0] = self.total
+                cells, owners = np.vstack([cells, lacking]), np.append(owners, np.arange(groups))
+                copies, is_left_out = np.append(copies, absent), np.append(is_left_out, absent == 0)
+            cells, owners, copies = cells[~is_left_out], owners[~is_left_out], copies[~is_left_out]
+        return cells.T, lambda values: np.bincount(owners, values * copies, groups).astype(float)
+
+    def _of_matrix(self, metric: Metric) -> Floats:
+        return np.asarray(of_matrix(metric, *self._classes(for_average=False)))
+
+    def _average(self, kind: Kind, metric: Metric) -> Floats:
+        return np.asarray(averaged(kind, metric, *self._classes(for_average=True)))
+
+    def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
+        return self._interval(asked, are_clusters=True)
+
+    def _describe(self, view: View) -> Iterator[Block]:
+        shown = ["accuracy", *(f"macro.{name}" for name in MAIN[:3]), "kappa"]
+        return describe.sized_table(self, self._headings(), shown, view, self.total)

@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, final
+from collections.abc import Iterator
+from typing import Any, Literal, Self, final
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base.arguments import number
 from fourfold._base.public import public
 from fourfold._base.types import CellArray, FourCells
-from fourfold._core import MOST_WEIGHT, check_total
-from fourfold._results import checks
+from fourfold._core import MOST_WEIGHT, Counted, check_total
+from fourfold._counted import stored
+from fourfold._counted.options import Options, agreed
+from fourfold._display.parts import Block
+from fourfold._results import checks, describe
 from fourfold._results.attributes import Metrics
+from fourfold._results.describe import View
+from fourfold._results.explain import explain
 from fourfold._results.result import Result
 from fourfold._stats import intervals
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
-
 _new = object.__new__
+_UNKNOWN = Options("count")
 
 
 @final
@@ -41,15 +43,30 @@ class Counts(Metrics[float], Result):
     (0.2, 0.25, 40)
     """
 
-    __slots__ = ("_cells",)
+    # The cells are Python's own numbers, which are quicker to use and have no limit.
+    __slots__ = ("_cells", "_options")
     _cells: FourCells
+    _options: Options
+    _VERB = "count"
 
     def __init__(self, *, tp: float, fp: float, fn: float, tn: float) -> None:
         cells = _checked("tn", tn), _checked("fp", fp), _checked("fn", fn), _checked("tp", tp)
         if any(isinstance(cell, float) for cell in cells):
             cells = float(tn), float(fp), float(fn), float(tp)
             check_total(sum(cells))
-        self._cells = cells
+        self._cells, self._options = cells, _UNKNOWN
+
+    @classmethod
+    def _of(cls, held: Any) -> Self:
+        counts = _new(cls)
+        counts._cells, counts._options = held.cells.four(), held.options
+        return counts
+
+    @property
+    def _counted(self) -> Counted:
+        check_total(self.total)
+        dtype = np.float64 if self._weighted else np.int64
+        return Counted(_core.Table((1, 2, 2), np.array(self._cells, dtype), None), self._options)
 
     def _evaluate(self, metric: Metric) -> float:
         return of_numbers(metric, self._cells)
@@ -101,8 +118,6 @@ class Counts(Metrics[float], Result):
 
     def explain(self) -> str:
         """The main metrics in plain words."""
-        from fourfold._results.explain import explain
-
         return explain(self)
 
     def at_prevalence(self, p: float) -> Counts:
@@ -122,7 +137,7 @@ class Counts(Metrics[float], Result):
                 )
         tp, fn = (positives * self.recall, positives * self.fnr) if positives else (0.0, 0.0)
         tn, fp = (negatives * self.specificity, negatives * self.fpr) if negatives else (0.0, 0.0)
-        return counts_of((tn, fp, fn, tp))
+        return _counts_of((tn, fp, fn, tp), self._options)
 
     def interval(
         self,
@@ -145,7 +160,7 @@ class Counts(Metrics[float], Result):
         cells = tn + more[0], fp + more[1], fn + more[2], tp + more[3]
         if type(cells[0]) is float:
             check_total(sum(cells))
-        return counts_of(cells)
+        return _counts_of(cells, agreed(self._options, other._options))
 
     def __eq__(self, other: object) -> bool:
         return self._cells == other._cells if isinstance(other, Counts) else NotImplemented
@@ -157,21 +172,24 @@ class Counts(Metrics[float], Result):
         return f"Counts(tp={self.tp}, fp={self.fp}, fn={self.fn}, tn={self.tn})"
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
         return describe.counts(self, view)
 
-    def _write(self) -> dict[str, Any]:
-        return {"weighted": self._weighted} | {cell: getattr(self, cell) for cell in CELLS}
+    def _write(self) -> stored.Fields:
+        cells = {cell: getattr(self, cell) for cell in CELLS}
+        return (
+            {"weighted": self._weighted}
+            | cells
+            | stored.write_options(self._options._replace(ignored=()))
+        )
 
     def _read(self, state: Reader) -> None:
         self._cells = Counts(**{cell: state.count(cell) for cell in CELLS})._cells
+        self._options = stored.read_options("count", state)
 
 
-def counts_of(cells: FourCells) -> Counts:
-    """From checked cells."""
+def _counts_of(cells: FourCells, options: Options) -> Counts:
     counts = _new(Counts)
-    counts._cells = cells
+    counts._cells, counts._options = cells, options
     return counts
 
 

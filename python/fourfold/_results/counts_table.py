@@ -3,35 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 
 from fourfold import _core
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
-from fourfold._results import checks
+from fourfold._core import Counted
+from fourfold._counted import stored
+from fourfold._counted.groups import Groups, Outline
+from fourfold._counted.options import Options
+from fourfold._display.parts import Block
+from fourfold._results import checks, describe
 from fourfold._results.attributes import Metrics
-from fourfold._results.average import Average, average_of
-from fourfold._results.cells import Cells
-from fourfold._results.counts import Counts, counts_of
-from fourfold._results.matrices import Matrices
-from fourfold._results.result import frozen
-from fourfold._results.rows import Rows
-from fourfold._results.table import Labelled, Table
+from fourfold._results.average import Averaged, left_out
+from fourfold._results.counts import Counts
+from fourfold._results.describe import View
+from fourfold._results.result import counted_of, frozen, view
+from fourfold._results.table import Table
 from fourfold._stats import intervals
+from fourfold._stats.averages import Kind, mean_of_rows
 from fourfold._stats.formulas import of_arrays, of_few
-from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
+from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, MEASURES, RATIOS, Metric
 from fourfold._storage.state import Reader
-
-if TYPE_CHECKING:
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
 
 
 @final
 @public
-class CountsTable(Metrics[Floats], Table[Counts, Cells]):
+class CountsTable(Metrics[Floats], Averaged[float], Table[Counts]):
     """One row of counts for each label, with every cell and metric as an array.
 
     >>> import fourfold as ff
@@ -41,31 +41,29 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     """
 
     __slots__ = ()
-    _NUMBERS = COLUMNS
+    _VERB = "count"
     _SOURCES = "count(by=), count(axis=0) or Confusion.per_class"
+    _NUMBERS = COLUMNS
+    _CLUSTERED = (*COUNTS, *RATIOS, *AVERAGED)
 
-    def _row(self, body: Cells) -> Counts:
-        return counts_of(tuple(body.array[0].tolist()))
+    @property
+    def _cells(self) -> Array:
+        """A row of tn, fp, fn and tp for each label."""
+        if (cells := self._derived.get("cells")) is None:
+            cells = self._derived["cells"] = self._counted.cells.dense().reshape(-1, 4)
+        return cells  # type: ignore[no-any-return]
 
-    def _pooled(self) -> Counts:
-        # Each row is within the limit, and their sum need not be.
-        cells = self._body.body.array
-        if cells.sum(dtype=np.float64) <= 2**62:
-            return super()._pooled()
-        return sum((self[label] for label in self.labels[1:]), self[self.labels[0]])
+    @property
+    def _matrix(self) -> Any:
+        """The `Confusion` that a table of classes came from, which its intervals need."""
+        return self._derived.get("matrix")
 
     def _evaluate(self, metric: Metric) -> Floats:
-        cells = self._body.body.array
+        cells = self._cells
         return np.array(few) if (few := of_few(metric, cells)) else of_arrays(metric, cells.T)
 
-    def interval(self, metric: str, **options: Any) -> tuple[Floats, Floats]:
-        """The low and the high end of each row's confidence interval, with its result's options."""
-        wanted, cells = checks.measure(metric, RATIOS), self._body.body.array
-        asked = checks.question(wanted, **options, weighted=cells.dtype.kind == "f")
-        return intervals.of_each_row(asked, cells)
-
     def _cell(self, position: int) -> CellArray:
-        return frozen(frozen(self._body.body.array)[:, position])
+        return frozen(frozen(self._cells)[:, position])
 
     @property
     def tp(self) -> CellArray:
@@ -93,45 +91,76 @@ class CountsTable(Metrics[Floats], Table[Counts, Cells]):
     def total(self) -> CellArray:
         return (self.tp + self.fn) + (self.tn + self.fp)
 
-    @property
-    def macro(self) -> Average:
-        """The plain mean of each metric over the rows."""
-        return average_of(self, "macro", self._body.rows.kind, self._body.body)
+    def interval(self, metric: str, **options: Any) -> tuple[Floats, Floats]:
+        """The low and the high end of each row's confidence interval, with its result's options."""
+        wanted, weighted = checks.measure(metric, RATIOS), self._counted.cells.is_weighted
+        return intervals.of_each_row(
+            checks.question(wanted, **options, weighted=weighted), self._cells
+        )
 
-    @property
-    def micro(self) -> Average:
-        """Each metric of the pooled cells."""
-        return average_of(self, "micro", self._body.rows.kind, self._body.body)
+    def _pooled(self) -> Counts:
+        # Each row is within the limit, and their sum need not be.
+        if self._cells.sum(dtype=np.float64) <= 2**62:
+            return super()._pooled()
+        return sum((self[label] for label in self.labels[1:]), self[self.labels[0]])
 
-    @property
-    def weighted(self) -> Average:
-        """The mean of each metric, weighted by the true rows."""
-        return average_of(self, "weighted", self._body.rows.kind, self._body.body)
+    def _average(self, kind: Kind, metric: Metric) -> float:
+        cells, ignored = self._cells, self._counted.options.ignored
+        if ignored:
+            cells = cells[~left_out(self._groups.keys()[-1], ignored, cells)]
+        return mean_of_rows(kind, metric, cells)
+
+    def _interval_of_average(self, name: str, **options: Any) -> tuple[float, float]:
+        if self._matrix is not None:
+            ends: tuple[float, float] = self._matrix.interval(name, **options)
+            return ends
+        asked = checks.question(MEASURES[name], **options, weighted=self._counted.cells.is_weighted)
+        if (kind := self._groups.kind) != "groups":
+            raise ValueError(
+                f"an average over {'selected classes' if kind == 'classes' else kind} has no "
+                "interval: they share their rows, and the counts do not say how their mistakes go "
+                "together; use table[label].interval() for each"
+            )
+        return intervals.of_groups(asked, self._cells)
+
+    def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
+        return intervals.of_groups(asked, self._cells, are_clusters=True)
+
+    def __add__(self, other: CountsTable) -> CountsTable:
+        if not isinstance(other, CountsTable) or self._matrix is None or other._matrix is None:
+            return super().__add__(other)
+        Outline(self._groups).agreed(Outline(other._groups))
+        return per_class(counted_of(self._matrix + other._matrix))
+
+    def _facts(self) -> list[Any]:
+        return [self._cells]
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
         return describe.counts_table(self, self._headings(), view)
 
-    def _write(self) -> dict[str, Any]:
-        rows, cells = self._body.rows, self._body.body
-        if cells.matrix is not None:
-            return {"rows": rows.kind} | cells.matrix.write()
-        # Format 1 holds a table of classes only as its matrix.
-        head = {"format": 2, "selected": True} if rows.kind == "classes" else {}
-        head |= {"weighted": cells.array.dtype.kind == "f"} | rows.write()
-        return head | {cell: getattr(self, cell) for cell in CELLS}
+    def _write(self) -> stored.Fields:
+        if self._matrix is None:
+            return super()._write()
+        return {"rows": "classes"} | stored.write(counted_of(self._matrix))
 
     def _read(self, state: Reader) -> None:
-        rows = Rows.read(state)
-        if rows.kind == "classes" and not state.has("selected"):
-            self._held = per_class(Matrices.read(state))
-            return
-        tp, fp, fn, tn = (state.counts(cell, len(rows.labels)) for cell in CELLS)
-        cells = np.stack([tn, fp, fn, tp], axis=1)
-        _core.check_total(np.max(cells.astype(object).sum(axis=1), initial=0))
-        self._held = Labelled(rows, Cells(cells))
+        if (
+            state.has("selected")
+            or state.choice("rows", ("classes", "columns", "groups")) != "classes"
+        ):
+            return super()._read(state)
+        table = per_class(stored.read("confusion", state, has_groups=False))
+        self._held, self._derived = table._held, table._derived
+        return None
 
 
-def per_class(matrix: Matrices) -> Labelled[Cells]:
-    return Labelled(Rows("classes", matrix.classes), Cells(matrix.per_class(), matrix))
+def per_class(matrix: Counted) -> CountsTable:
+    """Each class of one confusion matrix against the rest."""
+    cells, own = matrix.cells.per_class(), matrix.options
+    options = Options("count", ignored=own.ignored, top_k=own.top_k, classes=own.classes)
+    groups = Groups("classes", matrix.classes, (), [own.class_order])
+    table: CountsTable = view(
+        Counted(_core.Table((len(cells), 2, 2), cells, None), options, groups)
+    )
+    table._derived |= {"cells": cells, "matrix": view(matrix)}
+    return table

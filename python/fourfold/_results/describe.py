@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,6 +77,7 @@ def table(
     *,
     averaged: Sequence[str] = (),
     sizes: Mapping[str, Array] | None = None,
+    read: Callable[[Any, str], Any] = lambda result, name: attrgetter(name)(result),
 ) -> Block:
     """Any result with `labels` and an array for each metric, such as "recall" or "macro.f1".
 
@@ -89,7 +89,7 @@ def table(
     labels, sizes = result.labels[: view.most_rows], sizes or {}
     rows = [list(map(view.label, label if len(keys) > 1 else [label])) for label in labels]
     for name in metrics:
-        for row, value in zip(rows, attrgetter(name)(result), strict=False):
+        for row, value in zip(rows, read(result, name), strict=False):
             row.append(view.figure(name, value.item()))
     for column in sizes.values():
         for row, size in zip(rows, column, strict=False):
@@ -101,7 +101,7 @@ def table(
     for kind in averaged:
         average = getattr(result, kind)
         means = (
-            "" if name in COUNTS else view.figure(name, getattr(average, name)) for name in metrics
+            "" if name in COUNTS else view.figure(name, read(average, name)) for name in metrics
         )
         rows.append([f"{kind} average", *[""] * (len(keys) - 1), *means])
     return Table([*map(view.label, keys), *map(title, metrics), *sizes], rows, len(keys))
@@ -183,12 +183,18 @@ def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
 
 
 def sweep_table(
-    result: SweepTable, keys: Sequence[str], view: View, *, exact: bool
+    result: SweepTable,
+    keys: Sequence[str],
+    view: View,
+    read: Callable[[Any, str], Any],
+    *,
+    exact: bool,
 ) -> Iterator[Block]:
+    """`read` gives an estimate without its warning, since a note here tells of the bounds."""
     sizes = {"positives": result.positives, "negatives": result.negatives}
-    with warnings.catch_warnings(action="ignore"):
-        rows = table(result, keys, CURVE[:2], view, averaged=("macro", "weighted"), sizes=sizes)
-    yield rows
+    yield table(
+        result, keys, CURVE[:2], view, averaged=("macro", "weighted"), sizes=sizes, read=read
+    )
     for name in CURVE[:2]:
         low, high = getattr(result, f"{name}_bounds")
         if undefined := np.isnan(low).sum():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import sys
 from collections import namedtuple
 from collections.abc import Sequence
 from typing import Any, cast
@@ -12,7 +12,7 @@ import numpy as np
 
 class _TextForArrow:
     def __arrow_array__(self: Any, type: object = None) -> Any:
-        arrow = importlib.import_module("pyarrow")
+        arrow = sys.modules["pyarrow"]
         try:
             return arrow.array(list(self), type)
         except (arrow.ArrowException, OverflowError):

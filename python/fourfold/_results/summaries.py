@@ -1,29 +1,41 @@
-"""The numbers that sum a curve up, for a sweep and for a table of them."""
+"""The numbers that sum a curve up, for a sweep, for a table of them and for their mean."""
 
 from __future__ import annotations
 
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 
-from fourfold._base.types import Floats
+from fourfold import _core
+from fourfold._base.types import Array, Floats
 from fourfold._base.warnings import warn
+from fourfold._display.words import bounds_text
+from fourfold._inputs import thresholds as _thresholds
 from fourfold._results.attributes import Value
 from fourfold._results.curves import Curves
+from fourfold._results.result import Result, view
+from fourfold._stats import bounds
+from fourfold._stats.influence import Scored
+from fourfold._stats.metrics import METRICS
 
-# A grid's estimate warns when its bounds are further apart than this.
+# An estimate warns when its bounds are further apart than this.
 _WIDEST_QUIET_BOUNDS = 0.01
+# A grid answers at a threshold that lies this close to one of its points.
+_TOLERANCE = 1e-12
 
 
 class Summaries(Generic[Value]):
     __slots__ = ()
 
-    @property
-    def _curves(self) -> Curves:
+    def _estimates(self, summary: str) -> Floats:
+        """The value of each group, which is not to be written to."""
         raise NotImplementedError
 
-    def _given(self, values: Floats) -> Value:
-        """From a value for each group."""
+    def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
+        """The range in which each group's exact value lies. None if the estimates are exact."""
+        raise NotImplementedError
+
+    def _given(self, values: Array) -> Any:
         raise NotImplementedError
 
     @property
@@ -57,16 +69,13 @@ class Summaries(Generic[Value]):
         return self._bounds("ks")
 
     def _bounds(self, summary: str) -> tuple[Value, Value]:
-        low, high = self._curves.bounds(summary)
-        return self._given(low), self._given(high)
+        low, high = self._ranges(summary) or (self._estimates(summary),) * 2
+        return self._given(low.copy()), self._given(high.copy())
 
     def _estimate(self, summary: str) -> Value:
-        curves = self._curves
-        if curves.grid is not None:
+        if self._ranges(summary) is not None:
             low, high = np.atleast_1d(*self._bounds(summary))
             if np.any(high - low > _WIDEST_QUIET_BOUNDS):
-                from fourfold._display.words import bounds_text
-
                 at = np.nanargmax(high - low)
                 which = "the exact value" if len(low) == 1 else "the least sure row's exact value"
                 warn(
@@ -74,4 +83,108 @@ class Summaries(Generic[Value]):
                     f"{bounds_text((low[at], high[at]))} ({summary}_bounds); use more thresholds "
                     "where the scores are dense, or leave out thresholds="
                 )
-        return self._given(curves.estimate(summary))
+        return self._quietly(summary)
+
+    def _quietly(self, summary: str) -> Value:
+        """The estimate without its warning, for what shows the bounds beside it."""
+        estimate: Value = self._given(self._estimates(summary).copy())
+        return estimate
+
+
+class Swept(Result, Summaries[Value]):
+    """What a sweep and a table of them derive from their curves."""
+
+    __slots__ = ()
+
+    @property
+    def _ranked(self) -> Curves:
+        """The points at which the cells change, on the scale that ranked the rows."""
+        return self._once("ranked", lambda: Curves(self._counted.cells))
+
+    @property
+    def _points(self) -> Curves:
+        """The same points, at the thresholds that users see and pass."""
+        if self._counted.options.are_log_odds:
+            return self._once("points", lambda: Curves(self._counted.cells.as_probabilities()))
+        return self._ranked
+
+    @property
+    def _is_exact(self) -> bool:
+        return self._counted.options.edges is None
+
+    def _estimates(self, summary: str) -> Floats:
+        derived = self._derived
+        if summary not in derived:
+            derived[summary] = self._ks() if summary == "ks" else self._counted.cells.area(summary)
+        values: Floats = derived[summary]
+        return values
+
+    def _ks(self) -> Floats:
+        curves = self._ranked
+        gaps = np.append(np.abs(curves.evaluate(METRICS["informedness"])), 0)
+        widest = np.maximum.reduceat(gaps, curves.starts[:-1]) * (np.diff(curves.starts) > 0)
+        return np.where(curves.totals.all(axis=1), np.nan_to_num(widest), np.nan)
+
+    def _steps(self) -> bounds.Steps:
+        return self._ranked.steps(are_spread=not self._is_exact)
+
+    def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
+        if self._counted.options.edges is None:
+            return None
+        return self._once(f"{summary}_bounds", lambda: bounds.OF[summary](self._steps()))
+
+    def _scored(self, *, are_clusters: bool) -> Scored:
+        """Turns each step of each curve into a row that stands for the rows of that step."""
+        steps, curves = self._steps(), self._ranked
+        order = np.arange(len(curves.thresholds))[::-1]
+        if len(curves.totals) > 1:
+            order = np.unique(curves.thresholds, return_inverse=True)[1]
+        ranks, rows = np.insert(order, curves.starts[1:], -1), steps.after - steps.before
+        truth, at = np.nonzero(rows)
+        clusters = steps.owners[at] if are_clusters else None
+        return Scored(truth > 0, [ranks[at].astype(np.float64)], rows[truth, at], clusters)
+
+    def _at(self, threshold: float) -> Any:
+        counted, threshold = self._counted, _thresholds.number(threshold, "threshold")
+        options, met = counted.options, threshold
+        if options.edges is not None:
+            met = threshold = _on_grid(options.edges, threshold)
+        elif counted.score_type is not None and not options.are_log_odds:
+            met = _core.rounded(threshold, counted.score_type)
+        cells = (self._points.core if options.are_log_odds else counted.cells).at(met)
+        return view(_core.Counted(cells, options.at(threshold), counted.groups))
+
+    def _facts(self) -> list[Any]:
+        curves, options = self._ranked, self._counted.options
+        grid = np.array(() if options.edges is None else options.edges)
+        points = [curves.totals, curves.starts, curves.thresholds]
+        return [self._is_exact, options.are_log_odds, grid, *points, *map(curves.cell, range(4))]
+
+
+def _on_grid(grid: Floats, threshold: float) -> float:
+    """A grid answers only at its points, and with a warning at one within rounding."""
+    above = len(grid) - int(grid[::-1].searchsorted(threshold))
+    near = grid[max(above - 1, 0) : above + 1].tolist()
+    # `best` and `cheapest` can return infinity, whose counts need no grid.
+    if threshold in near or threshold == np.inf:
+        return threshold
+    nearest: float = min(near, key=lambda point: abs(point - threshold))
+    if not abs(nearest - threshold) <= _TOLERANCE * min(abs(nearest), abs(threshold)):
+        raise ValueError(
+            f"threshold={threshold!r} is not on this sweep's grid, whose nearest point is "
+            f"{nearest!r}; use that, or add it to thresholds="
+        )
+    warn(
+        f"threshold={threshold!r} is not on this sweep's grid, so these are the counts at "
+        f"{nearest!r}, which differ for a score between the two; ask for that point, or make a "
+        "grid of exact decimals, such as thresholds=101"
+    )
+    return nearest
+
+
+def quietly(result: Summaries[Value], summary: str) -> Value:
+    return result._quietly(summary)
+
+
+def is_exact(result: Swept[Value]) -> bool:
+    return result._is_exact

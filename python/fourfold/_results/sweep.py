@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, final
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, final
 
 import numpy as np
 
+from fourfold._base import floats as _floats
 from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
-from fourfold._inputs import thresholds as _thresholds
-from fourfold._results import checks, clustered, stored_curves
+from fourfold._display.parts import Block
+from fourfold._results import checks, describe
 from fourfold._results.attributes import Metrics
-from fourfold._results.body import Additive
-from fourfold._results.counts import Counts, counts_of
+from fourfold._results.counts import Counts
 from fourfold._results.curves import FN, FP, TN, TP, Curves
-from fourfold._results.summaries import Summaries
+from fourfold._results.describe import View
+from fourfold._results.result import frozen
+from fourfold._results.summaries import Swept
 from fourfold._stats import intervals, operating_points
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.metrics import COLUMNS, COUNTS, MEASURES, RATIOS, Metric
-from fourfold._storage.state import Reader
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from typing_extensions import TypeVar
-
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
 
     _Threshold = TypeVar("_Threshold", default=float)
     _Counts = TypeVar("_Counts", default=Counts)
@@ -49,7 +45,7 @@ class OperatingPoint(NamedTuple, Generic[_Threshold, _Counts]):
 
 @final
 @public
-class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
+class Sweep(Metrics[Floats], Swept[float]):
     """Every cell and metric as an array, one entry for each threshold from the highest down.
 
     >>> import fourfold as ff
@@ -59,40 +55,46 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
     """
 
     __slots__ = ()
-
-    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError("a Sweep comes from sweep() or from Tally.scores()")
+    _VERB = "sweep"
+    _SOURCES = "sweep() or from Tally.scores()"
 
     @property
-    def _curves(self) -> Curves:
-        return self._body
-
-    def _given(self, values: Floats) -> float:
-        return values.item()
+    def _shown(self) -> Curves:
+        """A grid shows all its points, also where the cells do not change."""
+        if (grid := self._counted.options.edges) is None:
+            return self._points
+        return self._once("shown", lambda: Curves(self._counted.cells.on_grid(grid)))
 
     def _evaluate(self, metric: Metric) -> Floats:
-        return self._body.evaluate(metric)
+        return self._shown.evaluate(metric)
 
     @property
     def thresholds(self) -> Array:
         """Descending: each distinct score in the scores' own type, or the grid."""
-        return self._body.thresholds
+        counted = self._counted
+        if counted.score_type is None or counted.options.are_log_odds:
+            return self._shown.thresholds
+        dtype = _floats.holder(counted.score_type)
+        curves = self._ranked.core
+        return self._once(
+            "thresholds", lambda: frozen(curves.thresholds().astype(dtype, copy=False))
+        )
 
     @property
     def tp(self) -> CellArray:
-        return self._body.cell(TP)
+        return self._shown.cell(TP)
 
     @property
     def fp(self) -> CellArray:
-        return self._body.cell(FP)
+        return self._shown.cell(FP)
 
     @property
     def fn(self) -> CellArray:
-        return self._body.cell(FN)
+        return self._shown.cell(FN)
 
     @property
     def tn(self) -> CellArray:
-        return self._body.cell(TN)
+        return self._shown.cell(TN)
 
     @property
     def flagged(self) -> CellArray:
@@ -103,7 +105,7 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
     @property
     def total(self) -> CellArray:
         """The number of rows, or their weight: the same at every threshold."""
-        return np.broadcast_to(self._body.total(), self._body.starts[-1])
+        return np.broadcast_to(self._counted.cells.total(), self._shown.starts[-1])
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: "threshold", the cells and every metric."""
@@ -116,7 +118,8 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
         A grid answers only at its points. A point within rounding of `threshold` answers with a
         warning: `np.linspace(0, 1, 11)` holds 0.7000000000000001, and a score of 0.7 is below that.
         """
-        return _counts(self._body, self._body.reaching(_thresholds.number(threshold, "threshold")))
+        counts: Counts = self._at(threshold)
+        return counts
 
     def best(
         self,
@@ -139,16 +142,16 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
         return self._best(operating_points.cost(checks.cost(fp, "fp"), checks.cost(fn, "fn")), [])
 
     def _best(self, metric: Metric, limits: list[operating_points.Constraint]) -> OperatingPoint:
-        curve = self._body if limits else self._body.near_best(metric)
-        nothing = _counts(curve, 0)
+        curve = self._points if limits else self._points.near_best(metric)
+        negatives, positives = curve.totals[0].tolist()
 
         def values_of(each: Metric) -> Floats:
-            values = np.empty(curve.starts[-1] + 1)
-            values[0] = of_numbers(each, (nothing.tn, nothing.fp, nothing.fn, nothing.tp))
-            curve.evaluate(each, values[1:])
-            return values
+            flagging_nothing = of_numbers(
+                each, (negatives, 0 * negatives, positives, 0 * positives)
+            )
+            return np.concatenate(((flagging_nothing,), curve.evaluate(each)))
 
-        index = operating_points.best(values_of, curve.cell(TP), metric, limits)
+        index = operating_points.best(values_of, lambda: curve.cell(TP), metric, limits)
         if index is None:
             where = "that meets the constraints" if limits else "of this sweep"
             raise ValueError(
@@ -156,10 +159,10 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
                 f"{self._sizes()}; sweep rows of both classes"
             )
         threshold = math.inf if index < 0 else float(curve.thresholds[index])
-        return OperatingPoint(threshold, _counts(curve, index + 1))
+        return OperatingPoint(threshold, self.at(threshold))
 
     def _sizes(self) -> str:
-        negatives, positives = self._body.totals[0].tolist()
+        negatives, positives = self._ranked.totals[0].tolist()
         return f"{positives:,} positives and {negatives:,} negatives"
 
     def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
@@ -169,32 +172,16 @@ class Sweep(Metrics[Floats], Summaries[float], Additive[Curves]):
                 f'metric={shown(metric)} has no interval on a sweep; pass "roc_auc", or use '
                 "at(threshold).interval() for a metric at one threshold"
             )
-        asked = checks.question(MEASURES[metric], level, weighted=self._body.weighted)
-        if self._body.grid is not None:
+        asked = checks.question(MEASURES[metric], level, weighted=self._counted.cells.is_weighted)
+        if not self._is_exact:
             raise ValueError(
                 "DeLong's interval needs an exact sweep, and this one is on a grid; leave out "
                 "thresholds="
             )
-        return intervals.of_curves(asked, clustered.steps(self._body), None)
+        return intervals.of_curves(asked, self._scored(are_clusters=False), None)
 
     def __repr__(self) -> str:
-        return f"<{'exact' if self._body.grid is None else 'grid'} Sweep of {self._sizes()}>"
+        return f"<{'exact' if self._is_exact else 'grid'} Sweep of {self._sizes()}>"
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
-        return describe.sweep(self, view, exact=self._body.grid is None)
-
-    def _write(self) -> dict[str, Any]:
-        return stored_curves.write(self._body, grouped=False)
-
-    def _read(self, state: Reader) -> None:
-        self._held = stored_curves.read(state)
-
-
-def _counts(curve: Curves, reached: Any) -> Counts:
-    return counts_of(tuple(curve.at(np.reshape(reached, 1))[0].tolist()))
-
-
-def is_exact(sweep: Sweep) -> bool:
-    return sweep._body.grid is None
+        return describe.sweep(self, view, exact=self._is_exact)

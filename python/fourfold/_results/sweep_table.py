@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, final
+from typing import Any, final
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base.labels import shown
 from fourfold._base.public import public
-from fourfold._base.types import CellArray, Floats
-from fourfold._inputs import thresholds as _thresholds
-from fourfold._results import stored_curves
-from fourfold._results.body import body_of, made
-from fourfold._results.cells import Cells
+from fourfold._base.types import Array, CellArray, Floats
+from fourfold._counted.sums import pooled
+from fourfold._display.parts import Block
+from fourfold._results import describe
+from fourfold._results.average import left_out
 from fourfold._results.counts_table import CountsTable
-from fourfold._results.curves import Curves
-from fourfold._results.summaries import Summaries
+from fourfold._results.describe import View
+from fourfold._results.result import view
+from fourfold._results.summaries import Summaries, Swept, quietly
 from fourfold._results.sweep import OperatingPoint, Sweep
-from fourfold._results.table import Table, table_of
+from fourfold._results.table import Table
+from fourfold._stats import intervals
 from fourfold._stats.metrics import CURVE
-from fourfold._storage.state import Reader
 
-if TYPE_CHECKING:
-    from fourfold._display.parts import Block
-    from fourfold._results.describe import View
+_MEANS = ("macro", "weighted")
 
 
 class _Mean(Summaries[float]):
@@ -35,11 +35,13 @@ class _Mean(Summaries[float]):
     def __init__(self, table: SweepTable, kind: str) -> None:
         self._table, self._kind = table, kind
 
-    @property
-    def _curves(self) -> Curves:
-        return body_of(self._table).body
+    def _estimates(self, summary: str) -> Floats:
+        return self._table._estimates(summary)
 
-    def _given(self, values: Floats) -> float:
+    def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
+        return self._table._ranges(summary)
+
+    def _given(self, values: Array) -> float:
         kept = ~np.isnan(values)
         weights = self._table.positives[kept] if self._kind == "weighted" else None
         return float(np.average(values[kept], weights=weights)) if kept.any() else np.nan
@@ -53,7 +55,7 @@ class _Mean(Summaries[float]):
 
 @final
 @public
-class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
+class SweepTable(Swept[Floats], Table[Sweep]):
     """A `Sweep` for each group, column or class, with each of its summaries as an array.
 
     >>> import fourfold as ff
@@ -63,28 +65,20 @@ class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
     """
 
     __slots__ = ()
-    _NUMBERS = ("positives", "negatives", *CURVE)
+    _VERB = "sweep"
     _SOURCES = "sweep() with by=, axis=0 or class_axis="
-
-    def _row(self, body: Curves) -> Sweep:
-        return made(Sweep, body)
-
-    @property
-    def _curves(self) -> Curves:
-        return self._body.body
-
-    def _given(self, values: Floats) -> Floats:
-        return values.copy()
+    _NUMBERS = ("positives", "negatives", *CURVE)
+    _CLUSTERED = (*CURVE[:2], *(f"{kind}.{name}" for kind in _MEANS for name in CURVE))
 
     @property
     def positives(self) -> CellArray:
         """The truly positive rows of each, or their weight."""
-        return self._curves.totals[:, 1].copy()
+        return self._ranked.totals[:, 1].copy()
 
     @property
     def negatives(self) -> CellArray:
         """The truly negative rows of each, or their weight."""
-        return self._curves.totals[:, 0].copy()
+        return self._ranked.totals[:, 0].copy()
 
     @property
     def macro(self) -> Summaries[float]:
@@ -99,12 +93,15 @@ class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
     @property
     def micro(self) -> Sweep:
         """The sweep of all rows together."""
-        return self._pooled()
+        counted, cells = self._counted, self._ranked.totals.repeat(2, axis=1)
+        is_left_out = left_out(self._groups.keys()[-1], counted.options.ignored, cells)
+        micro: Sweep = view(pooled(counted, -is_left_out.astype(np.int64), None))
+        return micro
 
     def at(self, threshold: float) -> CountsTable:
         """What `count(..., threshold=threshold)` gives for each."""
-        cells = self._curves.at(self._curves.reaching(_thresholds.number(threshold, "threshold")))
-        return table_of(CountsTable, self._body.rows, Cells(cells))
+        table: CountsTable = self._at(threshold)
+        return table
 
     def best(
         self,
@@ -123,22 +120,25 @@ class SweepTable(Summaries[Floats], Table[Sweep, Curves]):
     def _each(
         self, choose: Callable[[Sweep], OperatingPoint]
     ) -> OperatingPoint[Floats, CountsTable]:
-        thresholds, cells = np.empty(len(self)), np.empty((len(self), 4), self._curves.totals.dtype)
+        thresholds, cells = np.empty(len(self)), np.empty((len(self), 4), self._ranked.totals.dtype)
         for at, label in enumerate(self.labels):
             try:
-                thresholds[at], counts = choose(self._row(self._curves.group(at)))
+                thresholds[at], counts = choose(self._row(at))
             except ValueError as error:
                 raise ValueError(f"for {shown(label)}: {error}") from None
             cells[at] = counts.tn, counts.fp, counts.fn, counts.tp
-        return OperatingPoint(thresholds, table_of(CountsTable, self._body.rows, Cells(cells)))
+        table, options = _core.Table((len(self), 2, 2), cells, None), self._counted.options.at(None)
+        return OperatingPoint(thresholds, view(_core.Counted(table, options, self._groups)))
+
+    def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
+        name, average = asked.measure.metric.name, asked.measure.average
+        if average is None:
+            bounds = None if self._is_exact else getattr(self.overall, f"{name}_bounds")
+            return intervals.of_curves(asked, self._scored(are_clusters=True), bounds)
+        lowest, highest = self._bounds(name)
+        weights = ~np.isnan(lowest) * (self.positives if average == "weighted" else 1)
+        low, high = (intervals.of_mean(asked, each, weights) for each in (lowest, highest))
+        return low[0], high[1]
 
     def _describe(self, view: View) -> Iterator[Block]:
-        from fourfold._results import describe
-
-        return describe.sweep_table(self, self._headings(), view, exact=self._curves.grid is None)
-
-    def _write(self) -> dict[str, Any]:
-        return self._body.rows.write() | stored_curves.write(self._curves, grouped=True)
-
-    def _read_body(self, state: Reader, groups: int) -> Curves:
-        return stored_curves.read(state, groups)
+        return describe.sweep_table(self, self._headings(), view, quietly, exact=self._is_exact)

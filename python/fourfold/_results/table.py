@@ -3,56 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from operator import attrgetter
-from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from fourfold._base import labels as _labels
 from fourfold._base.public import public
 from fourfold._base.types import Array, Floats
-from fourfold._results.body import Additive, Body, Places, body_of, made
-from fourfold._results.rows import Rows, joined
-from fourfold._storage.state import Reader
+from fourfold._counted.groups import Groups
+from fourfold._counted.sums import picked, pooled
+from fourfold._results import checks
+from fourfold._results.label_column import label_column
+from fourfold._results.result import Result, view
+from fourfold._stats.intervals import Question
 
-_Body = TypeVar("_Body", bound=Body)
 _Row = TypeVar("_Row")
-_Table = TypeVar("_Table", bound="Table[Any, Any]")
-
-
-class Labelled(Body, Generic[_Body]):
-    """A body, and the label of each of its groups."""
-
-    __slots__ = ("body", "rows")
-
-    def __init__(self, rows: Rows, body: _Body) -> None:
-        self.rows, self.body = rows, body
-
-    def size(self) -> int:
-        return self.body.size() + len(self.rows.labels)
-
-    def total(self) -> float:
-        return self.body.total()
-
-    def terms(self) -> Any:
-        return self.rows.terms(), type(self.body), self.body.terms()
-
-    @classmethod
-    def agreed(cls, first: Any, second: Any) -> Any:
-        return first[0].agreed(second[0]), first[1], first[1].agreed(first[2], second[2])
-
-    @classmethod
-    def summed(cls, parts: Sequence[tuple[Self, Places]], groups: int) -> Self:
-        rows, places = joined([part.rows for part, _ in parts])
-        bodies = [(part.body, each) for (part, _), each in zip(parts, places, strict=True)]
-        return cls(rows, parts[0][0].body.summed(bodies, len(rows.labels)))
-
-    def moved(self, rows: Rows, places: Places) -> Labelled[_Body]:
-        return Labelled(rows, self.body.summed([(self.body, places)], len(rows.labels)))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Labelled) and (self.rows, self.body) == (other.rows, other.body)
 
 
 @public
@@ -66,51 +33,64 @@ class Gap(NamedTuple):
     undefined: tuple[Any, ...]
 
 
-class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
+class Table(Result, Generic[_Row]):
     __slots__ = ()
-    #: The numbers that a row has, by the names that the command gives them.
+    _HAS_GROUPS = True
+    #: The numbers that a row has, and those that have an interval with the groups as clusters.
     _NUMBERS: ClassVar[tuple[str, ...]]
-    _SOURCES: ClassVar[str]
+    _CLUSTERED: ClassVar[tuple[str, ...]]
 
-    def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError(f"a {type(self).__name__} comes from {self._SOURCES}")
+    @property
+    def _groups(self) -> Groups:
+        groups: Groups = self._counted.groups
+        return groups
 
-    def _row(self, body: _Body) -> _Row:
-        """The result that holds a body of one group."""
-        raise NotImplementedError
+    def _row(self, position: int) -> _Row:
+        row: _Row = view(picked(self._counted, [position], None))
+        return row
 
-    def _read_body(self, state: Reader, groups: int) -> _Body:
+    def _rows(self) -> Array:
+        """Each group's number of rows, or their weight."""
+        groups, _, _, counts = self._counted.cells.occupied()
+        totals = np.zeros(len(self), counts.dtype)
+        np.add.at(totals, groups, counts)
+        return totals
+
+    def _clustered_interval(self, asked: Question) -> tuple[float, float]:
         raise NotImplementedError
 
     @property
     def labels(self) -> tuple[Any, ...]:
         """The classes, columns or groups, in the order of the arrays."""
-        return self._body.rows.labels
+        return self._groups.labels
 
     @property
     def names(self) -> tuple[Any, ...]:
         """The names of the keys; none where `by` was one unnamed column."""
-        return self._body.rows.names
+        return self._groups.names
 
     @property
     def overall(self) -> _Row:
         """The result of all rows, as the verb gives it without `by`."""
-        if (kind := self._body.rows.kind) != "groups":
-            raise ValueError(
-                f"overall is for groups, and the rows of this table are {kind}, which share their "
-                "input rows; use micro to pool them"
-            )
+        self._require_groups("overall")
         return self._pooled()
 
+    def _require_groups(self, member: str) -> None:
+        if (kind := self._groups.kind) != "groups":
+            raise ValueError(
+                f"{member} is for groups, and the rows of this table are {kind}, which share their "
+                "input rows; use micro to pool them"
+            )
+
     def _pooled(self) -> _Row:
-        body = self._body.body
-        return self._row(body.summed([(body, np.zeros(len(self), np.int64))], 1))
+        overall: _Row = view(pooled(self._counted, np.zeros(len(self), np.int64), None))
+        return overall
 
     def select(
         self, labels: Iterable[Hashable] | None = None, *, exclude: Iterable[Hashable] | None = None
     ) -> Self:
         """The table of these rows in this order, or of all but those in `exclude`."""
-        given, rows = exclude if labels is None else labels, self._body.rows
+        given, rows = exclude if labels is None else labels, self._groups
         if (labels is None) == (exclude is None) or isinstance(given, str | bytes):
             raise TypeError("select takes a list of labels, or exclude= a list of labels")
         wanted = list(() if given is None else given)
@@ -122,10 +102,8 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         kept = list(dict.fromkeys(map(rows.find, wanted)))
         if labels is None:
             kept = np.delete(np.arange(len(self)), kept).tolist()
-        places = np.full(len(self), -1, np.int64)
-        places[kept] = np.arange(len(kept))
-        chosen = Rows(rows.kind, tuple(rows.labels[at] for at in kept), rows.names)
-        return made(type(self), self._body.moved(chosen, places))
+        chosen = rows.with_labels([rows.labels[at] for at in kept])
+        return self._of(picked(self._counted, kept, chosen))
 
     def gap(self, metric: str) -> Gap:
         """The rows with the lowest and the highest value of a metric, and how far apart they are.
@@ -145,8 +123,7 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
 
     def interval(self, metric: str, **options: Any) -> tuple[Floats, Floats]:
         """The low and the high end of each row's confidence interval, with its result's options."""
-        body = self._body.body
-        rows: Iterator[Any] = (self._row(body.group(at)) for at in range(len(self)))
+        rows: Iterator[Any] = map(self._row, range(len(self)))
         ends = np.array([row.interval(metric, **options) for row in rows], np.float64)
         low, high = ends.reshape(-1, 2).T
         return low.copy(), high.copy()
@@ -163,29 +140,28 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
             draws: How often the groups are drawn, for a metric of counts.
             seed: Of those draws; `None` gives new ones each time.
         """
-        from fourfold._results import clustered
-
-        return clustered.interval(self, self._body.body, metric, level, draws, seed)
+        measure, weighted = checks.measure(metric, self._CLUSTERED), self._counted.cells.is_weighted
+        self._require_groups("clustered_interval")
+        method = None if measure.interval == "influence" else "bootstrap"
+        asked = checks.question(measure, level, method, draws, seed, weighted=weighted)
+        return self._clustered_interval(asked)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame: one for each key, or else "label", and then every number."""
-        from fourfold._results.label_column import label_column
-
         names = [str(name) for name in self.names or ["label"]]
         if len({*names, *self._NUMBERS}) < len(names) + len(self._NUMBERS):
             raise ValueError(
                 f"the keys {_labels.listed(names)} would share a column with a metric or with each "
                 "other; give by= other names"
             )
-        keys = dict(zip(names, map(label_column, self._body.rows.keys()), strict=True))
+        keys = dict(zip(names, map(label_column, self._groups.keys()), strict=True))
         return keys | {name: np.array(attrgetter(name)(self)) for name in self._NUMBERS}
 
     def __getitem__(self, label: Hashable) -> _Row:
-        held = self._body
-        return self._row(held.body.group(held.rows.find(label)))
+        return self._row(self._groups.find(label))
 
     def __contains__(self, label: object) -> bool:
-        return self._body.rows.position(label) is not None
+        return self._groups.position(label) is not None
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.labels)
@@ -194,28 +170,14 @@ class Table(Additive[Labelled[_Body]], Generic[_Row, _Body]):
         return len(self.labels)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self._body.rows.kind} [{_labels.listed(self.labels)}]>"
+        return f"<{type(self).__name__} of {self._groups.kind} [{_labels.listed(self.labels)}]>"
 
     def _headings(self) -> list[str]:
-        one = {"classes": "class", "columns": "label", "groups": "group"}[self._body.rows.kind]
+        one = {"classes": "class", "columns": "label", "groups": "group"}[self._groups.kind]
         return [str(name) for name in self.names or [one]]
 
-    def _read(self, state: Reader) -> None:
-        rows = Rows.read(state)
-        self._held = Labelled(rows, self._read_body(state, len(rows.labels)))
 
-
-def table_of(kind: type[_Table], rows: Rows, body: Body) -> _Table:
-    return made(kind, Labelled(rows, body))
-
-
-def rows_of(table: Table[Any, Any]) -> Rows:
-    return body_of(table).rows
-
-
-def numbers_of(table: Table[Any, Any], metric: str) -> tuple[str, Array]:
+def numbers_of(table: Table[Any], metric: str) -> tuple[str, Array]:
     """The metric's own name, and its value in each row."""
-    from fourfold._results import checks
-
     name = checks.name(metric, table._NUMBERS)
     return name, attrgetter(name)(table)

@@ -1,14 +1,16 @@
 """One value for all the classes, labels or groups that lie along the last axis."""
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from fourfold._base.types import Array, FourArrays
-from fourfold._stats.formulas import of_arrays, of_classes
+from fourfold._stats.formulas import of_arrays, of_classes, of_few
 from fourfold._stats.metrics import AVERAGED, AVERAGES, METRICS, Kind, Metric, Pool
 
-__all__ = ["AVERAGED", "AVERAGES", "Kind", "averaged", "of_matrix"]
+__all__ = ["AVERAGED", "AVERAGES", "Kind", "averaged", "mean_of_rows", "of_matrix"]
 
 
 def _along_last_axis(values: Array) -> Any:
@@ -31,6 +33,14 @@ def averaged(kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_
     weights: Array = true_rows if kind == "weighted" else (true_rows > 0) | ~np.isnan(values)
     with np.errstate(all="ignore"):
         return pool(np.where(weights > 0, values * weights, 0)) / pool(weights)
+
+
+def mean_of_rows(kind: Kind, metric: Metric, cells: Array) -> float:
+    """Averages an array that has four cells in each row."""
+    if kind == "macro" and (few := of_few(metric, cells)):
+        # `sum` rounds in another way from Python 3.12 on.
+        return float(reduce(add, few)) / len(few)
+    return float(averaged(kind, metric, cells.T))
 
 
 def of_matrix(metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Any:

@@ -12,6 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# NumPy loads these on first use, and Ctrl-C during that would leave them half loaded.
+import numpy.ma
+import numpy.random
+
 from fourfold import _core
 from fourfold._base.types import Array, Floats
 from fourfold._stats.averages import averaged, of_matrix
@@ -45,15 +49,20 @@ class Sample(NamedTuple):
 
 
 def of_classes(
-    truth: Array, predicted: Array, rows: Array, clusters: Array | None, classes: int
+    occupied: Sequence[Array], clusters: Array | None, classes: int, left_out: Sequence[int] = ()
 ) -> Sample:
-    """Takes the occupied cells of a matrix. A mistake is also another class's false alarm."""
-    truth, predicted = np.unique([truth, predicted], return_inverse=True)[1].reshape(2, len(rows))
-    units, wrong = np.arange(len(rows)) if clusters is None else clusters, truth != predicted
+    """Takes the truth, the prediction and the count of each occupied cell of a matrix.
+
+    A mistake is also another class's false alarm, unless that class is `left_out` of the average.
+    """
+    (truth, predicted, rows), wrong = occupied, occupied[0] != occupied[1]
+    units = np.arange(len(rows)) if clusters is None else clusters
     own = units, truth, np.where(wrong, _FN, _TP), rows
-    others = units[wrong], predicted[wrong], np.full(np.count_nonzero(wrong), _FP), rows[wrong]
+    alarms = wrong & ~np.isin(predicted, left_out)
+    others = units[alarms], predicted[alarms], np.full(np.count_nonzero(alarms), _FP), rows[alarms]
     unit, label, cell, rows = map(np.append, own, others)
-    return Sample(unit, label, cell, rows, rows if clusters is None else None, classes)
+    label, copies = np.unique(label, return_inverse=True)[1], rows if clusters is None else None
+    return Sample(unit, label, cell, rows, copies, classes - len(left_out))
 
 
 class Draws(NamedTuple):

@@ -1,65 +1,84 @@
-"""The range in which a grid leaves each summary of a curve.
+"""The range in which each summary of a curve lies, where some rows' order is not known."""
 
-`fp` and `tp` are cumulative along the last axis, from the highest threshold down, and their last
-entry flags every row. The rows between two entries, a bin, may lie in any order and may tie.
-"""
+from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold._base.types import Array, Floats
+from fourfold._base.types import Array, Floats, Integers
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import METRICS
 
-# Some order of the rows may reach a bound, so the bounds leave this room for rounding.
+# Some order of the rows may reach a bound, so there must be room for rounding.
 _MARGIN = 1e-13
 
 
-def roc_auc(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """The AUC is lowest with each bin's negatives first, and highest with its positives first."""
-    weighted = tp.dtype.kind == "f"
+class Steps(NamedTuple):
+    """The bins of each group end to end, from its highest scores down. Every group has one."""
+
+    #: A row of the negatives and the positives for each group.
+    totals: Array
+    owners: Integers
+    #: The negatives and the positives above each bin, and those down to its end.
+    before: Array
+    after: Array
+    #: Whether a bin's rows may lie in any order. Those of any other tie.
+    is_spread: Array
+
+    def pooled(self, values: Array, how: np.ufunc = np.add) -> Floats:
+        pooled: Floats = how.reduceat(values, np.flatnonzero(np.diff(self.owners, prepend=-1)))
+        return pooled
+
+
+def roc_auc(steps: Steps) -> tuple[Floats, Floats]:
+    """The ends come with each bin's negatives first, and with its positives first."""
+    totals = steps.totals.T[:, steps.owners]
     # An exact scaling keeps the products from overflowing.
-    fp, tp = (np.ldexp(cell, -np.frexp(cell[..., -1:])[1]) for cell in (fp, tp))
-    negatives = fp - _before(fp)
-    low, high, pairs = ((negatives * above).sum(-1) for above in (_before(tp), tp, tp[..., -1:]))
+    before, after, totals = np.ldexp([steps.before, steps.after, totals], -np.frexp(totals)[1])
+    negatives, tied = after[0] - before[0], (before[1] + after[1]) / 2
+    low, high = (np.where(steps.is_spread, above, tied) for above in (before[1], after[1]))
+    low, high, pairs = (steps.pooled(negatives * above) for above in (low, high, totals[1]))
     with np.errstate(invalid="ignore"):
-        return _widened(low / pairs, high / pairs, weighted)
+        return _widened(low / pairs, high / pairs, steps.totals.dtype.kind == "f")
 
 
-def average_precision(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """It is lowest with a bin's positives last and apart, and highest with them first and tied."""
-    weighted = tp.dtype.kind == "f"
-    fp, tp = fp.astype(np.float64), tp.astype(np.float64)
-    found, ahead = tp - _before(tp), _before(tp) + fp
+def average_precision(steps: Steps) -> tuple[Floats, Floats]:
+    """The ends come with each bin's positives last and one by one, and first and all tied."""
+    (fp_before, tp_before), (fp, tp) = np.array([steps.before, steps.after], np.float64)
+    found, ahead = tp - tp_before, tp_before + fp
     with np.errstate(all="ignore"):
         # The kth positive of a bin has the precision 1 - fp / (ahead + k). A logarithm bounds the
         # sum over k: a weight may be split without end, where a whole row cannot.
-        if weighted:
+        if steps.totals.dtype.kind == "f":
             lost = np.minimum(fp * np.log1p(found / ahead), found)
         else:
             lost = fp * (1 / (ahead + 1) + np.log1p((found - 1) / (ahead + 1.5)))
-        worst = found - np.where(fp > 0, lost, 0)
-        best = found * (tp / (tp + _before(fp)))
-        low, high = (np.where(found > 0, area, 0).sum(-1) / found.sum(-1) for area in (worst, best))
+        ends = found - np.where(fp > 0, lost, 0), found * (tp / (tp + fp_before))
+        areas = np.where(found > 0, np.where(steps.is_spread, ends, found * (tp / (tp + fp))), 0)
+        low, high = (steps.pooled(area) / steps.pooled(found) for area in areas)
     return _widened(low, high, True)
 
 
-def ks(fp: Array, tp: Array) -> tuple[Floats, Floats]:
-    """The gap is least at the grid's points, and widest with one class of a bin ahead."""
+def ks(steps: Steps) -> tuple[Floats, Floats]:
+    """The ends are the widest gap between bins, and that with one class of a bin ahead."""
+    negatives, positives = steps.totals.T[:, steps.owners]
 
-    def widest(false: Array, true: Array) -> Floats:
-        cells = fp[..., -1:] - false, false, tp[..., -1:] - true, true
-        gap: Floats = np.abs(of_arrays(METRICS["informedness"], cells)).max(-1)
-        return gap
+    def widest(fp: Array, tp: Array) -> Floats:
+        gaps = of_arrays(METRICS["informedness"], (negatives - fp, fp, positives - tp, tp))
+        return steps.pooled(np.abs(gaps), np.maximum)
 
-    high = np.maximum(widest(_before(fp), tp), widest(fp, _before(tp)))
-    return _widened(widest(fp, tp), high, tp.dtype.kind == "f")
-
-
-def _before(cumulative: Array) -> Array:
-    """Gives the count above each bin."""
-    return np.concatenate([np.zeros_like(cumulative[..., :1]), cumulative[..., :-1]], axis=-1)
+    (fp, tp), (least_fp, least_tp) = (
+        steps.after,
+        np.where(steps.is_spread, steps.before, steps.after),
+    )
+    high = np.maximum(widest(least_fp, tp), widest(fp, least_tp))
+    return _widened(widest(fp, tp), high, steps.totals.dtype.kind == "f")
 
 
 def _widened(low: Floats, high: Floats, is_rounded: bool) -> tuple[Floats, Floats]:
     margin = _MARGIN * is_rounded
     return np.clip(low - margin * (low < 1), 0, 1), np.clip(high + margin * (high > 0), 0, 1)
+
+
+OF = {"roc_auc": roc_auc, "average_precision": average_precision, "ks": ks}

@@ -4,6 +4,7 @@ Four cells are always tn, fp, fn and tp. `docs/uncertainty.md` has the reasons f
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -81,13 +82,25 @@ def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> E
 
 
 def of_classes(
-    asked: Question, occupied: tuple[Array, ...], classes: int, clusters: Array | None = None
+    asked: Question,
+    occupied: tuple[Array, ...],
+    classes: int,
+    clusters: Array | None = None,
+    left_out: Sequence[int] = (),
 ) -> Ends:
-    """Takes the truth, the prediction and the count of each occupied cell of a matrix."""
+    """Takes the truth, the prediction and the count of each occupied cell of a matrix.
+
+    The classes that are `left_out` have no true rows, and are in no average.
+    """
     truth, predicted, rows = occupied
     average, metric = asked.measure.average, asked.measure.metric
-    if clusters is not None or (average != "micro" and asked.measure.name != "accuracy"):
-        return _resampled(asked, bootstrap.of_classes(truth, predicted, rows, clusters, classes))
+    left_out = left_out if average else ()
+    if (
+        clusters is not None
+        or left_out
+        or (average != "micro" and asked.measure.name != "accuracy")
+    ):
+        return _resampled(asked, bootstrap.of_classes(occupied, clusters, classes, left_out))
     hits, misses = int(rows @ (truth == predicted)), int(rows @ (truth != predicted))
     ends = of_cells(asked._replace(measure=MEASURES["recall"]), (0, 0, misses, hits))
     if average is None:

@@ -49,7 +49,7 @@ def promising(metric: Metric, flagged: Array) -> tuple[int, int]:
 
 def best(
     values_of: Callable[[Metric], Floats],
-    tp: Array,
+    tp_of: Callable[[], Array],
     metric: Metric,
     constraints: Iterable[Constraint] = (),
 ) -> int | None:
@@ -65,7 +65,10 @@ def best(
     top = float(np.fmax.reduce(merit))
     if math.isnan(top):
         return None
-    tied = np.flatnonzero(merit >= top - _slack(metric, top)) - 1
+    (tied,) = (merit >= top - _slack(metric, top)).nonzero()
+    if len(tied) == 1:
+        return int(tied[0]) - 1
+    tied, tp = tied - 1, tp_of()
     found = np.zeros(len(tied), tp.dtype)
     found[tied >= 0] = tp[tied[tied >= 0]]
     # The first of the largest is the one with the highest threshold.

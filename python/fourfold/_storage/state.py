@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import copyreg
 import datetime
+import json
 import math
 import reprlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from enum import Enum
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fourfold._base import labels as _labels
-from fourfold._base.types import Array
+from fourfold._base.types import Array, Labels
 
 # A result is written in the first format that can hold it.
-_FORMATS = (1, 2)
+_FORMATS = (1, 2, 3)
 
 _T = TypeVar("_T")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
@@ -36,8 +38,6 @@ def reduced(kind: type, fields: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def to_json(kind: str, fields: dict[str, Any]) -> str:
-    import json
-
     def portable(value: object) -> object:
         if isinstance(value, np.ndarray):
             numbers = value.tolist()
@@ -53,6 +53,16 @@ def _document(
     kind: str, fields: dict[str, Any], portable: Callable[[object], object]
 ) -> dict[str, Any]:
     return {"format": 1, "type": kind} | {key: portable(each) for key, each in fields.items()}
+
+
+def portable_options(options: Mapping[str, Labels]) -> dict[str, list[object]]:
+    """An option that JSON cannot keep is left out, so that it never stops a result being stored."""
+    portable = {}
+    for name, values in options.items():
+        with suppress(TypeError):
+            if values:
+                portable[name] = list(map(_label_to_json, values))
+    return portable
 
 
 def _label_to_json(label: Any) -> object:
@@ -114,6 +124,13 @@ def _label_from_json(stored: Any) -> Hashable:
     return label
 
 
+def _labels_from_json(stored: object) -> Labels:
+    # A pickle holds the labels themselves, in a tuple.
+    if not isinstance(stored, list | tuple):
+        raise TypeError
+    return stored if isinstance(stored, tuple) else tuple(map(_label_from_json, stored))
+
+
 def damaged(problem: str) -> ValueError:
     return ValueError(f"this is not a whole fourfold result: {problem}")
 
@@ -148,10 +165,6 @@ class Reader:
 
     def flag(self, key: str) -> bool:
         return self.choice(key, (False, True))
-
-    @property
-    def format(self) -> int:
-        return int(self._state["format"])
 
     def count(self, key: str) -> float:
         """One cell: a float if the result is weighted, and an int if not."""
@@ -193,15 +206,22 @@ class Reader:
         return self._field(key, convert)
 
     def has(self, key: str) -> bool:
-        """For a field that format 1 lacks."""
-        return self.format > 1 and key in self._state
+        return key in self._state
+
+    def values(self, key: str) -> Labels:
+        """A list of labels that may repeat, or be absent."""
+        return self._field(key, _labels_from_json) if self.has(key) else ()
+
+    def options(self, names: tuple[str, ...]) -> dict[str, Labels]:
+        def convert(stored: dict[str, object]) -> dict[str, Labels]:
+            return {name: _labels_from_json(stored.get(name, ())) for name in names}
+
+        return self._field("options", convert) if self.has("options") else {}
 
     def labels(self, key: str = "labels", *, or_none: bool = False) -> tuple[Hashable, ...]:
-        def convert(stored: Any) -> tuple[Hashable, ...]:
-            # A pickle holds the labels themselves, in a tuple.
-            if isinstance(stored, list):
-                stored = tuple(map(_label_from_json, stored))
-            if not isinstance(stored, tuple) or len(_labels.positions(stored)) != len(stored):
+        def convert(given: object) -> tuple[Hashable, ...]:
+            stored = _labels_from_json(given)
+            if len(_labels.positions(stored)) != len(stored):
                 raise ValueError
             if any(_labels.is_missing(each) for each in stored if not (or_none and each is None)):
                 raise ValueError

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import fourfold as ff
-from fourfold._results.clustered import COMPARED
+from fourfold._api.compare import COMPARED
 from fourfold._stats.metrics import CURVE, PROBABILITY
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked

@@ -169,6 +169,7 @@ def sweep(
     thresholds: int | Rows | None = None,
     class_axis: int | None = None,
     labels: Iterable[Hashable] | None = None,
+    logits: bool | None = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,

@@ -2,43 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
-from fourfold._api.counting import of_request
 from fourfold._base import labels as _labels
+from fourfold._counted.options import Verb
 from fourfold._inputs import faults as _faults
 from fourfold._inputs.pairing import ONE_HOT
-from fourfold._inputs.request import PREDICTIONS, Request
-from fourfold._inputs.spec import Spec, Verb, checked
+from fourfold._inputs.request import Request
+from fourfold._inputs.spec import Spec
 from fourfold._inputs.thresholds import by_position
-from fourfold._results.body import body_of, made
-from fourfold._results.rows import reordered
-from fourfold._results.table import Labelled
+from fourfold._results.result import view
 from fourfold.dask._parts import Lazy, Place, classes_last, is_narrow_matrix, lazy, split
-
-# The orders that the parts of one input declare, as an ordered categorical does.
-_Orders: TypeAlias = frozenset[tuple[Hashable, ...]]
 
 _ADDED_AT_ONCE = 8
 
 
 def summed(verb: Verb, *, sample_weight: Any, frequency: Any, by: Any, **options: Any) -> Lazy[Any]:
     """`options` are the rest of the verb's arguments."""
-    sides = {name: options.pop(name) for name in ("y_true", PREDICTIONS[verb])}
+    sides = {name: options.pop(name) for name in list(options) if name.startswith("y_")}
+    _, scores = sides
     if options.get("axis") is not None and "threshold" in options:
         options["threshold"] = by_position(options["threshold"], *reversed(sides.values()))
-    spec = checked(verb, **options)
+    spec = Spec(verb, **options)
     if has_classes := spec.class_axis is not None:
-        sides[PREDICTIONS[verb]] = classes_last(
-            PREDICTIONS[verb], sides[PREDICTIONS[verb]], spec.class_axis
-        )
-        spec = spec._replace(class_axis=-1)
+        sides[scores] = classes_last(scores, sides[scores], spec.class_axis)
+        spec = spec.replaced(class_axis=-1)
     others = {"sample_weight": sample_weight, "frequency": frequency, "by": by}
     inputs = sides | {name: value for name, value in others.items() if value is not None}
     key_inputs = None
@@ -50,7 +44,7 @@ def summed(verb: Verb, *, sample_weight: Any, frequency: Any, by: Any, **options
     columns = np.size(spec.threshold)  # type: ignore[arg-type]
     nothing = dict.fromkeys(inputs, np.zeros((0, columns)))
     if has_classes:
-        nothing[PREDICTIONS[verb]] = np.zeros((0, len(spec.labels or ())))
+        nothing[scores] = np.zeros((0, len(spec.labels or ())))
     if spec.labels or not has_classes:
         job.request(nothing)
     # One-hot rows show only when they are whole.
@@ -83,8 +77,6 @@ class _Subtotal:
     result: Any
     negative: Hashable
     place: Place  # where it was met
-    # For the truth, the prediction and each key.
-    orders: list[_Orders]
     # For the parts that have rows.
     are_one_hot: frozenset[bool]
 
@@ -102,7 +94,7 @@ class _Job:
             by = {key: inputs[name] for key, name in self.key_inputs.items()}
         truth, prediction, *_ = inputs.values()
         amounts = inputs.get("sample_weight"), inputs.get("frequency")
-        return Request(self.spec, truth, prediction, *amounts, by, is_part=True)
+        return Request(self.spec, truth, prediction, *amounts, by)
 
     def count(self, place: Place, *blocks: Any) -> _Subtotal:
         inputs = dict(zip(self.names, blocks, strict=True))
@@ -114,47 +106,31 @@ class _Job:
                 )
         try:
             request = self.request(inputs)
-            result, negative = of_request(request)
+            counted = request.count(is_part=True)
         except (TypeError, ValueError) as error:
             if (fault := getattr(error, "fault", None)) is None:
                 raise
             dimensions = inputs[fault.argument].ndim if fault.argument in inputs else 1
             dimensions -= self.spec.class_axis is not None and fault.argument == self.names[1]
             raise _in_the_whole(fault, place, dimensions).error() from None
-        columns = request.truth, request.prediction, *request.keys
-        orders = [frozenset([tuple(each.order)] if each.order else []) for each in columns]
         are_one_hot = frozenset([request.is_one_hot] if request.shape[0] else [])
-        return _Subtotal(result, negative, place, orders, are_one_hot)
+        return _Subtotal(view(counted), counted.negative, place, are_one_hot)
 
     def add(self, *subtotals: _Subtotal) -> _Subtotal:
         return reduce(self._plus, subtotals)
 
     def finish(self, total: _Subtotal) -> Any:
-        """Adding sorts the labels, so this puts them back in the orders that were declared."""
         if total.are_one_hot == {True}:
             raise ValueError(ONE_HOT.format(*self.names))
-        result, (of_truth, of_prediction, *of_keys) = total.result, total.orders
-        if any(of_keys):
-            table = body_of(result)
-            result = made(type(result), table.moved(*reordered(table.rows, [*map(_one, of_keys)])))
-        of_classes = of_truth or of_prediction
-        if (
-            of_classes
-            and self.spec.verb == "confusion"
-            and self.spec.labels is None
-            and self.spec.class_axis is None
-        ):
-            result = made(type(result), _in_order(body_of(result), _one(of_classes)))
-        return result
+        return total.result
 
     def _plus(self, first: _Subtotal, second: _Subtotal) -> _Subtotal:
         met, other = second if first.negative is None else first, second.negative
         if other is not None and not _labels.same([met.negative], [other]):
             advice = _faults.diagnose("binary", "", 0, other, met.negative, self.spec).advice
             raise ValueError(f"{second.place} has {_labels.shown(other)}{advice}")
-        orders = [own | more for own, more in zip(first.orders, second.orders, strict=True)]
         are_one_hot = first.are_one_hot | second.are_one_hot
-        return _Subtotal(first.result + second.result, met.negative, met.place, orders, are_one_hot)
+        return _Subtotal(first.result + second.result, met.negative, met.place, are_one_hot)
 
 
 def _in_the_whole(fault: _faults.Fault, place: Place, dimensions: int) -> _faults.Fault:
@@ -165,16 +141,3 @@ def _in_the_whole(fault: _faults.Fault, place: Place, dimensions: int) -> _fault
     index = fault.row if isinstance(fault.row, tuple) else (fault.row, 0)[:dimensions]
     row = tuple(start + offset for start, offset in zip(place.origin, index, strict=False))
     return fault._replace(row=row[0] if len(row) == 1 else row)
-
-
-def _one(orders: _Orders) -> tuple[Hashable, ...]:
-    """Parts that disagree declare no order."""
-    return next(iter(orders)) if len(orders) == 1 else ()
-
-
-def _in_order(body: Any, declared: Sequence[Hashable]) -> Any:
-    """A matrix, or a table of them, with its classes in this order."""
-    if isinstance(body, Labelled):
-        return Labelled(body.rows, _in_order(body.body, declared))
-    classes = _labels.ordered(body.classes, declared)
-    return body.reordered(classes, _labels.places(body.classes, classes))

@@ -12,7 +12,7 @@ from fourfold._api.verbs import sweep as count_at_thresholds
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, Floats
 from fourfold._inputs.containers import numbers_column
-from fourfold._results.body import body_of
+from fourfold._results.result import counted_of
 from fourfold._results.sweep import Sweep
 from fourfold.metrics._curves import roc_points, warn_of_no_positives
 from fourfold.metrics._indicators import read_flags
@@ -75,7 +75,7 @@ def _plain_sweep(y_true: object, y_score: object) -> Sweep | None:
 
 
 def _roc_area(sweep: Sweep, is_signed: bool, max_fpr: float | None = None) -> float:
-    if not (body_of(sweep).totals > 0).all():
+    if not (counted_of(sweep).cells.totals() > 0).all():
         warn_undefined("ROC AUC is nan, as y_true lacks positive rows or negative ones")
         return math.nan
     if max_fpr is None and not is_signed:
@@ -102,7 +102,7 @@ def _precision_area(sweep: Sweep, is_signed: bool) -> float:
         precision = np.nan_to_num(sweep.precision, posinf=0, neginf=0)
         if sweep.tp[-1]:
             return max(float(np.diff(sweep.tp, prepend=0) @ precision / sweep.tp[-1]), 0.0)
-    elif body_of(sweep).totals[0, 1]:
+    elif counted_of(sweep).cells.totals()[0, 1]:
         return sweep.average_precision
     warn_of_no_positives()
     return 0.0
@@ -127,7 +127,7 @@ def _averaged(
     if is_signed or area not in _SUMMARIES:
         sweeps = [swept(*column, weights) for column in zip(truth.T, scores.T, strict=True)]
         areas = np.array([area(sweep, is_signed) for sweep in sweeps])
-        positives = np.array([body_of(sweep).totals[0, 1] for sweep in sweeps])
+        positives = np.array([counted_of(sweep).cells.totals()[0, 1] for sweep in sweeps])
     else:
         amounts = weights and weights.values
         table: Any = count_at_thresholds(
@@ -166,7 +166,14 @@ def _one_vs_rest(
     if scored.is_signed or average in ("micro", "samples"):
         return _averaged(area, scored.one_hot(classes), scores, scored.weights, average)
     return _averaged(
-        area, scored.truth, scores, scored.weights, average, class_axis=1, labels=classes
+        area,
+        scored.truth,
+        scores,
+        scored.weights,
+        average,
+        class_axis=1,
+        labels=classes,
+        logits=False,
     )
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, Floats, FourArrays
 from fourfold._base.warnings import warn
-from fourfold._core import confuse_few
 from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import METRICS, Metric, fbeta
-from fourfold.metrics._classes import Classes
+from fourfold.metrics._classes import CONFUSION, Classes
 from fourfold.metrics._indicators import Indicators
 from fourfold.metrics._options import (
     InvalidParameterError,
@@ -21,7 +20,7 @@ from fourfold.metrics._options import (
     is_number,
     label_list,
 )
-from fourfold.metrics._targets import plain_cells, read_targets
+from fourfold.metrics._targets import plain, plain_cells, read_targets
 from fourfold.metrics._warnings import warn_undefined
 
 ZeroDivision: TypeAlias = Literal["warn"] | float
@@ -86,8 +85,8 @@ def select(
         cells = cells or _binary(read_targets(y_true, y_pred, sample_weight), pos_label)
         return Selection(cells, average)
     is_plain = average in ("macro", "weighted", "micro") and sample_weight is wanted is None
-    if is_plain and pos_label in (None, 1) and (found := confuse_few(y_true, y_pred)):
-        return Selection(found[1].per_class().T, average)
+    if is_plain and pos_label in (None, 1) and (table := plain(CONFUSION, y_true, y_pred)):
+        return Selection(table.per_class().T, average)
     targets = read_targets(y_true, y_pred, sample_weight)
     if pos_label not in (None, 1):
         warn(

@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold._api.counting import of_request
+from fourfold import _core
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, FourCells, Integers
 from fourfold._base.warnings import warn
 from fourfold._inputs.column import Column
 from fourfold._inputs.request import Request
-from fourfold._inputs.spec import checked
-from fourfold._results.body import body_of
-from fourfold._results.confusion import Confusion
-from fourfold._results.matrices import of_cells
+from fourfold._inputs.spec import Spec
 from fourfold.metrics._inputs import Weights, reworded, signed
 
 Names = tuple[str, str]
@@ -34,9 +31,9 @@ class Classes(NamedTuple):
     def of_zeros_and_ones(cls, cells: FourCells) -> Classes:
         tn, fp, fn, tp = cells
         if fp or fn or (tn and tp):
-            return cls((0, 1), np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array(cells))
+            return cls((0, 1), *np.array([[0, 0, 1, 1], [0, 1, 0, 1], cells], np.int64))
         first = np.zeros(1, np.int64)
-        return cls((1,) if tp else (0,), first, first, np.array([tn + tp]))
+        return cls((1,) if tp else (0,), first, first, np.array([tn + tp], np.int64))
 
     def places(self, wanted: Sequence[Any]) -> Integers:
         """Where each wanted label stands among those found; -1 if it does not occur."""
@@ -51,8 +48,8 @@ class Classes(NamedTuple):
 
         def of(counts: Array) -> Array:
             # One more class, which no row has, stands for each label that does not occur.
-            classes = tuple(range(len(self.labels) + 1))
-            return of_cells(classes, self.truth, self.predicted, counts).per_class().T
+            classes, positions = len(self.labels) + 1, (0 * self.truth, self.truth, self.predicted)
+            return _core.Table((1, classes, classes), counts, positions).per_class().T
 
         counts = self.counts
         if counts.dtype.kind == "f" and counts.min(initial=0) < 0:
@@ -86,27 +83,26 @@ class Classes(NamedTuple):
             )
 
 
-def _count(truth: Column, prediction: Column, weights: Array | None, names: Names) -> Confusion:
-    request = Request(checked("confusion"), truth, prediction, weights, names=names)
-    found: Confusion = of_request(request)[0]
-    return found
+CONFUSION = Spec("confusion")
+
+
+def _count(truth: Column, prediction: Column, weights: Array | None, names: Names) -> _core.Counted:
+    return Request(CONFUSION, truth, prediction, weights, names=names).count()
 
 
 def count_classes(
     truth: Column, prediction: Column, weights: Weights | None, names: Names
 ) -> Classes:
     found = reworded(_count, truth, prediction, weights and weights.unsigned, names)
-    if isinstance(found.labels[0], bytes) or "S" in (truth.dtype.kind, prediction.dtype.kind):
+    if isinstance(found.classes[0], bytes) or "S" in (truth.dtype.kind, prediction.dtype.kind):
         raise TypeError(
-            f"the labels {_labels.listed(found.labels)} include bytes, which scikit-learn's "
+            f"the labels {_labels.listed(found.classes)} include bytes, which scikit-learn's "
             "functions refuse; decode them to text, for instance with astype(str)"
         )
-    _, rows, columns, counts = body_of(found).occupied()
+    _, rows, columns, counts = found.cells.occupied()
     if weights and weights.is_signed:
-        counts = signed(
-            lambda w: body_of(_count(truth, prediction, w, names)).occupied()[3], weights
-        )
-    return Classes(found.labels, rows, columns, counts)
+        counts = signed(lambda w: _count(truth, prediction, w, names).cells.occupied()[3], weights)
+    return Classes(found.classes, rows, columns, counts)
 
 
 def labels_of(truth: Column, name: str = "y_true") -> Sequence[Any]:

@@ -11,9 +11,9 @@ import numpy as np
 from fourfold._api.verbs import sweep
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array
+from fourfold._core import Counted, Curves
 from fourfold._inputs.containers import numbers_column
-from fourfold._results.body import body_of, made
-from fourfold._results.exact_curves import ExactCurves
+from fourfold._results.result import counted_of, view
 from fourfold._results.sweep import Sweep
 from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
@@ -41,8 +41,11 @@ def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = 
     result = with_weights(weights and weights.unsigned)
     if weights and weights.is_signed:
         cells = signed(lambda part: _cells(with_weights(part)), weights)
-        own = cells[1::2, -1:].T, body_of(result).dtype, body_of(result).starts, result.thresholds
-        result = made(Sweep, ExactCurves.stored(*own, dict(enumerate(cells))))
+        own, points = counted_of(result), cells.T.copy()
+        curves = Curves(
+            points[-1:, 1::2].copy(), own.cells.starts(), own.cells.thresholds(), points
+        )
+        result = view(Counted(curves, own.options, score_type=own.score_type))
     if not is_finite(as_numbers(numbers_column(scores, "y_score"), "y_score")):
         raise ValueError("y_score has -inf; clip the scores to finite numbers")
     return result

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from fourfold._base.types import FourCells
-from fourfold._core import count_fast
+from fourfold._core import Fault
 from fourfold._inputs.column import Column
+from fourfold._inputs.spec import Spec
 from fourfold.metrics._classes import Classes, Names, count_classes
 from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
 from fourfold.metrics._inputs import (
@@ -22,13 +23,26 @@ from fourfold.metrics._inputs import (
 )
 from fourfold.metrics._options import InvalidParameterError
 
+_COUNT = Spec("count")
 NAMES = "y_true", "y_pred"
 
 
+def plain(verb: Spec, y_true: object, y_pred: object) -> Any:
+    """The table of two flat arrays of integers, which need none of scikit-learn's rules."""
+    if not (type(y_true) is type(y_pred) is np.ndarray and y_true.size):
+        return None
+    are_whole = y_true.dtype.kind in "biu" and y_pred.dtype.kind in "biu"
+    try:
+        counted = verb.core.count_plain(y_true, y_pred, None, None, None) if are_whole else None
+    except Fault:
+        return None
+    return counted and counted.cells
+
+
 def plain_cells(y_true: object, y_pred: object) -> FourCells | None:
-    """The short cut for two flat arrays of 0 and 1."""
-    is_flat = type(y_true) is np.ndarray and y_true.ndim == 1 and y_true.size > 0
-    return count_fast(y_true, y_pred) if is_flat else None
+    """The four cells, if both are flat arrays of 0 and 1."""
+    table = plain(_COUNT, y_true, y_pred)
+    return None if table is None else table.four()
 
 
 def read_targets(

@@ -23,8 +23,9 @@ from fourfold import Calibration, CalibrationTable, Confusion, Counts, Sweep, Sw
 from fourfold._base.arguments import flag
 from fourfold._display.words import bounds_text, rate_text
 from fourfold._results.describe import class_sizes, threshold_text
-from fourfold._results.sweep import is_exact
-from fourfold._results.table import Table, numbers_of, rows_of
+from fourfold._results.result import counted_of
+from fourfold._results.summaries import is_exact
+from fourfold._results.table import Table, numbers_of
 from fourfold._stats.metrics import COUNTS, MAIN, title
 from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry
 from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
@@ -178,7 +179,7 @@ def calibration(
     return ax
 
 
-def groups(table: Table[Any, Any], metric: str, *, ax: Axes | None = None) -> Axes:
+def groups(table: Table[Any], metric: str, *, ax: Axes | None = None) -> Axes:
     """Draw each row's value of a metric, with its 95% interval where it has one.
 
     Args:
@@ -198,7 +199,7 @@ def groups(table: Table[Any, Any], metric: str, *, ax: Axes | None = None) -> Ax
     # Weights, grids and some metrics have no interval.
     with suppress(ValueError):
         ends = np.array(table.interval(name))
-    if rows_of(table).kind == "groups" and name not in _SIZES:
+    if counted_of(table).groups.kind == "groups" and name not in _SIZES:
         overall = attrgetter(name)(table.overall)
     heading = name if name in _SIZES else title(name)
     picture = GroupsPicture(heading, _names(table), values.astype(np.float64), ends, overall)
@@ -258,7 +259,7 @@ def _check(result: object, *kinds: type) -> None:
         )
 
 
-def _check_size(table: Table[Any, Any], most: int) -> None:
+def _check_size(table: Table[Any], most: int) -> None:
     if len(table) > most:
         raise ValueError(
             f"the table has {len(table):,} rows, and a picture has room for {most}; draw "
@@ -266,7 +267,7 @@ def _check_size(table: Table[Any, Any], most: int) -> None:
         )
 
 
-def _names(table: Table[Any, Any]) -> list[str]:
+def _names(table: Table[Any]) -> list[str]:
     has_several = len(table.names) > 1
     return [", ".join(map(str, label)) if has_several else str(label) for label in table.labels]
 

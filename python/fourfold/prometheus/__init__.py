@@ -28,6 +28,8 @@ from fourfold.prometheus._series import HELP, Series
 
 __all__ = ["Collector"]
 
+# A series that comes back after this many others have ended starts from 0, as after a restart.
+_MOST_ENDED = 4096
 # Each worker keeps its own copy of a shared counter, so two in one would overwrite each other.
 _sharing: dict[tuple[int, str], TallyGrowth] = {}
 
@@ -67,6 +69,8 @@ class Collector(registry.Collector):
         self._scraping = threading.Lock()
         self._growth = TallyGrowth(tallies, label)
         self._totals = self._growth.read()
+        #: The last totals of the series that have ended, the oldest first.
+        self._ended: dict[Series, float] = {}
 
     def _metrics(self, series: Iterable[Series]) -> dict[str, Metric]:
         counters = dict.fromkeys(["events", *(counter for counter, _ in series)])
@@ -80,14 +84,12 @@ class Collector(registry.Collector):
     def collect(self) -> list[Metric]:
         """The counters as they stand. A registry calls this at each scrape."""
         with self._scraping:
-            growth = self._growth.read()
-            self._totals.update(growth)
-            metrics = self._metrics(growth)
-            for counter, labels in growth:
-                metric = metrics[counter]
-                metric.add_sample(
-                    f"{metric.name}_total", dict(labels), self._totals[counter, labels]
-                )
+            totals, known = self._growth.read(), self._ended | self._totals
+            totals.update({series: known.pop(series, 0) for series in totals})
+            self._totals, self._ended = totals, dict(list(known.items())[-_MOST_ENDED:])
+            metrics = self._metrics(totals)
+            for (counter, labels), total in totals.items():
+                metrics[counter].add_sample(f"{metrics[counter].name}_total", dict(labels), total)
         return list(metrics.values())
 
     @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import fourfold as ff
-from fourfold._api.tally import changes, lifetime
+from fourfold._api.tally_base import changes, lifetime
 from fourfold.prometheus._series import Labels, Values, label_names, text, values
 
 _LISTING_ATTEMPTS = 100
@@ -22,11 +22,11 @@ class _Followed:
     """What is known of one tally. It outlives the tally's stay in the mapping."""
 
     def __init__(self) -> None:
-        self.changes, self.has_lost_groups = -1, False
-        #: Over its whole life: of the groups that it has or just lost, and of all that it lost.
-        self.now: Values = Counter()
+        self.changes = -1
+        #: Every event of the groups that it has, and of those that it lost since the last read.
+        self.present: Values = Counter()
         self.departed: Values = Counter()
-        #: What has been reported under each key, and at which change.
+        #: What has been reported of its present groups under each key, and at which change.
         self.seen: dict[Labels, tuple[int, Values]] = {}
 
 
@@ -48,30 +48,35 @@ class TallyGrowth:
         state = tallies, sum(map(changes, tallies.values()))
         if only_changed and is_same and state[1] == self._last[1]:
             return growth
-        followed = {tally: self._follow(tally) for _, tally in self._listed | listed}
-        for key, tally in self._listed | listed:
+        current = self._listed | listed
+        followed = {
+            tally: self._follow(tally) for tally in dict.fromkeys(each for _, each in current)
+        }
+        for key, tally in current:
             known = followed[tally]
             change, seen = known.seen.get(key) or (-1, Counter())
-            if only_changed and change == known.changes:
+            if only_changed and change == known.changes and not known.departed:
                 continue
             # A sum of weights may fall by a rounding.
-            grown = {each: max(value - seen[each], 0) for each, value in known.now.items()}
+            grown = {
+                each: max(known.present[each] + known.departed[each] - seen[each], 0)
+                for each in {**known.present, **known.departed}
+            }
             if (key, tally) in listed or any(grown.values()):
-                growth.update({(name, key + labels): by for (name, labels), by in grown.items()})
-            seen.update(grown)
-            known.seen[key] = known.changes, seen
+                # Prometheus knows a series by its labels, in whatever order they come.
+                for (name, labels), events in grown.items():
+                    growth[name, tuple(sorted(key + labels))] += events
+            known.seen[key] = known.changes, known.present
         self._listed, self._last = listed, state
         return growth
 
     def _follow(self, tally: ff.Tally[Any]) -> _Followed:
         known = self._followed.get(tally) or self._followed.setdefault(tally, _Followed())
-        if (change := changes(tally)) != known.changes or known.has_lost_groups:
+        if (change := changes(tally)) != known.changes or known.departed:
             present, departed = lifetime(tally, known)
             self._check_labels(present)
-            now, gone = values(present), values(departed) if departed else Counter()
-            known.departed.update(gone)
-            known.now = Counter({each: now[each] + known.departed[each] for each in [*now, *gone]})
-            known.changes, known.has_lost_groups = change, bool(gone)
+            known.changes, known.present = change, values(present)
+            known.departed = values(departed) if departed else Counter()
         return known
 
     def _check_labels(self, result: Any) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterator
 from typing import Any, TypeAlias
 
 import fourfold as ff
-from fourfold._results.bins import Bins
-from fourfold._results.body import body_of
-from fourfold._results.table import Table, rows_of
-from fourfold._stats.metrics import CELLS
+from fourfold._results.calibration import Bins
+from fourfold._results.result import counted_of
+
+CELLS = "tp", "fp", "fn", "tn"
 
 Labels: TypeAlias = tuple[tuple[str, str], ...]
 #: The end of a counter's name, and its (label, value) pairs.
@@ -29,9 +29,8 @@ HELP = {
 
 def label_names(result: Any) -> list[str]:
     """The labels that come of a table's rows."""
-    if not isinstance(result, Table):
+    if (rows := counted_of(result).groups) is None:
         return []
-    rows = rows_of(result)
     return [str(name) for name in rows.names] or ["class" if rows.kind == "classes" else "column"]
 
 
@@ -49,7 +48,7 @@ def values(result: Any) -> Values:
 
 def _of_one(result: Any) -> Iterator[tuple[Series, Any]]:
     if isinstance(result, ff.Calibration):
-        yield from _of_bins(body_of(result))
+        yield from _of_bins(Bins.of(counted_of(result)), result.edges.tolist())
     elif isinstance(result, ff.Counts):
         yield from ((("events", (("cell", cell),)), getattr(result, cell)) for cell in CELLS)
     else:
@@ -63,10 +62,10 @@ def _of_one(result: Any) -> Iterator[tuple[Series, Any]]:
                 yield ("events", ((label, row), ("cell", cell))), count
 
 
-def _of_bins(bins: Bins) -> Iterator[tuple[Series, Any]]:
+def _of_bins(bins: Bins, edges: list[float]) -> Iterator[tuple[Series, Any]]:
     for counter in "events", "predicted", "observed":
         sums = bins.dense(bins.rows if counter == "events" else bins.sums(counter), 0)[0]
-        for edge, value in zip(bins.edges[1:].tolist(), sums.tolist(), strict=True):
+        for edge, value in zip(edges[1:], sums.tolist(), strict=True):
             yield (counter, (("bin", text(edge)),)), value
     for counter in "log_loss", "brier", "impossible":
         yield (counter, ()), float(bins.sums(counter).sum())
