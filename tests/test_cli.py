@@ -252,7 +252,7 @@ def test_require(report, requirement, status):
     assert ("FAILED" in outcome.out) == ("requirement failed" in outcome.err) == bool(status)
 
 
-@pytest.mark.parametrize("requirement", ["recall>=0", "recall<=1"])
+@pytest.mark.parametrize("requirement", ["recall>0", "recall<1"])
 def test_a_requirement_on_nan_fails(report, requirement):
     options = f"--true y --pred p --require accuracy>0 --require {requirement} --format json"
     outcome = report.run(table(y="00", p="01"), options)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+from decimal import Decimal
 
 import fourfold as ff
 import numpy as np
@@ -166,11 +167,21 @@ def test_a_score_in_parquet_keeps_its_type(report, scores, threshold):
     assert found["roc_auc"] == ff.sweep(y, scores).roc_auc
 
 
-def test_whole_scores_that_a_float_cannot_tell_apart_get_a_warning(report):
-    path = report.folder / "a.parquet"
-    duckdb.sql(f"SELECT i AS y, {2**53} + i AS s FROM range(2) AS t(i)").to_parquet(str(path))
-    (warning,) = report.json(path, "--true y --score s --by y")["warnings"]
-    assert "past 2**53" in warning
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("kind", ["BIGINT", "DECIMAL(30, 0)"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_whole_scores_that_a_float_cannot_tell_apart_are_refused(report, suffix, kind, sign):
+    def scores(first):
+        query = f"SELECT i AS y, ({first} + i)::{kind} AS s FROM range(2) AS t(i)"
+        duckdb.sql(f"COPY ({query}) TO '{report.folder}/a.{suffix}'")
+        return report.folder / f"a.{suffix}", "--true y --score s"
+
+    assert "2**53" in report.error(*scores(sign * 2**60))
+    assert report.json(*scores(sign * (2**53 - 2)))["roc_auc"] == 1
+
+
+def test_large_floats_are_scores(report):
+    assert report.json(table(y="100", s=["1e300", "1E20", "-inf"]), "--true y --score s")["ks"] == 1
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
@@ -222,7 +233,42 @@ def test_rows_with_one_score_reach_python_as_one_entry(report, monkeypatch):
     assert lengths == [100]
 
 
-def test_scores_may_outgrow_the_memory_that_reading_starts_with(report, monkeypatch):
-    monkeypatch.setattr("fourfold.cli._scan._MEGABYTES_A_THREAD", 0)
-    monkeypatch.setattr("fourfold.cli._scan._SHARED_MEGABYTES", 0.01)
-    assert report.json(table(y="101", s="321"), "--true y --score s")["roc_auc"] == 0.5
+@pytest.mark.parametrize(
+    ("separator", "column", "rows"),
+    [
+        (",", ["1,639"], 1639),
+        (",", ["1,000", "1,234,567", "2"], 1_235_569),
+        ("\t", ["1,639", "2,000"], 3639),
+        (";", ["1.639", "3"], 1642),
+        (",", ["1.000", "3"], 4),
+    ],
+)
+def test_thousands_marks_in_a_frequency(report, separator, column, rows):
+    file = numbers(separator, *column)
+    assert report.json(file, "--true y --pred y --frequency x")["tp"] == rows
+
+
+@pytest.mark.parametrize(
+    ("separator", "column"),
+    [(",", ["1.639"]), (";", ["1,639"]), (",", ["1,639", "2,0"]), ("\t", ["3,000", "2,000"])],
+)
+def test_a_frequency_that_may_have_decimals(report, separator, column):
+    assert "line 2" in report.error(numbers(separator, *column), "--true y --pred y --frequency x")
+
+
+def test_binary_ids(report):
+    ids = "unhex(printf('%02x', i // 2)) AS u, unhex(printf('%02x000000', i % 12)) AS g"
+    query = f"SELECT encode(['a', 'b'][i % 2 + 1]) AS y, i // 2 AS n, {ids} FROM range(512) t(i)"
+    duckdb.sql(query).write_parquet(str(path := report.folder / "a.parquet"))
+    options = "--true y --pred y --pos-label a --null= --cluster"
+    found, expected = (report.json(path, options, ids)["intervals"] for ids in "un")
+    assert found["recall"] == pytest.approx(expected["recall"], abs=1e-3)
+    assert len(report.json(path, "--true y --pred y --pos-label a --by g")["groups"]) == 12
+
+
+def test_decimal_ids_too_long_for_duckdb(report):
+    pyarrow, path = pytest.importorskip("pyarrow"), report.folder / "a.parquet"
+    ids = pyarrow.array([Decimal(10**40), Decimal(10**40 + 1)], pyarrow.decimal256(41))
+    pytest.importorskip("pyarrow.parquet").write_table(pyarrow.table({"y": [1, 0], "u": ids}), path)
+    for option in ("--pred y --by u", "--pred y --cluster u", "--score u"):
+        assert "41 digits" in report.error(path, f"--true y {option}")

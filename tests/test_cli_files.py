@@ -1,9 +1,11 @@
 """`fourfold report` on files as people really save them."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import random
 import re
 import socket
@@ -313,11 +315,30 @@ def test_missing_values_are_not_blank_rows(report, spaces):
     assert "every row" in report.error("y,p\n1,\n", f"{PLAIN} --missing drop")
 
 
-def test_na_is_a_label_where_it_can_be_one_but_never_in_silence(report):
-    file = table(y=["NA", "EU", "None", "AS"], p=["NA", "EU", "AS", "AS"])
-    found = report.json(file, f"{PLAIN} --missing drop")
-    assert [each["label"] for each in found["classes"]] == ["AS", "EU", "NA", "None"]
-    assert "'NA' counts as a class" in report.run(file, PLAIN).err
+@pytest.mark.parametrize("marker", ["NA", "None", "?", r"\N"])
+@pytest.mark.parametrize("role", ["--pred", "--baseline", "--by", "--cluster"])
+def test_a_word_that_may_be_missing_or_a_label_needs_null(report, marker, role):
+    file = table(y=["cat", "dog", "eel", "cat"], x=["cat", "cat", "eel", marker])
+    options = f"--true y {role} x --missing drop" + ("" if role == "--pred" else " --pred y")
+    assert re.search("line 5.*--null", report.error(file, options))
+    assert report.json(file, options, "--null=")["rows"] == 4
+    found = report.json(file, options, "--null", "other", "--null", marker)
+    assert found["groups"][-1]["label"] is None if role == "--by" else found["rows"] == 3
+
+
+def test_null_names_any_missing_value(report):
+    file = table(y=["1", "0", "-1", "1", "0"], s=["0.9", "0.1", "0.5", "-999.0", "?"])
+    options = "--true y --score s --null -1 --null -999"
+    assert "line 4" in report.error(file, options)
+    found = report.json(file, f"{options} --missing drop")
+    assert (found["roc_auc"], found["dropped_rows"]) == (1, 3)
+    file = table(y="1010", u=["7", "8", "-1.0", "NA"])
+    assert report.json(file, "--true y --pred y --cluster u --null -1 --missing drop")["rows"] == 2
+
+
+def test_a_marker_is_missing_where_it_cannot_be_a_label(report):
+    found = report.json("y,p\n0,0\n1,1\n2,2\n?,1\n", f"{PLAIN} --missing drop")
+    assert (len(found["classes"]), found["accuracy"], found["dropped_rows"]) == (3, 1, 1)
 
     file = table(y=["spam", "ham", "NA"], p=["spam", "ham", "ham"])
     assert "line 4" in report.error(file, f"{PLAIN} --pos-label spam")
@@ -371,7 +392,7 @@ def test_look_alikes_that_may_be_meant_get_a_warning(report):
         (table(y="aabbc", p="aabbb"), f"{PLAIN} --pos-label a", "'c', on line 6"),
         (table(y="012", s="123"), "--true y --score s", "--score needs two"),
         (table(y=["spam"], p=["spam"]), f"{PLAIN} --pos-label Spam", "is not in the file"),
-        (table(y=[1] * 10_001, p=range(10_001)), "--true y --pred y --by p", "at most 10,000"),
+        (table(y=[1] * 100_001, p=range(100_001)), PLAIN, "at most 100,000"),
     ],
     ids=range(8),
 )
@@ -379,11 +400,92 @@ def test_labels_that_cannot_be_right(report, file, options, message):
     assert message in report.error(file, options)
 
 
-@pytest.mark.parametrize("block_bytes", [1, 7, 20])
-def test_untidy_lines_are_found_at_the_edges_of_blocks(report, monkeypatch, block_bytes):
-    monkeypatch.setattr("fourfold.cli._lines._BLOCK_BYTES", block_bytes)
-    for kind in ("mixed line ends", "line of spaces"):
-        assert cells(report.json(ORDINARY[kind], LABELS)) == CELLS
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\n \n"])
+def test_an_untidy_line_far_into_the_file(report, end):
+    file = "y,p\n" + "1,1\n" * 1_200_000 + f"0,1{end}0,0\n"
+    assert cells(report.json(file, PLAIN)) == [1_200_000, 1, 0, 1]
+
+
+@pytest.mark.parametrize("text", ['"Hi" she said', '"open', '"a"b"'])
+def test_quotes_that_are_plain_text(report, text):
+    file = f"text\ty\tp\nplain\t1\t1\n{text}\t0\t1\nplain\t0\t0\n"
+    assert "--no-quotes" in report.error(file, PLAIN)
+    assert cells(report.json(file, f"{PLAIN} --no-quotes")) == [1, 1, 0, 1]
+
+
+def test_columns_of_one_name_are_read_if_they_are_equal(report):
+    file, options = "decile,y,decile\n8,1,8\n3,1,3\n6,0,6\n1,0,1\n", "--true y --score decile"
+    assert report.json(file, options)["roc_auc"] == 3 / 4
+    assert "2 columns that differ" in report.error(file + "2,0,\n", options)
+
+
+def test_codes_that_look_like_one_number_stay_apart(report):
+    codes = ["250", "250.0", "250.00", "401.1"]
+    found = report.json(table(y=codes, p=codes[::-1]), f"{PLAIN} --by y")
+    assert [each["label"] for each in found["classes"]] == codes
+    assert [each["label"] for each in found["groups"]] == codes
+
+
+def test_clusters_are_spelled_as_labels_are(report):
+    def interval(ids):
+        file = table(y=[1] * 120, p=[0, 1, 1] * 40, u=ids)
+        return report.json(file, f"{PLAIN} --cluster u")["intervals"]["recall"]
+
+    whole, both = [*range(60)] * 2, [*range(60), *(f"{at}.0" for at in range(60))]
+    assert interval(both) == interval(whole)
+    assert interval([*both[:-1], "0.5"])[0] > interval(whole)[0] + 0.02
+
+
+def test_months_are_in_order(report):
+    found = report.json(table(y="1111", m=["10", "01", "12", "09"]), "--true y --pred y --by m")
+    assert [each["label"] for each in found["groups"]] == ["01", "09", "10", "12"]
+
+
+def test_many_groups(report):
+    found = report.json(table(y=[1] * 33_000, g=range(33_000)), "--true y --pred y --by g")
+    assert len(found["groups"]) == 33_000
+
+
+@pytest.mark.parametrize("name", ["000000_0", "a.parq", "a.parquet.gzip", "a.parquet.zst", "a.csv"])
+def test_parquet_is_known_by_its_first_bytes(report, name):
+    content = parquet(report, "SELECT 1 AS y, 0 AS p").read_bytes()
+    assert cells(report.json(content, PLAIN, name=name)) == [0, 0, 1, 0]
+    assert cells(report.json("PAR1,p\n1,0\n", "--true PAR1 --pred p")) == [0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl"])
+def test_zstd(report, suffix):
+    path, query = report.folder / f"a.{suffix}.zst", "SELECT i % 2 AS y, hash(i) % 2 AS p"
+    layout = "json" if suffix == "jsonl" else "csv"
+    rows = f"{query}, 'a, \"b\"' AS note FROM range(99999) AS t(i)"
+    duckdb.sql(f"COPY ({rows}) TO '{path}' (FORMAT {layout}, COMPRESSION zstd)")
+    assert report.json(path, PLAIN) == report.json(parquet(report, rows), PLAIN)
+    packed = path.read_bytes()
+    for end in (len(packed) - 1, len(packed) - 30, len(packed) // 2, 9):
+        report.error(packed[:end], PLAIN, name=f"cut.{suffix}.zst")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("000000_0", b"ORC\n\x0b", "ORC"),
+        ("a.csv.bz2", bz2.compress(b"y,p\n1,1\n"), "bzip2"),
+        ("a.csv.xz", lzma.compress(b"y,p\n1,1\n"), "xz"),
+        ("part-0.csv.snappy", b"\0\0\0\x08", "snappy"),
+    ],
+    ids=range(4),
+)
+def test_other_formats_are_named(report, name, content, kind):
+    assert re.search(f"the file is .*{kind}", report.error(content, PLAIN, name=name))
+
+
+@pytest.mark.parametrize("value", [["a"], [], {"a": 1}])
+def test_a_json_label_is_a_single_value(report, value):
+    records = [{"y": "[a]", "p": "{b}"}, {"y": "[a]", "p": "c"}, {"y": value, "p": value}]
+    lines = [json.dumps(record) + "\n" for record in records]
+    assert report.json("".join(lines[:2]), PLAIN, name="a.jsonl")["rows"] == 2
+    assert "single values" in report.error("".join(lines), PLAIN, name="a.jsonl")
+    assert "single values" in report.error(json.dumps(records), PLAIN, name="a.json")
 
 
 @pytest.mark.parametrize("separator", ",\t")
@@ -432,8 +534,10 @@ def test_rows_just_within_the_limit_are_counted(report, end):
 
 
 def test_running_out_of_memory_is_named(report, monkeypatch):
-    monkeypatch.setattr("fourfold.cli._scan._MEGABYTES_A_THREAD", 0)
-    monkeypatch.setattr("fourfold.cli._scan._SHARED_MEGABYTES", 0.01)
+    def connect(scratch):
+        return duckdb.connect(config={"memory_limit": "1MB", "temp_directory": str(scratch)})
+
+    monkeypatch.setattr("fourfold.cli._report.connect", connect)
     assert "not enough memory" in report.error(CLEAN, LABELS)
 
 

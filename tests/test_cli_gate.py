@@ -1,5 +1,6 @@
 """`fourfold report` as a release gate: folders, baselines, groups, clusters and Markdown."""
 
+import gzip
 import json
 import re
 import shlex
@@ -122,7 +123,7 @@ def test_each_kind_of_requirement(report):
         "lift": counts.overall.lift,
         "ece": ff.calibration(Y, NEW).ece,
     }
-    required = [f"--require={name}>=0" for name in expected]
+    required = [f"--require={name}>0" for name in expected]
     found = outcomes(report, FILE, f"{SCORES} --baseline old --by region", *required)
     assert [each["value"] for each in found["requirements"]] == pytest.approx([*expected.values()])
 
@@ -141,19 +142,19 @@ def test_small_groups_are_listed_and_not_judged(report):
 
 def test_a_gate_never_passes_by_accident(report):
     file = table(y="1100", p="1100", g="aabb")
-    for requirement in "--require-each recall>=0", "--require recall.gap<=1":
+    for requirement in "--require-each recall>0", "--require recall.gap<1":
         assert report.run(file, f"--true y --pred p --by g {requirement}").status == 1
     for mistake in (
-        "--require recal>=0",
-        "--require recall.lo>=0",
-        "--require f1.change>=0",
-        "--require f1.gap<=1",
-        "--require-each f1>=0",
+        "--require recal>0",
+        "--require recall.lo>0",
+        "--require f1.change>0",
+        "--require f1.gap<1",
+        "--require-each f1>0",
         "--require log_loss<=9",
         "--baseline q",
     ):
         report.error(file, f"--true y --pred p {mistake}")
-    assert "0 to 1" in report.error(table(y="10", s="30"), "--true y --score s --require brier<9")
+    assert "0 to 1" in report.error(table(y="10", s="30"), "--true y --score s --require brier<1")
 
 
 def test_dropped_rows_do_not_pass_a_gate_in_silence(report):
@@ -166,13 +167,176 @@ def test_dropped_rows_do_not_pass_a_gate_in_silence(report):
 
 
 def test_what_would_make_a_gate_meaningless_is_named(report):
-    options = "--true y --pred p --require fpr<=5"
+    options = "--true y --pred p --require fpr<=0.05"
     assert "line 1 looks like a row" in report.error("1,0\ny,p\n1,1\n0,0\n", options)
-    assert "any value" in report.json("1,title\ny,p\n1,1\n0,0\n", options)["warnings"][0]
+    assert report.json("1,title\ny,p\n1,1\n0,0\n", options)["rows"] == 2
     assert "weight is 0" in report.error(table(y="10", p="01", w="00"), f"{options} --weight w")
-    assert "twice" in report.error(FILE, f"{SCORES} --ignore-label a --ignore-label b")
-    found = report.json(table(y="abca", p="abcb", o="abcz"), "--true y --pred p --baseline o")
-    assert "predicts 'z'" in found["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "option", ["--score old", "--true y", "--threshold 0.6", "--format text --format json"]
+)
+def test_an_option_with_one_value_is_given_once(report, option):
+    assert "given twice" in report.error(FILE, f"{SCORES} {option}")
+
+
+@pytest.mark.parametrize(
+    "bound", ["fpr<=5", "fpr<=1", "mcc>-2", "recall.change>=-2", "fpr.gap>=0", "brier<1.5", "fp>=0"]
+)
+def test_a_bound_that_every_value_meets(report, bound):
+    options = f"{SCORES} --baseline old --by region --require {bound}"
+    assert "every value meets it" in report.error(FILE, options)
+
+
+def test_a_value_within_rounding_of_its_bound_is_on_it(report):
+    file = table(y="aabbcc", p="abbcca", n=[8, 2] * 3)
+    options = "--true y --pred p --frequency n --require"
+    assert [report.run(file, options, f"macro.recall{x}0.8").status for x in (">", "<=")] == [1, 0]
+    file = table(y="111111", p="100100", o="110110", n=[7, 1, 2, 8, 1, 1], g="aaabbb")
+    options = "--true y --pred p --baseline o --by g --frequency n"
+    assert report.run(file, options, "--require-each=recall.change>=-0.1").status == 0
+    assert report.run(file, options, "--require-each=recall.change>-0.1").status == 1
+    assert report.run(file, options, "--require=recall.gap<=0.1").status == 0
+    assert report.run(file, options, "--require=recall.gap<=0.099999999").status == 1
+
+
+def test_a_gap_fails_where_a_group_has_no_value(report):
+    file = table(y="111", p="110", g="abc")
+    outcome = report.run(file, "--true y --pred p --by g --require precision.gap<=0.05")
+    assert outcome.status == 1
+    assert "nan in 'c'" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("bound", "status"),
+    [("fpr<=0.05", 1), ("precision>0.5", 1), ("f1>0.5", 1), ("accuracy>0.5", 1), ("fnr<0.5", 0)],
+)
+def test_support_is_counted_in_the_metrics_own_denominator(report, bound, status):
+    file = table(y="1010", p="1001", g="aabb", n=[50, 50, 5, 5000])
+    file = file.replace("1,0,b", "1,1,b") if status else file
+    options = f"--true y --pred p --by g --frequency n --min-support 30 --require-each {bound}"
+    assert report.run(file, options).status == status
+
+
+def equal_models(seed, groups):
+    y, *errors = np.random.default_rng(seed).random((3, groups * 200)) < [[0.5], [0.2], [0.2]]
+    return table(y=y, p=y ^ errors[0], o=y ^ errors[1], g=np.arange(len(y)) % groups)
+
+
+def test_equal_models_seldom_fail_in_one_of_many_groups(report):
+    options = "--true y --pred p --baseline o --by g --require-each f1.change.high>=0"
+    failures = [report.run(equal_models(seed, 40), options).status for seed in range(8)]
+    assert sum(failures) <= 1
+    worse = "".join(f"{y},{not y},{y},bad\n" for y in [True, False] * 20)
+    assert outcomes(report, equal_models(0, 150) + worse, options)["requirements"][0]["failed"] == [
+        "bad"
+    ]
+
+
+def test_only_an_end_that_needs_a_sure_failure_is_widened(report):
+    counts = ff.count(Y, NEW, threshold=0.5, by=REGION)["west"]
+    bounds = "--require-each recall.high>0 --require-each recall.low>0"
+    high, low = outcomes(report, FILE, f"{SCORES} --by region {bounds}")["requirements"]
+    assert high["value"] == counts.interval("recall", level=1 - 0.05 / 3, method="exact")[1]
+    assert low["value"] == counts.interval("recall")[0]
+
+
+@pytest.mark.parametrize("weight", ["--frequency", "--weight"])
+def test_both_models_are_averaged_over_the_true_classes(report, weight):
+    file = table(y="aaabbcc", p="aabbcca", o="azabbcc", n=[899, 1, 100, 900, 100, 900, 100])
+    found = report.json(file, f"--true y --pred p --baseline o {weight} n")["changes"]["macro.f1"]
+    assert (found["value"], found["baseline"]) == pytest.approx((0.9, (2 + 1998 / 1999) / 3))
+
+
+def test_a_refused_interval_is_explained_and_passes_no_requirement(report, monkeypatch):
+    def refuse(*arguments, **options):
+        raise ValueError("too few clusters")
+
+    monkeypatch.setattr(ff, "compare", refuse)
+    monkeypatch.setattr(ff.CountsTable, "clustered_interval", refuse)
+    bounds = "--require recall.low>0 --require-each f1.change.high>-1 --require f1.change>0"
+    options = f"{SCORES} --baseline old --cluster user --by device {bounds}"
+    found = outcomes(report, FILE, options)
+    assert [each["met"] for each in found["requirements"]] == [False, False, True]
+    assert "recall" not in found["intervals"]
+    assert "no interval for f1.change in 'ios', 'web': too few clusters" in found["warnings"]
+
+
+def test_tiny_classes_have_no_macro_interval(report):
+    outcome = report.run(
+        table(y="abcabc", p="abcabb"), "--true y --pred p --require macro.f1.low>0"
+    )
+    assert outcome.status == 1
+    assert "No interval for macro F1: " in outcome.out
+
+
+def folder_of(report, files):
+    for name, content in files.items():
+        (path := report.folder / "t" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return report.folder / "t"
+
+
+ONE_ROW, PLAIN = "y,p\n1,1\n", "--true y --pred p"
+
+
+@pytest.mark.parametrize(
+    "log", ["_delta_log/0.json", ".hoodie/a", "_spark_metadata/0", "metadata/v1.metadata.json"]
+)
+@pytest.mark.parametrize("given", ["", "data", "data/day=1/a.csv"])
+def test_no_part_of_a_table_with_stale_rows_is_read(report, log, given):
+    folder = folder_of(report, {log: "", "data/day=1/a.csv": ONE_ROW})
+    assert "deleted or repeated rows" in report.error(folder / given, PLAIN)
+
+
+def test_hives_transactions_are_refused(report):
+    folder = folder_of(report, {"base_model/a.csv": ONE_ROW, "metadata/a.csv": ONE_ROW})
+    assert report.json(folder, PLAIN)["rows"] == 2
+    for name in "base_0000005_v0000012", "delta_0000006_0000006_0000":
+        assert "Hive" in report.error(folder_of(report, {f"{name}/0_0": ONE_ROW}) / name, PLAIN)
+
+
+@pytest.mark.parametrize("copy", ["p.csv.bak", "p.csv~", "p.parquet", "p.csv.gz", "p - Copy.csv"])
+def test_a_copy_in_a_folder_is_refused(report, copy):
+    folder = folder_of(report, {"p.csv": ONE_ROW, copy: ONE_ROW})
+    assert "count twice" in report.error(folder, PLAIN)
+
+
+def test_the_truth_in_the_name_of_a_folder(report):
+    folder = folder_of(report, {"y=1/a.csv": "p\n1\n0\n", "y=0/a.csv": "p\n0\n0\n"})
+    assert cells(report.json(folder, PLAIN)) == [1, 0, 1, 2]
+    folder_of(report, {"y=1/b.csv": "p\n1\n\n1\n"})
+    assert re.search("line 3 of .*b.csv.*missing", report.error(folder, PLAIN))
+
+
+def test_sparks_json_leaves_out_nulls(report):
+    parts = ['{"y":1,"p":1}\n', '{"y":0}\n', "", '{"P":0,"y":0}\n']
+    files = {f"part-{at}.json.gz": gzip.compress(x.encode()) for at, x in enumerate(parts)}
+    found = report.json(folder_of(report, files), f"{PLAIN} --missing drop")
+    assert (cells(found), found["dropped_rows"]) == ([1, 0, 0, 1], 1)
+
+
+def test_one_odd_file_among_many(report):
+    files = {f"{at:02}.csv": "y,p,x\n1,1,a\n" for at in range(20)}
+    files |= {"07.csv": 'y,p,x\n0,1,"a\nb"\n', "11.csv": "y,p,x\n0,0,a\r\n \n"}
+    assert cells(report.json(folder := folder_of(report, files), PLAIN)) == [18, 1, 0, 1]
+    folder_of(report, {"13.csv": "y,p,x\n1,1,a\n1,1\n"})
+    assert re.search("13.csv.*Line: 3", report.error(folder, PLAIN))
+
+
+@pytest.mark.parametrize("layout", ["text", "markdown", "json"])
+def test_no_label_is_a_command_to_a_ci_service(report, layout):
+    labels = ["::error::x", "##[error]y", "##vso[task.complete]"]
+    options = f"{PLAIN} --by y --require-each accuracy>0.5 --format {layout}"
+    outcome = report.run(table(y=labels, p=labels[::-1]), options, name="::error::z.csv")
+    assert "error" in outcome.out
+    assert not re.search(r"(?m)^\s*::|##(vso)?\[", outcome.out + outcome.err)
+
+
+def test_a_column_named_class_gets_one_picture(report):
+    pytest.importorskip("matplotlib")
+    file = table(y="abc", p="abb", **{"class": "xxy"})
+    assert report.text(file, f"{PLAIN} --by class --format html").count("of each group") == 1
 
 
 def test_labels_stay_text_in_markdown(report):

@@ -59,6 +59,19 @@ def test_a_pipe_as_the_file_and_an_ascii_terminal(tmp_path, name):
     assert not list(tmp_path.iterdir())
 
 
+def test_redirected_markdown_is_utf_8_and_times_are_in_utc(tmp_path, duckdb):
+    path = tmp_path / "a.parquet"
+    query = "SELECT '猫' AS y, TIMESTAMPTZ '2024-01-01 23:30:00+00' AS t"
+    duckdb.sql(query).write_parquet(str(path))
+    done = subprocess.run(
+        [*COMMAND, path, "--true=y", "--pred=y", "--pos-label=猫", "--by=t", "--format=markdown"],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "TZ": "Asia/Tokyo"},
+    )
+    assert "truly 猫" in done.stdout.decode()
+    assert "2024-01-01 23:30:00+00" in done.stdout.decode().replace("\\", "")
+
+
 @posix_only
 @pytest.mark.usefixtures("duckdb")
 def test_a_closed_pipe_keeps_the_exit_status():
@@ -154,7 +167,7 @@ def test_an_unforeseen_error_is_not_a_failed_requirement(monkeypatch, capsys):
     def run_out_of_memory(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr("fourfold.cli._report.Evaluation", run_out_of_memory)
+    monkeypatch.setattr("fourfold.cli._report.Gate", run_out_of_memory)
     assert main(["report", str(EXAMPLE), *OPTIONS]) == 2
     assert "MemoryError" in capsys.readouterr().err
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.cli._arguments import parse
 from fourfold.cli._errors import BadInputError
+from fourfold.cli._outline import as_markdown, as_text, where
+from fourfold.cli._report import as_json, build
 from fourfold.cli._terminal import tell, write
 
 _REQUIREMENT_FAILED = 1
@@ -60,19 +62,12 @@ def _run(arguments: Sequence[str]) -> int:
     _need("duckdb", "reading files needs DuckDB")
     if options.format == "html":
         _need("matplotlib", "--format html needs Matplotlib")
-    from fourfold.cli._outline import where
-    from fourfold.cli._report import build
-
-    report = build(options)
-    if options.format == "html":
-        from fourfold.cli._as_html import render
-    elif options.format == "json":
-        from fourfold.cli._as_json import render
-    elif options.format == "markdown":
-        from fourfold.cli._outline import as_markdown as render
+        # Only this format imports Matplotlib, which is optional and slow to load.
+        from fourfold.cli._as_html import as_html as render
     else:
-        from fourfold.cli._outline import as_text as render
-    write(sys.stdout, render(report))
+        render = {"text": as_text, "markdown": as_markdown, "json": as_json}[options.format]
+    report = build(options)
+    write(sys.stdout, render(report), is_document=options.format == "markdown")
 
     for warning in report.figures["warnings"]:
         tell("warning", warning)

@@ -7,8 +7,8 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NoReturn
+from functools import cached_property, partial
+from typing import Any, NoReturn
 
 import fourfold as ff
 from fourfold.cli._errors import BadInputError, quoted
@@ -27,7 +27,7 @@ examples:
 exit status: 0, or 1 when a requirement fails, or 2 when there is no whole report"""
 
 _NEEDS = ("--baseline-threshold", "--baseline"), ("--baseline-threshold", "--threshold")
-_TAKE_ANY_VALUE = "--threshold", "--baseline-threshold", "--pos-label", "--ignore-label"
+_TAKE_ANY_VALUE = "--threshold", "--baseline-threshold", "--pos-label", "--ignore-label", "--null"
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Options:
     weight: str | None
     frequency: str | None
     missing: str
+    null: list[str]
+    no_quotes: bool
     encoding: str | None
     format: str
     require: list[Requirement]
@@ -59,11 +61,20 @@ class Options:
         return f"{name} and {more:,} more" if more else name
 
     @property
+    def model(self) -> str:
+        """The role of the model's column."""
+        return "pred" if self.score is None else "score"
+
+    def threshold_of(self, model: str) -> float | None:
+        has_own = model == "baseline" and self.baseline_threshold is not None
+        return self.baseline_threshold if has_own else self.threshold
+
+    @property
     def keys(self) -> list[str]:
         """The roles of the columns in `by`."""
         return [f"by{at}" for at in range(len(self.by))]
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, str]:
         """The name of the column for each role that has one."""
         names = {role: getattr(self, role) for role in ("true", "pred", "score", "baseline")}
@@ -74,11 +85,8 @@ class Options:
     @property
     def scores(self) -> list[str]:
         """The roles that hold scores."""
-        return [
-            role
-            for role in ("score", "baseline")
-            if self.score is not None and role in self.columns
-        ]
+        roles = () if self.score is None else ("score", "baseline")
+        return [role for role in roles if role in self.columns]
 
     @property
     def numbers(self) -> list[str]:
@@ -94,6 +102,18 @@ def flag(role: str) -> str:
     return "--" + role.rstrip("0123456789").replace("_", "-")
 
 
+class _Once(argparse.Action):
+    """Stores an option's one value. By itself argparse would let the last of several win."""
+
+    is_given = False
+
+    def __call__(self, parser: Any, given: Any, value: Any, option: str | None = None) -> None:
+        if self.is_given:
+            parser.error(f"{option} takes one value, and is given twice")
+        self.is_given = True
+        setattr(given, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInputError(f"{message}. See fourfold report --help")
@@ -106,18 +126,13 @@ def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
     given = vars(parser.parse_args(_with_values_attached(arguments)))
     del given["command"]
-    given["ignore_label"], *more = given["ignore_label"] or [None]
-    if more:
-        parser.error("--ignore-label takes one label, and is given twice")
     options = Options(**given)
     if options.threshold is not None and options.score is None:
         parser.error("--threshold goes with --score, not with --pred")
     for own, needed in _NEEDS:
         if own in options.given and needed not in options.given:
             parser.error(f"{own} needs {needed}")
-    for other in (
-        {"--frequency", "--cluster"} & options.given if "--weight" in options.given else ()
-    ):
+    for other in {"--frequency", "--cluster"} & options.given if options.weight else ():
         parser.error(f"--weight does not go with {other}, as weights are not observations")
     if options.min_support and not options.by:
         parser.error("--min-support needs --by")
@@ -151,12 +166,14 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    report.register("action", None, _Once)
     add = report.add_argument
+    repeated = partial(add, action="append", default=[])
     add(
         "files",
         metavar="FILE",
         nargs="+",
-        help="CSV, TSV, JSON or Parquet, plain or gzipped, or a folder of them; - for a pipe",
+        help="CSV, TSV, JSON or Parquet, also .gz or .zst, or a folder of them; - for a pipe",
     )
     add("--true", metavar="COLUMN", required=True, help="the true labels")
     prediction = report.add_mutually_exclusive_group(required=True)
@@ -169,22 +186,10 @@ def _parser() -> argparse.ArgumentParser:
         type=_label,
         help="the positive one of two labels; not needed for 0 and 1, or true and false",
     )
-    add(
-        "--ignore-label",
-        metavar="X",
-        type=_label,
-        action="append",
-        help="leave out the rows with this truth",
-    )
+    add("--ignore-label", metavar="X", type=_label, help="leave out the rows with this truth")
     add("--baseline", metavar="COLUMN", help="another model's labels or scores, to compare with")
     add("--baseline-threshold", metavar="T", type=_threshold, help="--threshold by default")
-    add(
-        "--by",
-        metavar="COLUMN",
-        action="append",
-        default=[],
-        help="also report on each group; may be repeated",
-    )
+    repeated("--by", metavar="COLUMN", help="also report on each group; may be repeated")
     add("--cluster", metavar="COLUMN", help="the unit that is independent, such as the user")
     add("--weight", metavar="COLUMN", help="the weight of each row; leaves the intervals out")
     add("--frequency", metavar="COLUMN", help="how many rows each row stands for")
@@ -194,6 +199,10 @@ def _parser() -> argparse.ArgumentParser:
         default="raise",
         help="stop at a row with a missing value (the default), or leave such rows out",
     )
+    repeated(
+        "--null", metavar="TEXT", type=clean, help="marks a missing value; '' makes NA a label"
+    )
+    add("--no-quotes", action="store_true", help="a quote in CSV or TSV is plain text")
     add("--encoding", metavar="NAME", type=_encoding, help="of a text file that is not UTF-8")
     add(
         "--format",
@@ -201,19 +210,16 @@ def _parser() -> argparse.ArgumentParser:
         default="text",
         help="text by default",
     )
-    add(
+    repeated(
         "--require",
         metavar="'recall>=0.9'",
         type=Requirement.parse,
-        action="append",
-        default=[],
         help="exit with status 1 unless this holds; may be repeated",
     )
-    add(
+    repeated(
         "--require-each",
         metavar="'recall>=0.8'",
         type=partial(Requirement.parse, in_each=True),
-        action="append",
         dest="require",
         help="the same, in every group",
     )
@@ -222,7 +228,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         type=_support,
         default=0,
-        help="judge no group with fewer truly positive rows (with many classes, rows)",
+        help="judge no group with fewer rows in the metric's denominator",
     )
     return parser
 

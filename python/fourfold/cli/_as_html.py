@@ -32,7 +32,7 @@ from fourfold.plot._matrix import MatrixPicture
 _CURVE_INCHES = (4.2, 4.0)
 
 
-def render(report: Report) -> str:
+def as_html(report: Report) -> str:
     first, *others = outline(report)
     alerts = [Alert(each, "warning") for each in report.figures["warnings"]] + [
         Alert(f"Requirement failed: {each['requirement']} {where(each)}".rstrip(), "failed")
@@ -45,9 +45,9 @@ def render(report: Report) -> str:
 def _drawn(section: Section, report: Report) -> Section:
     if section.title == MATRIX_TITLE:
         return Section(MATRIX_TITLE, [], [_matrix(report)])
-    if section.title == CURVE_TITLE and (sweep := report.results.sweep) is not None:
+    if section.title == CURVE_TITLE and (sweep := report.whole.result("roc_auc")) is not None:
         return section._replace(extras=list(_curves(report, sweep)))
-    if section.title == LOSS_TITLE and (calibration := report.results.calibration) is not None:
+    if section.title == LOSS_TITLE and (calibration := report.whole.result("brier")) is not None:
         draw = functools.partial(plot.calibration, calibration)
         return section._replace(extras=[_picture("Reliability curve", draw, _CURVE_INCHES)])
     has_few_groups = 0 < len(report.figures.get("groups", ())) <= MOST_GROUPS
@@ -74,8 +74,8 @@ def _groups(figures: Figures) -> Iterator[Picture]:
 
 
 def _matrix(report: Report) -> Picture:
-    matrix = report.results.confusion
-    if matrix is None:
+    matrix = report.whole.result("accuracy")
+    if isinstance(matrix, ff.Counts):
         # Drawn as a Confusion, two classes carry the file's own labels.
         cells = [[report.figures[cell] for cell in row] for row in (("tn", "fp"), ("fn", "tp"))]
         matrix = ff.Confusion.from_matrix(cells, class_names(report.figures))

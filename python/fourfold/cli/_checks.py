@@ -1,4 +1,4 @@
-"""Judge what the file holds, and say which rows count, in which class and which group."""
+"""Check what the file holds, and say which rows count, in which class and which group."""
 
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
@@ -8,36 +8,41 @@ from numpy.typing import NDArray
 
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
-from fourfold.cli._formats import folded
 from fourfold.cli._labels import Labels, find_labels, missing_cells
-from fourfold.cli._scan import MOST_COMBINATIONS, Batch, Form, Scan
-from fourfold.cli._spelling import clean, identity, is_fraction, is_marker, look_alikes, value_of
+from fourfold.cli._opening import blaming
+from fourfold.cli._scan import Entries, Form, Scan
+from fourfold.cli._source import folded
+from fourfold.cli._spelling import clean, identity, is_fraction, look_alikes, value_of
 
 MOST_CLASSES = 100_000
-MOST_GROUPS = 10_000
+MOST_GROUPS = 1_000_000
 
 _RANGES = {
-    **dict.fromkeys(("score", "baseline"), "a score below infinity"),
+    **dict.fromkeys(("score", "baseline"), "a score below infinity, and a whole one below 2**53"),
     "weight": "a finite weight of 0 or more",
     "frequency": "a whole number of rows, 0 or more",
 }
 #: A group's value of each key. A missing one is None.
 Group: TypeAlias = tuple[str | None, ...]
+#: A choice among the combinations.
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Checked:
     #: With a positive label, a label here is whether it is that one. "by" indexes `groups`.
-    entries: Batch
+    entries: Entries
     dropped_rows: int
-    #: Those of the truth and the prediction, and also those of the baseline.
+    #: Those of the truth and the prediction.
     classes: list[str]
-    all_classes: list[str]
     groups: list[Group]
     #: Those whose every row is dropped.
     lost_groups: list[Group]
     #: None for a report on many classes.
     positive: str | None
+    negative: str | None
+    #: The roles whose scores all lie from 0 to 1.
+    probabilities: set[str]
     warnings: list[str]
 
 
@@ -52,17 +57,15 @@ class Checker:
         scan = self._scan
         columns = [scan.texts[role] for role in self._class_roles]
         self._refuse_too_many()
-        scan.verify({clean(cell) for column in columns for cell in column.cells} - {""})
+        seen = {clean(cell) for column in columns for cell in column.cells} - {""}
+        for source in scan.sources:
+            with blaming(source.file, self._options):
+                source.verify(seen)
         self._refuse_repeated_header()
         wanted, ignored = self._not_ignored()
         for role in scan.forms:
             self._check_numbers(role, wanted)
-        missing = {role: forms == Form.MISSING for role, forms in scan.forms.items()}
-        cells = missing_cells(columns, self._options.pos_label, ignored)
-        for role, column in scan.texts.items():
-            missing[role] = column.has(
-                cells if role in self._class_roles else missing_cells([column])
-            )
+        missing = self._missing(wanted, ignored)
         kept, dropped = self._keep_complete_rows(missing, wanted)
         for role in self._class_roles[1:] if ignored else ():
             if (wrong := scan.texts[role].has(ignored) & kept).any():
@@ -70,7 +73,6 @@ class Checker:
         classes = find_labels(columns, kept)
         self._check_classes(classes)
         positive = self._positive(classes)
-        self._warn_of_markers(classes, "class")
         names = np.array(classes.names, dtype=object)
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
@@ -83,19 +85,41 @@ class Checker:
             self._warnings.append(
                 f"the requirements do not see {counted(dropped, 'row')} with a missing value"
             )
-        if clusters := scan.texts.get("cluster"):
-            labels["cluster"] = find_labels([clusters], kept).indexes[0]
         roles = enumerate(self._class_roles)
         own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
-        both = [name for name in classes.names if name in own], classes.names
-        if self._options.baseline and positive is None:
-            self._warn_of_unshared_classes(classes)
         entries = scan.entries(kept, labels)
         if self._options.require and "weight" in entries and not entries["weight"].any():
             raise BadInputError("every weight is 0, which leaves nothing to require anything of")
-        return Checked(entries, dropped, *both, groups, lost, positive, self._warnings)
+        scores = {role: entries[role] for role in self._options.scores}
+        return Checked(
+            entries=entries,
+            dropped_rows=dropped,
+            classes=[name for name in classes.names if name in own],
+            groups=groups,
+            lost_groups=lost,
+            positive=positive,
+            negative=next((name for name in classes.names if name != positive), None),
+            probabilities={role for role, x in scores.items() if x.min() >= 0 and x.max() <= 1},
+            warnings=self._warnings,
+        )
 
-    def _not_ignored(self) -> tuple[NDArray[np.bool_], set[str]]:
+    def _missing(self, wanted: Mask, ignored: set[str]) -> dict[str, Mask]:
+        """For each role, the combinations that lack its value."""
+        texts, options = self._scan.texts, self._options
+        missing = {role: forms == Form.MISSING for role, forms in self._scan.forms.items()}
+        for roles in (self._class_roles, *([x] for x in texts if x not in self._class_roles)):
+            cells, positive = set().union(*(texts[role].among(wanted) for role in roles)), None
+            if "true" in roles:
+                cells, positive = cells - ignored, options.pos_label
+            surely, maybe = missing_cells(cells, options.null, positive)
+            for role in roles:
+                missing[role] = texts[role].has(surely)
+                if (doubtful := texts[role].has(maybe) & wanted).any():
+                    advice = "Pass it to --null if it is missing, or --null '' if it is a label"
+                    self._refuse(doubtful, role, f"which may mark a missing value. {advice}")
+        return missing
+
+    def _not_ignored(self) -> tuple[Mask, set[str]]:
         """The combinations that are, and the cells that spell the label to ignore."""
         scan, label = self._scan, self._options.ignore_label
         cells = {cell for role in self._class_roles for cell in scan.texts[role].cells}
@@ -105,15 +129,12 @@ class Checker:
             self._warnings.append(f"no row has the truth {quoted(label)} (--ignore-label)")
         return ~skipped & (scan.forms.get("frequency") != Form.NO_ROWS), ignored
 
-    def _groups(
-        self, kept: NDArray[np.bool_], missing: dict[str, NDArray[np.bool_]]
-    ) -> tuple[list[Group], NDArray[np.intp]]:
+    def _groups(self, kept: Mask, missing: dict[str, Mask]) -> tuple[list[Group], NDArray[np.intp]]:
         """The groups in order, and the position among them of each combination's."""
         names: list[list[str | None]] = []
         indexes, positions = [], np.zeros(len(kept), np.intp)
         for role in self._options.keys:
             key = find_labels([self._scan.texts[role]], kept & ~missing[role])
-            self._warn_of_markers(key, "group")
             for alike in look_alikes(key.names):
                 self._warnings.append(f"{listed(alike)} look alike but count as different groups")
             names.append([*key.names, None])
@@ -129,9 +150,9 @@ class Checker:
 
     def _lost_groups(
         self,
-        kept: NDArray[np.bool_],
-        dropped: NDArray[np.bool_],
-        missing: dict[str, NDArray[np.bool_]],
+        kept: Mask,
+        dropped: Mask,
+        missing: dict[str, Mask],
     ) -> list[Group]:
         roles = self._options.keys
         keys = [
@@ -139,36 +160,25 @@ class Checker:
         ]
         rows = np.transpose([key.indexes[0] for key in keys])
         lost, left = (set(map(tuple, rows[among].tolist())) for among in (dropped, kept))
-        # A blank row has no key at all.
         return [
             tuple(key.names[at] if at >= 0 else None for key, at in zip(keys, row, strict=True))
-            for row in sorted(lost - left - {(-1,) * len(roles)})
+            for row in sorted(lost - left)
         ]
-
-    def _warn_of_unshared_classes(self, classes: Labels) -> None:
-        truth, model, baseline = map(classes.occurring, range(3))
-        if unshared := sorted((model ^ baseline) - truth):
-            self._warnings.append(
-                f"only one of the two models predicts {listed(unshared)}, which no row truly is, "
-                "so their macro averages are over different classes"
-            )
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.names[role])}"
 
-    def _place(self, among: NDArray[np.bool_]) -> str:
+    def _place(self, among: Mask) -> str:
         return self._scan.first_row(among)[0]
 
-    def _refuse(self, among: NDArray[np.bool_], role: str, problem: str) -> NoReturn:
+    def _refuse(self, among: Mask, role: str, problem: str) -> NoReturn:
         place, cells, _ = self._scan.first_row(among)
         cell = quoted(clean(cells[role]))
         raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
     def _refuse_too_many(self) -> None:
         for role, column in self._scan.texts.items():
-            limit = {"--by": MOST_GROUPS, "--cluster": MOST_COMBINATIONS}.get(
-                flag(role), MOST_CLASSES
-            )
+            limit = MOST_GROUPS if flag(role) == "--by" else MOST_CLASSES
             if len(column.cells) > limit:
                 advice = " Scores go in --score." if role == "pred" else ""
                 raise BadInputError(
@@ -182,18 +192,18 @@ class Checker:
             return
         repeated = np.ones(len(self._scan.rows), dtype=np.bool_)
         for role, column in self._scan.texts.items():
-            if role not in source.positions:
+            if role not in source.positions or role == "cluster":
                 continue
             name = folded(source.names[role])
             repeated &= column.has({c for c in column.cells if folded(c.strip('\ufeff"')) == name})
         for forms in self._scan.forms.values():
             repeated &= forms == Form.NOT_A_NUMBER
-        if repeated.any():
+        if source.positions.keys() - {"cluster"} and repeated.any():
             raise BadInputError(
                 f"{self._place(repeated)} repeats the header, as when files are joined; remove it"
             )
 
-    def _check_numbers(self, role: str, wanted: NDArray[np.bool_]) -> None:
+    def _check_numbers(self, role: str, wanted: Mask) -> None:
         has = {form: (self._scan.forms[role] == form) & wanted for form in Form}
         if (wrong := has[Form.NOT_A_NUMBER]).any():
             advice = ". Predicted labels go in --pred" if role == "score" and wrong.all() else ""
@@ -208,24 +218,27 @@ class Checker:
         separators = {source.separator for source in self._scan.sources}
         by_comma = commas.any() or (";" in separators and not points.any())
         thousands = Form.POINT_OR_THOUSANDS if by_comma else Form.COMMA_OR_THOUSANDS
-        if has[thousands].any():
-            if not (points | commas).any() or len(separators) > 1:
-                advice = "Save the column without thousands marks, and not with three decimals"
-                self._refuse(
-                    has[thousands], role, f"which may mark decimals or thousands. {advice}"
+        is_shown, doubtful = (points | commas).any(), has[thousands]
+        if role == "frequency":
+            # Its cells are whole, so most often they show by themselves that they have no decimals.
+            is_shown |= has[Form.PLAIN].any() or "," in separators or self._scan.has_fractions(role)
+            if by_comma != (";" in separators) or len(separators) > 1:
+                is_shown, doubtful = (
+                    False,
+                    has[Form.POINT_OR_THOUSANDS] | has[Form.COMMA_OR_THOUSANDS],
                 )
+        if doubtful.any():
+            if not is_shown or len(separators) > 1:
+                advice = "Save the column without thousands marks, and not with three decimals"
+                self._refuse(doubtful, role, f"which may mark decimals or thousands. {advice}")
             self._scan.take_for_thousands(role, thousands)
 
-    def _keep_complete_rows(
-        self, missing: dict[str, NDArray[np.bool_]], wanted: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.bool_], int]:
+    def _keep_complete_rows(self, missing: dict[str, Mask], wanted: Mask) -> tuple[Mask, int]:
         drops = self._options.missing == "drop"
         # To leave out the rows without a key would change the figures for the whole file.
         needed = [where for role, where in missing.items() if flag(role) != "--by" or not drops]
         incomplete = np.any(needed, axis=0) & wanted
         dropped = int(self._scan.rows[incomplete].sum())
-        if missing["true"].any():
-            dropped -= self._scan.blank_rows()
         if dropped and not drops:
             place, cells, combination = self._scan.first_row(incomplete)
             role = next(role for role in cells if missing[role][combination])
@@ -306,11 +319,3 @@ class Checker:
             f"the file has {len(classes.names):,} labels: {listed(classes.names)}. The rarest is "
             f"{quoted(rarest)}, on {self._place(classes.rows_of(rarest))}. {advice}"
         )
-
-    def _warn_of_markers(self, labels: Labels, noun: str) -> None:
-        for name in filter(is_marker, labels.names):
-            if name != self._options.pos_label:
-                self._warnings.append(
-                    f"{quoted(name)} counts as a {noun}. If it means a missing value, "
-                    "empty those cells and pass --missing drop"
-                )

@@ -1,6 +1,5 @@
 """The figures of a report, under the keys that `--format json` promises."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,13 @@ import numpy as np
 import fourfold as ff
 from fourfold._stats.averages import AVERAGES
 from fourfold._stats.metrics import CURVE, MAIN, MATRIX, METRICS, OVERALL, RATIOS
-from fourfold.cli._measure import DRAWS, FEW_DRAWS, Part, Results
+from fourfold.cli._arguments import Options
+from fourfold.cli._parts import DRAWS, FEW_DRAWS, Part
 
 Figures = dict[str, Any]
 
 LOSSES = ("log_loss", "brier", "ece")
+MACRO_INTERVALS = ("balanced_accuracy", "macro.f1")
 TWO_CLASS_METRICS = (*MAIN, "npv", *OVERALL)
 # Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
 _RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
@@ -20,50 +21,45 @@ _RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
 _MOST_BOOTSTRAPPED_CLASSES = 30
 
 
-def figures(part: Part, *, intervals: bool, is_group: bool = False) -> Figures:
+def figures(part: Part, options: Options, *, is_group: bool = False) -> Figures:
     found: Figures = {"rows": part.rows}
-    results, with_intervals = part.results, list[str]()
-    if (counts := results.counts) is not None:
-        found |= counts.to_dict()
+    cells, with_intervals = part.result("accuracy"), list[str]()
+    if isinstance(cells, ff.Counts):
+        found |= cells.to_dict()
         with_intervals += _RATES if is_group else TWO_CLASS_METRICS
-    if (sweep := results.sweep) is not None:
-        found |= {metric: getattr(sweep, metric) for metric in CURVE}
+    if (sweep := part.result("roc_auc")) is not None:
+        found |= {metric: part.value(metric) for metric in CURVE}
         found["best_f1"] = _best_f1(sweep)
         with_intervals += ["roc_auc"]
-    if results.calibration is not None:
-        found |= {metric: results.value(metric) for metric in LOSSES}
+    if part.result("brier") is not None:
+        found |= {metric: part.value(metric) for metric in LOSSES}
         with_intervals += () if is_group else LOSSES[:2]
-    if (confusion := results.confusion) is not None:
-        found |= {metric: getattr(confusion, metric) for metric in MATRIX}
+    if isinstance(cells, ff.Confusion):
+        found |= {metric: part.value(metric) for metric in MATRIX}
         for name in AVERAGES:
-            average = getattr(confusion, name)
+            average = getattr(cells, name)
             found[name] = {metric: getattr(average, metric) for metric in RATIOS}
-        if not is_group:
-            are_rows_units = intervals and not part.is_clustered
-            found["classes"] = [
-                _class(confusion, label, are_rows_units) for label in confusion.labels
-            ]
-            found["confusion"] = _occupied(confusion)
         with_intervals += ["accuracy"]
-    if not intervals:
-        return found
-    bounds = {
-        name: part.interval(name, FEW_DRAWS if is_group else DRAWS) for name in with_intervals
-    }
-    if (
-        confusion is not None
-        and not is_group
-        and len(confusion.labels) <= _MOST_BOOTSTRAPPED_CLASSES
-    ):
-        bounds |= _macro_intervals(part)
-    return found | {"intervals": bounds}
+        if not is_group:
+            are_rows_units = options.weight is None and options.cluster is None
+            found["classes"] = [_class(cells, label, are_rows_units) for label in cells.labels]
+            found["confusion"] = _occupied(cells)
+            if len(cells.labels) <= _MOST_BOOTSTRAPPED_CLASSES:
+                with_intervals += MACRO_INTERVALS
+    if options.weight is None:
+        draws = FEW_DRAWS if is_group else DRAWS
+        ends = {name: part.interval(name, draws) for name in with_intervals}
+        found["intervals"] = {name: ends[name] for name in ends if name not in part.refusals}
+    return found
 
 
-def compared_metrics(results: Results) -> list[str]:
+def compared_metrics(part: Part) -> list[str]:
     """Those that a report compares with the baseline. Groups are compared by the first."""
-    names = ["macro.f1", *MATRIX] if results.confusion is not None else []
-    names += ["f1", *MAIN, "accuracy"] if results.counts is not None else []
-    return list(dict.fromkeys([*names, *CURVE[:2] * (results.sweep is not None)]))
+    cells = part.result("accuracy")
+    if isinstance(cells, ff.Confusion):
+        return ["macro.f1", *MATRIX]
+    names = [] if cells is None else list(dict.fromkeys(["f1", *MAIN, "accuracy"]))
+    return names if part.result("roc_auc") is None else [*names, *CURVE[:2]]
 
 
 def figure(found: Figures, name: str) -> float:
@@ -71,15 +67,6 @@ def figure(found: Figures, name: str) -> float:
     average, _, metric = name.rpartition(".")
     value: float = (found[average] if average else found)[metric]
     return value
-
-
-def _macro_intervals(part: Part) -> dict[str, tuple[float, float]]:
-    """None where the library warns that they would be too narrow."""
-    with warnings.catch_warnings(action="error", category=RuntimeWarning):
-        try:
-            return {name: part.interval(name) for name in ("balanced_accuracy", "macro.f1")}
-        except RuntimeWarning:
-            return {}
 
 
 def _best_f1(sweep: ff.Sweep) -> Figures | None:
@@ -92,11 +79,9 @@ def _best_f1(sweep: ff.Sweep) -> Figures | None:
 def _class(confusion: ff.Confusion, label: str, intervals: bool) -> Figures:
     counts = confusion[label]
     found = {"label": label, **counts.to_dict()}
-    return (
-        found | {"intervals": {name: counts.interval(name) for name in _RATES}}
-        if intervals
-        else found
-    )
+    if intervals:
+        found["intervals"] = {name: counts.interval(name) for name in _RATES}
+    return found
 
 
 def _occupied(confusion: ff.Confusion) -> list[Figures]:

@@ -1,70 +1,91 @@
 """Which files the arguments name, and the columns that their folders give them."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
-from typing import NamedTuple, NoReturn
+from pathlib import Path, PurePath
+from typing import NoReturn
 from urllib.parse import unquote
 
 from fourfold.cli._errors import BadInputError
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-# These tables keep files that are no longer part of them.
-_LOGS = ("_delta_log", ".hoodie")
+# Tables of these kinds keep files that are no longer part of them.
+_TABLE_LOGS = {
+    "_delta_log": "a Delta table",
+    ".hoodie": "a Hudi table",
+    "_spark_metadata": "the output of a Spark stream",
+    "metadata/*.metadata.json*": "an Iceberg table",
+}
+_HIVE_TRANSACTION = re.compile(r"(base|(delete_)?delta_\d{7,})_\d{7}(_\w+)?")
+_BACKUP = r"~|\.~\d+~|\.(bak|backup|old|orig|save|tmp)"
+_FORMAT = r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|parq|pq|gz|gzip|snappy|zstd?)"
+_COPY = r" ?\(\d+\)|( -)? copy( \d+)?"
 
 
-class File(NamedTuple):
-    #: As typed, or below a folder as typed.
-    name: str
-
-    @property
-    def suffix(self) -> str:
-        return PurePath(self.name.lower().removesuffix(".gz")).suffix
-
-    @property
-    def is_parquet(self) -> bool:
-        return self.suffix in (".parquet", ".pq")
-
-    @property
-    def partition(self) -> dict[str, str]:
-        """From each folder named key=value, as Hive and Spark escape them."""
-        pairs = (
-            folder.split("=", 1) for folder in PurePath(self.name).parent.parts if "=" in folder
-        )
-        return {unquote(key): "" if value == _NO_VALUE else unquote(value) for key, value in pairs}
+def suffix(file: str) -> str:
+    """The ending that tells the format, which may stand before that of a codec."""
+    return os.path.splitext(re.sub(r"\.(gz|gzip|zstd?)$", "", file.lower()))[1]
 
 
-def find(arguments: Sequence[str]) -> list[File]:
-    files: dict[str, File] = {}
+def partition(file: str) -> dict[str, str]:
+    """The columns from each folder named key=value, as Hive and Spark escape them."""
+    pairs = (folder.split("=", 1) for folder in PurePath(file).parts[:-1] if "=" in folder)
+    return {unquote(key): "" if value == _NO_VALUE else unquote(value) for key, value in pairs}
+
+
+def find(arguments: Sequence[str]) -> list[str]:
+    """The names of the files, each as typed or below a folder as typed."""
+    files: dict[str, str] = {}
     for argument in arguments:
         is_folder = argument != "-" and os.path.isdir(argument)
-        if not (found := list(_within(argument)) if is_folder else [File(argument)]):
+        if not (found := list(_within(argument)) if is_folder else [argument]):
             raise BadInputError(f"{argument}: the folder has no data files")
         for file in found:
-            if (first := files.setdefault(os.path.realpath(file.name), file)) is not file:
+            if (real := os.path.realpath(file)) in files:
                 raise BadInputError(
-                    f"{file.name}: this is {first.name} again, whose rows would count twice"
+                    f"{file}: this is {files[real]} again, whose rows would count twice"
                 )
+            files[real] = file
+    _refuse_copies(list(files.values()), _BACKUP)
+    _refuse_tables({os.path.dirname(real) for real, file in files.items() if file != "-"})
     return list(files.values())
 
 
-def _within(folder: str) -> Iterator[File]:
+def _within(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        for log in set(_LOGS) & set(folders):
-            raise BadInputError(
-                f"{parent}: with {log}, this is a table whose files may hold deleted rows; export "
-                "it as plain Parquet"
-            )
         folders[:] = sorted(filter(_is_data, folders))
-        for file in (File(os.path.join(parent, name)) for name in sorted(filter(_is_data, names))):
-            # Spark writes a text file of no bytes for a partition of no rows.
-            is_idle = os.path.basename(file.name).startswith("part-") and not file.is_parquet
-            if not (is_idle and os.path.isfile(file.name) and os.path.getsize(file.name) == 0):
-                yield file
+        files = [os.path.join(parent, name) for name in sorted(filter(_is_data, names))]
+        _refuse_copies(files, f"{_BACKUP}|{_FORMAT}|{_COPY}")
+        yield from files
 
 
 def _is_data(name: str) -> bool:
     return not name.startswith(".") and (not name.startswith("_") or "=" in name)
+
+
+def _refuse_copies(files: list[str], endings: str) -> None:
+    """Files whose names differ only by these endings most likely hold the same rows."""
+    by_stem: dict[str, str] = {}
+    for file in files:
+        stem = re.sub(f"(?i)({endings})+$", "", file)
+        if (first := by_stem.setdefault(stem, file)) != file:
+            raise BadInputError(
+                f"{file}: this looks like a copy of {first}, whose rows would count twice. "
+                "Name only the files to read, or rename one of the two"
+            )
+
+
+def _refuse_tables(folders: set[str]) -> None:
+    for folder in sorted({each for name in folders for each in (Path(name), *Path(name).parents)}):
+        kinds = [kind for log, kind in _TABLE_LOGS.items() if any(folder.glob(log))]
+        if _HIVE_TRANSACTION.fullmatch(folder.name):
+            kinds.append("part of a transactional Hive table")
+        if kinds:
+            raise BadInputError(
+                f"{folder}: this is {kinds[0]}, whose files may hold deleted or repeated rows. "
+                "Export the table to another folder as plain Parquet"
+            )
 
 
 def _refuse(error: OSError) -> NoReturn:

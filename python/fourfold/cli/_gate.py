@@ -1,4 +1,4 @@
-"""Judges the requirements, and compares the model with its baseline."""
+"""Tests the requirements, and compares the model with its baseline."""
 
 import math
 from typing import Any
@@ -6,16 +6,15 @@ from typing import Any
 from fourfold._stats.metrics import METRICS
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked, Group
-from fourfold.cli._errors import listed
 from fourfold.cli._figures import LOSSES, Figures, compared_metrics
-from fourfold.cli._measure import DRAWS, FEW_DRAWS, Evaluation, Part
-from fourfold.cli._requirements import Requirement
+from fourfold.cli._parts import DRAWS, FEW_DRAWS, Part
+from fourfold.cli._requirements import ROUNDING, Requirement
 
 _NO_KEY = "(missing)"
 
 
 def label_of(group: Group) -> Any:
-    """As JSON has it."""
+    """The group's key as the JSON report has it."""
     return group[0] if len(group) == 1 else list(group)
 
 
@@ -28,82 +27,93 @@ def group_text(label: Any) -> str:
 
 
 class Gate:
-    def __init__(self, evaluation: Evaluation, checked: Checked, options: Options) -> None:
-        self._evaluation, self._options = evaluation, options
-        models = filter(None, (evaluation.model, evaluation.baseline))
-        self._are_probabilities = all(model.has_probabilities for model in models)
+    def __init__(self, checked: Checked, options: Options) -> None:
+        self._checked, self._options = checked, options
         for each in options.require:
+            models = {options.model, "baseline"} if each.is_change else {options.model}
             each.check_report(
-                has_many_classes=evaluation.whole.results.confusion is not None,
-                has_probabilities=self._are_probabilities
-                if each.is_change
-                else evaluation.model.has_probabilities,
+                has_many_classes=checked.positive is None,
+                has_probabilities=models <= checked.probabilities,
             )
-        labelled = list(zip(map(label_of, checked.groups), evaluation.groups, strict=True))
-        self._judged = [pair for pair in labelled if pair[1].support >= options.min_support]
-        self.too_small = [label for label, part in labelled if part.support < options.min_support]
-        # A group whose every row is dropped has no support, and no value.
-        self._lost = list(map(label_of, checked.lost_groups))
-        if options.min_support:
-            self.too_small, self._lost = self.too_small + self._lost, []
-        self.warnings = [
-            f"{each.text} holds for any value that {each.name} can have"
-            for each in options.require
-            if each.is_vacuous
+        self.whole = Part(checked.entries, checked, options)
+        self.groups = dict(self.whole.groups())
+
+    def _is_too_small(self, group: Group, name: str, *, is_change: bool = False) -> bool:
+        """A group whose every row is dropped has no part, and so no support."""
+        least, part = self._options.min_support, self.groups.get(group)
+        if not least or part is None:
+            return bool(least)
+        models = [self._options.model, "baseline"] if is_change else [self._options.model]
+        return all(part.support(name, model) < least for model in models)
+
+    def too_small(self) -> list[Any]:
+        """The groups that some requirement leaves out or, if none is on groups, few positives."""
+        asked = [(each.name, each.is_change) for each in self._options.require if each.is_on_groups]
+        return [
+            label_of(group)
+            for group in (*self.groups, *self._checked.lost_groups)
+            if any(
+                self._is_too_small(group, name, is_change=is_change)
+                for name, is_change in asked or [("average_precision", False)]
+            )
         ]
 
-    def outcomes(self) -> list[Figures]:
-        return list(map(self._judge, self._options.require))
-
-    def _judge(self, requirement: Requirement) -> Figures:
+    def outcome(self, requirement: Requirement) -> Figures:
         found: Figures = {"requirement": requirement.text}
-        if not (requirement.in_each or requirement.is_gap):
-            value = _figure(self._evaluation.whole, requirement)
+        if not requirement.is_on_groups:
+            value = _figure(self.whole, requirement)
             return found | {"value": value, "met": requirement.is_met_by(value)}
-        values = [(label, _figure(part, requirement)) for label, part in self._judged]
-        values += [(label, math.nan) for label in self._lost]
-        if requirement.in_each:
-            failed = [label for label, value in values if not requirement.is_met_by(value)]
-            worst = requirement.worst([value for _, value in values])
-            return found | {"value": worst, "met": bool(values) and not failed, "failed": failed}
-        if undefined := [group_text(label) for label, value in values if math.isnan(value)]:
-            self.warnings.append(
-                f"{requirement.text} leaves out {listed(undefined)}, where the metric is nan"
-            )
-        defined = [value for _, value in values if not math.isnan(value)]
-        gap = max(defined) - min(defined) if len(defined) > 1 else math.nan
-        return found | {"value": gap, "met": requirement.is_met_by(gap)}
+        judged, found["too_small"] = [], []
+        for group in (*self.groups, *self._checked.lost_groups):
+            if self._is_too_small(group, requirement.name, is_change=requirement.is_change):
+                found["too_small"].append(label_of(group))
+            else:
+                judged.append(group)
+        among = len(judged) if requirement.fails_only_if_sure else 1
+        values = [
+            _figure(self.groups[group], requirement, among) if group in self.groups else math.nan
+            for group in judged
+        ]
+        is_defined = len(values) > requirement.is_gap and not any(map(math.isnan, values))
+        low, high = (min(values), max(values)) if is_defined else (math.nan, math.nan)
+        pairs = zip(map(label_of, judged), values, strict=True)
+        if requirement.is_gap:
+            found["undefined"] = [label for label, value in pairs if math.isnan(value)]
+            value = high - low
+        else:
+            found["failed"] = [label for label, value in pairs if not requirement.is_met_by(value)]
+            value = low if ">" in requirement.comparison else high
+        return found | {"value": value, "met": requirement.is_met_by(value)}
 
     def changes(self, part: Part) -> Figures:
-        """By each metric that is compared there."""
-        usual, asked = (
-            compared_metrics(part.results),
-            [each for each in self._options.require if each.is_change],
-        )
-        if part is self._evaluation.whole:
-            usual += LOSSES[:2] * self._are_probabilities
+        """The change in each metric that is compared in this part."""
+        usual = compared_metrics(part)
+        asked = [each for each in self._options.require if each.is_change]
+        if part is self.whole:
+            usual += LOSSES[:2] if len(self._checked.probabilities) == 2 else ()
             return {name: part.change(name) for name in [*usual, *(each.name for each in asked)]}
-        draws = dict.fromkeys([*(each.name for each in asked)] or usual[:1], FEW_DRAWS)
+        draws = dict.fromkeys([each.name for each in asked] or usual[:1], FEW_DRAWS)
         draws |= {each.name: DRAWS for each in asked if each.in_each}
         return {name: part.change(name, each) for name, each in draws.items()}
 
-    def worse(self, groups: list[Figures]) -> list[Figures]:
+    def worse(self, figures: list[Figures]) -> list[Figures]:
         """Each metric of a judged group that the baseline does better, the surest first."""
         found = []
-        for group in (each for each in groups if each["label"] not in self.too_small):
-            for name, change in group["changes"].items():
+        for group, own in zip(self.groups, figures, strict=True):
+            for name, change in own["changes"].items():
                 sign = -1 if METRICS[name.rpartition(".")[2]].lower_is_better else 1
-                if sign * change["change"] < 0:
+                is_worse = sign * change["change"] < -ROUNDING
+                if is_worse and not self._is_too_small(group, name, is_change=True):
                     is_clear = all(sign * end < 0 for end in change["interval"])
                     found.append(
-                        {"label": group["label"], "metric": name, "clear": is_clear, **change}
+                        {"label": own["label"], "metric": name, "clear": is_clear} | change
                     )
         return sorted(found, key=lambda each: (not each["clear"], -abs(each["change"])))
 
 
-def _figure(part: Part, requirement: Requirement) -> float:
+def _figure(part: Part, requirement: Requirement, among: int = 1) -> float:
     name, end = requirement.name, requirement.end == "high"
     if not requirement.is_change:
-        return part.interval(name)[end] if requirement.end else part.results.value(name)
-    change = part.change(name)
+        return part.interval(name, among=among)[end] if requirement.end else part.value(name)
+    change = part.change(name, among=among)
     return float(change["interval"][end] if requirement.end else change["change"])

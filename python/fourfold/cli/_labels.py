@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fourfold.cli._spelling import clean, identity, is_marker, value_of
+from fourfold.cli._spelling import clean, identity, is_marker, padded_value_of, value_of
 
 
 class TextColumn:
@@ -18,6 +18,9 @@ class TextColumn:
         code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
         self.cells = list(code_of)
         self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+
+    def among(self, kept: NDArray[np.bool_]) -> set[str]:
+        return {self.cells[code] for code in np.flatnonzero(np.bincount(self.codes[kept]))}
 
     def has(self, cells: set[str]) -> NDArray[np.bool_]:
         return np.array([cell in cells for cell in self.cells], dtype=np.bool_)[self.codes]
@@ -41,31 +44,39 @@ class Labels:
 
 
 def missing_cells(
-    columns: Sequence[TextColumn], positive: str | None = None, ignored: Set[str] = frozenset()
-) -> set[str]:
-    """The cells that mean a missing value.
+    cells: Set[str], nulls: Sequence[str], positive: str | None = None
+) -> tuple[set[str], set[str]]:
+    """The cells that mean a missing value, and those that may mean one or be a label.
 
-    `NA` may be North America and `None` a severity, so such a word is missing only where it
-    cannot be a label: among numbers, or beside a positive and a negative label.
+    `NA` may be North America and `None` a severity, so such a word is surely missing only where
+    it cannot be a label: among numbers, or beside a positive and a negative label.
     """
-    label_of = {
-        cell: clean(cell) for column in columns for cell in column.cells if cell not in ignored
-    }
-    markers = {label for label in label_of.values() if is_marker(label)} - {positive}
-    others = set(label_of.values()) - markers - {""}
+    label_of, declared = {cell: clean(cell) for cell in cells}, set(map(identity, ["", *nulls]))
+    missing = {label for label in label_of.values() if identity(label) in declared}
+    others = set(label_of.values()) - missing
+    markers = set() if "" in nulls else set(filter(is_marker, others)) - {positive}
+    others -= markers
     among_numbers = bool(others) and all(value_of(label) is not None for label in others)
-    third_label = positive is not None and len(others) == 2
-    missing = {""} | (markers if among_numbers or third_label else set())
-    return {cell for cell, label in label_of.items() if label in missing}
+    if among_numbers or (positive is not None and len(others) == 2):
+        missing |= markers
+    doubtful = set() if nulls else markers - missing
+    return (
+        {cell for cell, label in label_of.items() if label in missing},
+        {cell for cell, label in label_of.items() if label in doubtful},
+    )
 
 
 def find_labels(columns: Sequence[TextColumn], kept: NDArray[np.bool_]) -> Labels:
     """The labels of the kept combinations. Each is shown in its shortest spelling."""
+    used = [{cell: clean(cell) for cell in column.among(kept)} for column in columns]
+    labels = [set(each.values()) for each in used]
+    identities = {label: identity(label) for label in set().union(*labels)}
+    # Beside 401.1 or V10, a column's 250 and 250.0 are two codes and not one number.
+    is_repeated = any(len({identities[label] for label in each}) < len(each) for each in labels)
+    are_codes = is_repeated and any(isinstance(each, str) for each in identities.values())
     spellings: dict[Decimal | str, set[str]] = {}
-    for column in columns:
-        for code in np.flatnonzero(np.bincount(column.codes[kept])):
-            cell = column.cells[code]
-            spellings.setdefault(identity(clean(cell)), set()).add(cell)
+    for cell, label in (pair for each in used for pair in each.items()):
+        spellings.setdefault(label if are_codes else identities[label], set()).add(cell)
     named = {
         min(map(clean, cells), key=lambda label: (len(label), label)): cells
         for cells in spellings.values()
@@ -80,5 +91,5 @@ def find_labels(columns: Sequence[TextColumn], kept: NDArray[np.bool_]) -> Label
 
 
 def _numbers_first(label: str) -> tuple[bool, Decimal, str]:
-    value = value_of(label)
+    value = padded_value_of(label)
     return value is None, value or Decimal(0), label

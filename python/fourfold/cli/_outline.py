@@ -11,13 +11,14 @@ from fourfold._results.describe import why_averages_are_nan
 from fourfold._stats.averages import AVERAGES
 from fourfold._stats.metrics import CELLS, CURVE, MAIN, MATRIX, title
 from fourfold.cli._errors import counted, listed, quoted
-from fourfold.cli._figures import LOSSES, TWO_CLASS_METRICS, Figures, figure
+from fourfold.cli._figures import LOSSES, MACRO_INTERVALS, TWO_CLASS_METRICS, Figures, figure
 from fourfold.cli._gate import group_text, key_texts
 from fourfold.cli._report import Report
 
 MATRIX_TITLE = "Confusion matrix"
 CURVE_TITLE = "Over all thresholds"
 LOSS_TITLE = "As probabilities"
+_CLASSES_TITLE = "By class"
 
 _LARGEST_MATRIX = 20
 _WIDEST_HEADING = 60
@@ -55,35 +56,36 @@ def _short(block: Block) -> Block:
 
 def outline(report: Report) -> Iterator[Section]:
     """The first section's title is the report's."""
-    figures, results = report.figures, report.results
+    figures, cells = report.figures, report.whole.result("accuracy")
     rows = counted(figures["rows"], "row")
     yield Section(f"{report.options.title}: {rows}", list(_introduction(report)))
     if "changes" in figures:
         yield Section(f"Change from {_label(report.columns['baseline'])}", [_changes(figures)])
     if "worse" in figures:
         yield Section("Groups that got worse", list(_worse(report)))
-    if results.counts is not None:
+    if isinstance(cells, ff.Counts):
         yield Section(MATRIX_TITLE, [_two_class_matrix(figures)])
         yield Section("Metrics", [_metrics(figures, TWO_CLASS_METRICS)])
-        yield Section("In plain words", list(results.counts.explain().splitlines()))
-    if results.confusion is not None:
-        if len(results.confusion.labels) <= _LARGEST_MATRIX:
-            yield Section(MATRIX_TITLE, [_matrix(results.confusion)])
-        yield from _many_classes(figures, results.confusion)
-    if results.sweep is not None:
+        yield Section("In plain words", list(cells.explain().splitlines()))
+    if isinstance(cells, ff.Confusion):
+        if len(cells.labels) <= _LARGEST_MATRIX:
+            yield Section(MATRIX_TITLE, [_matrix(cells)])
+        yield from _many_classes(report, cells)
+    if (sweep := report.whole.result("roc_auc")) is not None:
         yield Section(CURVE_TITLE, [_metrics(figures, CURVE)])
-        yield Section("Threshold with the best F1", list(_best_threshold(report, results.sweep)))
-    if results.calibration is not None:
+        yield Section("Threshold with the best F1", list(_best_threshold(report, sweep)))
+    if "brier" in figures:
         yield Section(LOSS_TITLE, [_metrics(figures, LOSSES)])
     if "groups" in figures:
-        blocks: list[Block] = [_groups(report), *_brackets(figures), *_too_small(report)]
-        yield Section(groups_title(report), blocks)
+        small = _too_small(figures["too_small"], report)
+        yield Section(groups_title(report), [_groups(report), *_brackets(figures), *small])
     if figures["requirements"]:
-        yield Section("Requirements", list(_requirements(figures["requirements"])))
+        yield Section("Requirements", list(_requirements(report)))
 
 
 def groups_title(report: Report) -> str:
-    return f"By {' and '.join(_key_names(report))}"
+    name = f"By {' and '.join(_key_names(report))}"
+    return "By the column class" if name == _CLASSES_TITLE else name
 
 
 def _key_names(report: Report) -> list[str]:
@@ -91,11 +93,12 @@ def _key_names(report: Report) -> list[str]:
 
 
 def where(outcome: Figures) -> str:
-    """The groups in which a requirement on each of them fails."""
-    if outcome["met"] or "failed" not in outcome:
+    """The groups that make a requirement on groups fail."""
+    if outcome["met"] or "too_small" not in outcome:
         return ""
-    failed = list(map(group_text, outcome["failed"]))
-    return f"in {listed(failed)}" if failed else "as no group is large enough to judge"
+    if groups := list(map(group_text, outcome.get("failed") or outcome.get("undefined", ()))):
+        return f"{'in' if 'failed' in outcome else 'as the metric is nan in'} {listed(groups)}"
+    return "as too few groups are large enough to judge" if math.isnan(outcome["value"]) else ""
 
 
 def _changes(figures: Figures) -> Table:
@@ -105,7 +108,7 @@ def _changes(figures: Figures) -> Table:
 
 def _change(change: Figures) -> list[str]:
     def signed(value: float) -> str:
-        return "+" * (value > 0) + _value(value)
+        return f"+{_value(value)}" if value > 0 else _value(value)
 
     ends = "" if math.isnan(change["interval"][0]) else " to ".join(map(signed, change["interval"]))
     return [_value(change["baseline"]), _value(change["value"]), signed(change["change"]), ends]
@@ -115,16 +118,15 @@ def _worse(report: Report) -> Iterator[Block]:
     worse, keys = report.figures["worse"], _key_names(report)
     if not worse:
         names = ", ".join(map(title, report.figures["groups"][0]["changes"]))
-        small = report.figures["too_small"]
-        is_judged = any(each["label"] not in small for each in report.figures["groups"])
-        yield f"None, by {names}." if is_judged else "No group is large enough to judge."
+        judged = " of those large enough to judge" if report.options.min_support else ""
+        yield f"None{judged}, by {names}."
         return
     rows = [
         [
             *map(_label, key_texts(each["label"])),
             title(each["metric"]),
             *_change(each),
-            "clearly" * each["clear"],
+            "clearly" if each["clear"] else "",
         ]
         for each in worse[:_MOST_WORSE]
     ]
@@ -135,10 +137,12 @@ def _worse(report: Report) -> Iterator[Block]:
         yield "Clearly: the whole interval is worse. Chance does that to 1 in 40 equal groups."
 
 
-def _too_small(report: Report) -> list[str]:
-    names, least = list(map(group_text, report.figures["too_small"])), report.options.min_support
-    rows = "rows" if report.results.confusion is not None else "truly positive rows"
-    return [f"Too small to judge, with fewer than {least:,} {rows}: {listed(names)}."] * bool(names)
+def _too_small(labels: list[object], report: Report, what: str = "") -> Iterator[str]:
+    if labels:
+        yield (
+            f"Too small to judge{what}, with a support below {report.options.min_support:,}: "
+            f"{listed(list(map(group_text, labels)))}."
+        )
 
 
 def class_names(figures: Figures) -> tuple[str, str]:
@@ -186,10 +190,14 @@ def _two_class_matrix(figures: Figures) -> Table:
     )
 
 
-def _many_classes(figures: Figures, confusion: ff.Confusion) -> Iterator[Section]:
-    yield Section("Metrics", [_metrics(figures, (*MATRIX, "macro.f1"))])
+def _many_classes(report: Report, confusion: ff.Confusion) -> Iterator[Section]:
+    figures, refusals = report.figures, report.whole.refusals
+    notes = [
+        f"No interval for {title(x)}: {refusals[x]}." for x in MACRO_INTERVALS if x in refusals
+    ]
+    yield Section("Metrics", [_metrics(figures, (*MATRIX, "macro.f1")), *notes])
     yield Section(
-        "By class",
+        _CLASSES_TITLE,
         [
             _classes(figures),
             *_brackets(figures["classes"][0]),
@@ -262,10 +270,11 @@ def _groups(report: Report) -> Table:
     )
 
 
-def _requirements(outcomes: list[Figures]) -> Iterator[Block]:
+def _requirements(report: Report) -> Iterator[Block]:
+    outcomes = report.figures["requirements"]
     rows = [
         [
-            each["requirement"] + " in each group" * ("failed" in each),
+            each["requirement"] + (" in each group" if "failed" in each else ""),
             "met" if each["met"] else "FAILED",
             f"{each['value']:.10g}",
         ]
@@ -273,7 +282,10 @@ def _requirements(outcomes: list[Figures]) -> Iterator[Block]:
     ]
     failed = [at for at, each in enumerate(outcomes) if not each["met"]]
     yield Table(["requirement", "result", "value"], rows, keys=2, failed=failed)
-    yield from (f"{each['requirement']} fails {where(each)}." for each in outcomes if where(each))
+    for each in outcomes:
+        if where(each):
+            yield f"{each['requirement']} fails {where(each)}."
+        yield from _too_small(each.get("too_small", []), report, f" by {each['requirement']}")
 
 
 def _metrics(figures: Figures, metrics: Sequence[str]) -> Table:

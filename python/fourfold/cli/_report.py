@@ -1,21 +1,22 @@
-"""From the options to a finished report: read, check, measure, judge."""
+"""From the options to a finished report: read, check, measure, and test the requirements."""
 
+import json
+import math
 import tempfile
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked, Checker
-from fourfold.cli._figures import Figures, figures
-from fourfold.cli._gate import Gate, label_of
-from fourfold.cli._measure import Evaluation, Results
+from fourfold.cli._errors import listed
+from fourfold.cli._figures import MACRO_INTERVALS, Figures, figures
+from fourfold.cli._gate import Gate, group_text, label_of
+from fourfold.cli._opening import blaming, open_sources
+from fourfold.cli._parts import Part
 from fourfold.cli._scan import Scan, connect
-from fourfold.cli._sources import blaming, open_sources
 from fourfold.cli._terminal import progress
 
 _JSON_FORMAT = 1
-_MOST_DOUBTS = 10
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Report:
     options: Options
     #: The name that the file gives to the column of each role.
     columns: dict[str, str]
-    results: Results
+    whole: Part
     figures: Figures
 
 
@@ -41,33 +42,59 @@ def build(options: Options) -> Report:
         finally:
             # After Ctrl-C the query runs on, and closing the database would wait for it.
             database.interrupt()
-    with warnings.catch_warnings(record=True, action="always", category=RuntimeWarning) as doubts:
-        evaluation = Evaluation(checked, options)
-        found = _figures(evaluation, checked, options)
-    found["warnings"] += list(dict.fromkeys(str(each.message) for each in doubts))[:_MOST_DOUBTS]
-    return Report(options, scan.names, evaluation.whole.results, found)
+    gate = Gate(checked, options)
+    return Report(options, scan.names, gate.whole, _figures(gate, checked, options))
 
 
-def _figures(evaluation: Evaluation, checked: Checked, options: Options) -> Figures:
-    gate, intervals = Gate(evaluation, checked, options), evaluation.has_intervals
+def as_json(report: Report) -> str:
+    text = json.dumps(_finite(report.figures), indent=2, allow_nan=False)
+    # A CI service takes ##[ anywhere in a log for a command.
+    return text.replace("##", "#\\u0023") + "\n"
+
+
+def _finite(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _figures(gate: Gate, checked: Checked, options: Options) -> Figures:
     found: Figures = {"format": _JSON_FORMAT}
     if checked.positive is not None:
-        negatives = [name for name in checked.all_classes if name != checked.positive]
-        found |= {"pos_label": checked.positive, "neg_label": negatives[0] if negatives else None}
+        found |= {"pos_label": checked.positive, "neg_label": checked.negative}
     if options.threshold is not None:
         found["threshold"] = options.threshold
-    found["dropped_rows"] = checked.dropped_rows
-    found |= figures(evaluation.whole, intervals=intervals)
+    found |= {"dropped_rows": checked.dropped_rows, **figures(gate.whole, options)}
     groups = [
-        {"label": label_of(group), **figures(part, intervals=intervals, is_group=True)}
-        for group, part in zip(checked.groups, evaluation.groups, strict=True)
+        {"label": label_of(group), **figures(part, options, is_group=True)}
+        for group, part in gate.groups.items()
     ]
     if groups:
-        found |= {"groups": groups, "too_small": gate.too_small}
-    if evaluation.baseline is not None:
-        for each, part in zip(
-            [found, *groups], [evaluation.whole, *evaluation.groups], strict=True
-        ):
+        found |= {"groups": groups, "too_small": gate.too_small()}
+    if options.baseline is not None:
+        for each, part in zip([found, *groups], [gate.whole, *gate.groups.values()], strict=True):
             each["changes"] = gate.changes(part)
         found |= {"worse": gate.worse(groups)} if groups else {}
-    return found | {"requirements": gate.outcomes(), "warnings": checked.warnings + gate.warnings}
+    found["requirements"] = list(map(gate.outcome, options.require))
+    return found | {"warnings": checked.warnings + _refusals(gate, options)}
+
+
+def _refusals(gate: Gate, options: Options) -> list[str]:
+    """A sentence for each interval that the library refuses, with the first reason it gave."""
+    # Small classes are common, so the report only notes that their average has no interval.
+    unasked = set(MACRO_INTERVALS) - {each.name for each in options.require if each.end}
+    by_reason: dict[str, list[str]] = {}
+    for name, why in gate.whole.refusals.items():
+        if name not in unasked:
+            by_reason.setdefault(why, []).append(name)
+    found = [f"no interval for {', '.join(names)}: {why}" for why, names in by_reason.items()]
+    by_name: dict[str, dict[str, str]] = {}
+    for group, part in gate.groups.items():
+        for name, why in part.refusals.items():
+            by_name.setdefault(name, {})[group_text(label_of(group))] = why
+    return found + [
+        f"no interval for {name} in {listed(list(reasons))}: {next(iter(reasons.values()))}"
+        for name, reasons in by_name.items()
+    ]

@@ -17,6 +17,10 @@ _SYNTAX = re.compile(
 )
 _NAME = re.compile(r"(?:(\w+)\.)??(\w+)(?:\.(gap)|(?:\.(change))?(?:\.(low|high))?)")
 _OF_SCORES = (*CURVE, *PROBABILITY)
+#: The library has no interval for a change in these.
+NEVER_COMPARED = ("ks", "ece", "mce")
+#: Floats that are equal on paper differ by less than this share of their size.
+ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ class Requirement:
             )
         if requirement.metric not in METRICS:
             requirement.refuse(f"there is no such metric. The metrics are {', '.join(METRICS)}")
+        low, high = requirement.limits
+        if requirement.is_met_by(low) and requirement.is_met_by(high):
+            requirement.refuse(
+                f"every value meets it, as this figure lies from {low:g} to {high:g}. Write a "
+                "share as a fraction, such as 0.05 for 5%"
+            )
         return requirement
 
     @property
@@ -62,9 +72,21 @@ class Requirement:
         return self.metric if self.average is None else f"{self.average}.{self.metric}"
 
     @property
-    def is_vacuous(self) -> bool:
-        """As is a share whose bound was meant as a percentage."""
-        return "<" in self.comparison and self.bound > METRICS[self.metric].limits[1]
+    def is_on_groups(self) -> bool:
+        return self.in_each or self.is_gap
+
+    @property
+    def fails_only_if_sure(self) -> bool:
+        """Whether the whole interval must lie on the wrong side of the bound for it to fail."""
+        return self.end == ("high" if ">" in self.comparison else "low")
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        # The command's scores are for two classes, whose Brier score is at most 1.
+        low, high = (0, 1) if self.metric == "brier" else METRICS[self.metric].limits
+        if self.is_gap or self.is_change:
+            return 0 if self.is_gap else low - high, high - low
+        return low, high
 
     def check_against(self, given: Set[str]) -> None:
         """Refuse, before the file is read, what these flags can never report."""
@@ -75,7 +97,7 @@ class Requirement:
                 f"{self.metric} needs --threshold. Without it, only "
                 f"{', '.join(_OF_SCORES)} can be required"
             )
-        if (self.in_each or self.is_gap) and "--by" not in given:
+        if self.is_on_groups and "--by" not in given:
             self.refuse("it is about groups, so it needs --by")
         if self.in_each and self.is_gap:
             self.refuse("a gap is one figure for all groups, so it goes in --require")
@@ -83,10 +105,10 @@ class Requirement:
             self.refuse(".change needs --baseline")
         if self.end and "--weight" in given:
             self.refuse("with --weight there are no intervals")
-        if self.end and self.is_change and self.metric in ("ks", "ece", "mce"):
+        if self.end and self.is_change and self.metric in NEVER_COMPARED:
             self.refuse(f"a change in {self.metric} has no interval; require the change itself")
         is_clustered = "--cluster" in given
-        without = ("ks", "ece", "mce") if is_clustered else (*COUNTS, "average_precision", "ks")
+        without = NEVER_COMPARED if is_clustered else (*COUNTS, "average_precision", "ks")
         if self.end and not self.is_change and self.metric in without:
             self.refuse(f"{self.metric} has no interval here; require its value")
 
@@ -102,13 +124,13 @@ class Requirement:
             self.refuse(f"{self.metric} needs probabilities, and a score lies outside 0 to 1")
 
     def is_met_by(self, value: float) -> bool:
+        # A difference keeps the rounding of its terms, however near to 0 it is.
+        near_zero = ROUNDING if self.is_gap or self.limits[0] < 0 else 0
+        is_rounded = not isinstance(value, int)
+        if is_rounded and math.isclose(value, self.bound, rel_tol=ROUNDING, abs_tol=near_zero):
+            value = self.bound
         # Every comparison with NaN is false, so an undefined metric meets no requirement.
         return bool(_COMPARISONS[self.comparison](value, self.bound))
-
-    def worst(self, values: list[float]) -> float:
-        if not values or any(map(math.isnan, values)):
-            return math.nan
-        return min(values) if ">" in self.comparison else max(values)
 
     def refuse(self, reason: str) -> NoReturn:
         raise BadInputError(f"--require{'-each' * self.in_each} {quoted(self.text)}: {reason}")

@@ -1,49 +1,45 @@
-"""Everything that the command asks of DuckDB.
+"""Everything that the command asks of DuckDB about the rows.
 
-One pass groups the rows into entries: rows with the same labels, group, score and form of number.
-Python judges the combinations, which are the entries without their scores, and so are few.
+One pass groups the rows into entries: rows with the same labels, group, cluster and score. Python
+checks the combinations, which are the entries without their scores and clusters, and so are few.
 """
+
+from __future__ import annotations
 
 import enum
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError
-from fourfold.cli._formats import Source
 from fourfold.cli._labels import TextColumn
-from fourfold.cli._sources import blaming, name_of
+from fourfold.cli._opening import blaming
+from fourfold.cli._source import Source, literal_pattern
 from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
 
-MOST_COMBINATIONS = 5_000_000
-#: Frequencies are summed as floats, which are exact below this.
-MOST_ROWS = 2**53
-_MEGABYTES_A_THREAD = 24
-_SHARED_MEGABYTES = 8
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
-# The numbers that each role refuses.
-_OUT_OF_RANGE = {
-    "score": "score = 'inf'::DOUBLE",
-    "baseline": "baseline = 'inf'::DOUBLE",
-    "weight": "weight < 0 OR isinf(weight)",
-    "frequency": f"frequency < 0 OR frequency >= {MOST_ROWS} OR frequency != trunc(frequency)",
-}
+_MOST_COMBINATIONS = 10_000_000
+#: Numbers are read and summed as floats, which hold every whole number below this.
+_EXACT_BELOW = 2**53
 _SUMMED = ("weight", "frequency")
 # A space or an apostrophe may set thousands apart under either decimal mark.
 _GAP = r"[\pZ'']"
+_MARKERS = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
+_CLUSTER = "nfc_normalize(trim(coalesce(cluster_cell::VARCHAR, '')))"
 
 #: Flat columns of one length: one for each role, and "frequency", the rows in each entry.
-Batch = dict[str, NDArray[Any]]
+Entries = dict[str, NDArray[Any]]
 
 
 class Form(enum.IntEnum):
-    """How a score or a weight is written."""
+    """How a score, a weight or a frequency is written."""
 
     PLAIN = enum.auto()
     DECIMAL_POINT = enum.auto()
@@ -58,7 +54,9 @@ class Form(enum.IntEnum):
     NO_ROWS = enum.auto()
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+def connect(scratch: Path) -> DuckDBPyConnection:
+    import duckdb
+
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -70,7 +68,7 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
     # DuckDB measures the progress but must not draw it: it would write into the report.
     database.execute(
         "SET enable_progress_bar_print = false; SET progress_bar_time = 0; "
-        "SET enable_progress_bar = true"
+        "SET enable_progress_bar = true; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'"
     )
     return database
 
@@ -79,14 +77,13 @@ class Scan:
     """The files, read. `texts`, `forms` and `rows` have an element for each combination."""
 
     def __init__(
-        self, database: duckdb.DuckDBPyConnection, sources: list[Source], options: Options
+        self, database: DuckDBPyConnection, sources: list[Source], options: Options
     ) -> None:
         self.sources, self._database, self._options = sources, database, options
         self.names, self._numbers = sources[0].names, options.numbers
         self._keys = ", ".join(f"{role}_key" for role in self.names)
-        for source in sources:
-            with self._reading(source):
-                self._group(source)
+        self._batches: list[list[Source]] = []
+        self._read(sources)
         database.execute(
             f"CREATE TEMP TABLE combinations AS SELECT {self._keys}, sum(size)::BIGINT AS size "
             "FROM entries GROUP BY ALL"
@@ -94,9 +91,9 @@ class Scan:
         # Later joins must hold the combinations in memory, never the rows. Set any earlier, this
         # would spoil DuckDB's estimate of its progress.
         database.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        if self._fetch("SELECT count(*) FROM combinations")[0] > MOST_COMBINATIONS:
+        if self._fetch("SELECT count(*) FROM combinations")[0][0] > _MOST_COMBINATIONS:
             raise BadInputError(
-                f"the file has more than {MOST_COMBINATIONS:,} different combinations of labels. "
+                f"the file has more than {_MOST_COMBINATIONS:,} different combinations of labels. "
                 "Does one of the chosen columns hold ids or scores?"
             )
         found = database.execute("FROM combinations").fetchnumpy()
@@ -105,141 +102,166 @@ class Scan:
         self.texts = {role: TextColumn(cells.tolist()) for role, cells in keys.items()}
         self.rows = np.asarray(found["size"])
 
+    def _read(self, sources: list[Source]) -> None:
+        import duckdb
+
+        alike: dict[object, list[Source]] = {}
+        for source in sources:
+            alike.setdefault(source.layout(), []).append(source)
+        for batch in alike.values():
+            with self._reading(batch):
+                try:
+                    self._group(batch)
+                except (duckdb.InvalidInputException, duckdb.NotImplementedException):
+                    fresh = [source for source in batch if not source.is_inspected]
+                    if not fresh and len(batch) == 1:
+                        raise
+                    for source in fresh:
+                        with blaming(source.file, self._options):
+                            source.inspect()
+                    # Halving the batch leads to the file that DuckDB still refuses.
+                    self._read(batch[: len(batch) // 2])
+                    self._read(batch[len(batch) // 2 :])
+
     @contextmanager
-    def _reading(self, source: Source) -> Iterator[None]:
-        with blaming(name_of(source, self._options), self._options):
-            for name, value in source.variables.items():
-                self._database.execute(f"SET VARIABLE {name} = ?", [value])
+    def _reading(self, batch: list[Source]) -> Iterator[None]:
+        first = batch[0]
+        variables = {name: list(texts) for name, texts in first.variables.items()}
+        variables["paths"] = [literal_pattern(source.path) for source in batch]
+        variables |= {"faults": list(first.faults.values()), "nulls": self._options.null}
+        for role in first.constants:
+            variables[f"{role}_of_file"] = [source.constants[role] for source in batch]
+        with blaming(first.file if len(batch) == 1 else self._options.title, self._options):
+            for name, texts in variables.items():
+                self._database.execute(f"SET VARIABLE {name} = ?::VARCHAR[]", [texts])
             yield
 
-    def _group(self, source: Source) -> None:
-        run = self._database.execute
-        threads, most = self._fetch(
-            "SELECT current_setting('threads'), current_setting('max_memory')"
-        )
-        # In DuckDB 1.4, RESET leaves a limit in force.
-        lift = f"SET memory_limit = '{most}'"
-        is_first = source is self.sources[0]
-        if source.separator is not None and len(self.sources) == 1:
-            # DuckDB holds on to some of a CSV file's buffers until it meets its memory limit.
-            run(f"SET memory_limit = '{_SHARED_MEGABYTES + _MEGABYTES_A_THREAD * threads}MB'")
-        numbers = [f"fsum({role}) AS {role}" if role in _SUMMED else role for role in self._numbers]
+    def _group(self, batch: list[Source]) -> None:
         # Labels are grouped in their own type, so that only the entries' are turned into text.
         grouped = [f"{role}_{'key' if role in self._numbers else 'cell'}" for role in self.names]
-        keys = (f"{role}_key" if role in self._numbers else _text_key(role) for role in self.names)
-        query = (
-            f"{'CREATE TEMP TABLE entries AS' if is_first else 'INSERT INTO entries'} SELECT "
-            f"{', '.join([*keys, 'count(*) AS size', *numbers])} FROM {self._rows(source)} "
+        columns = [f"{role}_key" if role in self._numbers else _key(role) for role in self.names]
+        columns += [f"fsum({x}) AS {x}" if x in _SUMMED else x for x in self._numbers]
+        columns += [f"{_CLUSTER} AS cluster"] if "cluster" in self.names else []
+        self._database.execute(
+            f"{'INSERT INTO entries' if self._batches else 'CREATE TEMP TABLE entries AS'} "
+            f"SELECT {', '.join(columns)}, count(*) AS size FROM {self._rows(batch[0])} "
             f"GROUP BY {', '.join([*grouped, *self._options.scores])}"
         )
-        try:
-            if source.separator is None or not (self._options.scores or self._options.cluster):
-                run(query)
-            else:
-                # Many distinct values will need their memory anyway, and to spill them is slow.
-                try:
-                    run(f"SET max_temp_directory_size = '0MB'; {query}")
-                except duckdb.OutOfMemoryException:
-                    run(f"{lift}; {query}")
-        except duckdb.InvalidInputException:
-            source.verify(None)
-            raise
-        run(lift)
+        self._batches.append(batch)
 
-    def verify(self, labels: set[str]) -> None:
-        for source in self.sources:
-            with blaming(name_of(source, self._options), self._options):
-                source.verify(labels)
+    def has_fractions(self, role: str) -> bool:
+        return bool(self._fetch(f"SELECT bool_or({role} % 1 != 0) FROM entries")[0][0])
 
     def take_for_thousands(self, role: str, form: Form) -> None:
         self._fetch(f"UPDATE entries SET {role} = round(1000 * {role}) WHERE {role}_key = {form}")
 
-    def blank_rows(self) -> int:
-        blank = 0
-        for source in self.sources:
-            with self._reading(source):
-                blank += self._fetch(f"SELECT count(*) FROM {self._rows(source)} WHERE blank")[0]
-        return blank
-
     def first_row(self, among: NDArray[np.bool_]) -> tuple[str, dict[str, str], int]:
-        """The place, cells and combination of a row that has one of these and is not blank."""
+        """The place, the cells and the combination of a row that has one of these."""
         ids = ", ".join(map(str, np.flatnonzero(among)[:1000]))
         cells = ", ".join(f"coalesce({role}_cell::VARCHAR, '')" for role in self.names)
-        keys = "".join(f", {_text_key(role)}" for role in self.texts)
-        for source in self.sources:
-            with self._reading(source):
-                found = self._database.execute(
-                    f"SELECT position, combinations.rowid, {cells} FROM (SELECT row_number() OVER "
-                    f"() - 1 AS position, * {keys} FROM {self._rows(source)} WHERE NOT blank) JOIN "
-                    f"combinations USING ({self._keys}) WHERE combinations.rowid IN ({ids}) ORDER "
-                    "BY position LIMIT 1"
-                ).fetchall()
-            for row, combination, *texts in found:
-                file, place = source.locate(row)
-                place += "" if [file.name] == self._options.files else f" of {file.name}"
-                return place, dict(zip(self.names, texts, strict=True)), combination
+        keys = "".join(f", {_key(role)}" for role in self.texts)
+        for batch in self._batches:
+            rows = self._rows(batch[0])
+            with self._reading(batch):
+                for row, file, combination, *texts in self._fetch(
+                    f"SELECT position, file, combinations.rowid, {cells} FROM (SELECT row_number() "
+                    f"OVER () - 1 AS position, * {keys} FROM {rows}) JOIN combinations USING "
+                    f"({self._keys}) WHERE combinations.rowid IN ({ids}) ORDER BY position LIMIT 1"
+                ):
+                    row -= self._fetch(f"SELECT count_if(file < {file}) FROM {rows}")[0][0]
+                    name, place = batch[file].file, batch[file].place(row)
+                    place += "" if [name] == self._options.files else f" of {name}"
+                    return place, dict(zip(self.names, texts, strict=True)), combination
         raise BadInputError("the file changed while it was being read")
 
-    def entries(self, kept: NDArray[np.bool_], labels: Batch) -> Batch:
+    def entries(self, kept: NDArray[np.bool_], labels: Entries) -> Entries:
         """The entries of the kept combinations, each with the labels of its combination."""
-        columns = ", ".join(["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers])
-        query = f"SELECT {columns} FROM entries JOIN combinations USING ({self._keys})"
+        columns, order = ["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers], ""
+        if clusters := self.texts.get("cluster"):
+            cluster = "cluster"
+            if (clusters.has({"1.0"}) & kept).any() and not (clusters.has({"id"}) & kept).any():
+                cluster = "split_part(cluster, '.', 1)"
+            columns.append(f"dense_rank() OVER (ORDER BY {cluster}) AS cluster")
         if "baseline" in self._numbers:
             # The last bits of a comparison of scores follow the order, which DuckDB leaves open.
-            query += f" ORDER BY {', '.join(self._numbers)}, {self._keys}"
-        found = self._database.execute(query).fetchnumpy()
-        counts, types = kept[found["id"]], self.sources[0].numbers
-        batch: Batch = {}
+            order = f"ORDER BY {', '.join(self._numbers)}, {self._keys}"
+        found = self._database.execute(
+            f"SELECT {', '.join(columns)} FROM entries JOIN combinations USING ({self._keys}) "
+            + order
+        ).fetchnumpy()
+        counts, entries = kept[found["id"]], Entries()
         for name in [*found]:
-            column = np.asarray(found.pop(name), np.float16 if types.get(name) == "half" else None)
-            batch[name] = column if counts.all() else column[counts]
-        sizes, ids = batch.pop("size"), batch.pop("id")
-        batch["frequency"] = batch.get("frequency", sizes).astype(np.int64, copy=False)
-        if batch["frequency"].sum(dtype=np.float64) >= MOST_ROWS:
-            raise BadInputError(f"the frequencies add up to {MOST_ROWS:,} or more")
-        return batch | {role: column[ids] for role, column in labels.items()}
+            is_half = (
+                name in self._options.scores and self.sources[0].numbers.get(name) == "float16"
+            )
+            column = np.asarray(found.pop(name), np.float16 if is_half else None)
+            entries[name] = column if counts.all() else column[counts]
+        sizes, ids = entries.pop("size"), entries.pop("id")
+        entries["frequency"] = entries.get("frequency", sizes).astype(np.int64, copy=False)
+        if entries["frequency"].sum(dtype=np.float64) >= _EXACT_BELOW:
+            raise BadInputError(f"the frequencies add up to {_EXACT_BELOW:,} or more")
+        return entries | {role: column[ids] for role, column in labels.items()}
 
-    def _fetch(self, query: str) -> tuple[Any, ...]:
-        return self._database.execute(query).fetchall()[0]
+    def _fetch(self, query: str) -> list[tuple[Any, ...]]:
+        return self._database.execute(query).fetchall()
 
     def _rows(self, source: Source) -> str:
         """SQL for the rows: for each role its cell and, if it is a number, that and its key."""
-        cells, numbers, keys = [f"{source.blank_row} AS blank"], ["*"], ["*"]
+        cells, numbers, keys = ["file_index AS file"], ["*"], ["*"]
         for role, cell in source.cells.items():
-            is_text = role not in source.numbers
-            if not is_text:
+            if role in source.numbers:
                 cell = f"if(isnan({cell}), NULL, {cell})"
-            cells.append(
-                f"{cell}{'::VARCHAR' * (is_text and role in self._numbers)} AS {role}_cell"
-            )
+            elif role in self._numbers:
+                cell = f"{cell}::VARCHAR"
+            cells.append(f"{cell} AS {role}_cell")
             if role in self._numbers:
-                number, form = _number(role, is_text)
-                is_mixed = len({each.numbers.get(role) for each in self.sources}) > 1
-                numbers.append(f"{number}{'::DOUBLE' * is_mixed} AS {role}")
-                keys.append(f"({form})::UTINYINT AS {role}_key")
-        rows = source.table
+                number, form = _number(role, source, has_nulls=any(self._options.null))
+                numbers.append(f"{number} AS {role}")
+                keys.append(f"(CASE {form} END)::UTINYINT AS {role}_key")
+        is_row = f"NOT {source.blank_row}"
+        for at, fault in enumerate(source.faults, start=1):
+            is_row = f"if({fault}, error(getvariable('faults')[{at}]), {is_row})"
+        rows = f"{source.table} WHERE {is_row}"
         for columns in (cells, numbers, keys):
             rows = f"(SELECT {', '.join(columns)} FROM {rows})"
         return rows
 
 
-def _text_key(role: str) -> str:
-    return f"coalesce({role}_cell::VARCHAR, '') AS {role}_key"
+def _key(role: str) -> str:
+    """SQL for a label as text. Clusters may be millions, so one id stands for all of its kind."""
+    if role != "cluster":
+        return f"coalesce({role}_cell::VARCHAR, '') AS {role}_key"
+    return rf"""CASE WHEN lower({_CLUSTER}) IN ({_MARKERS})
+        OR list_contains(getvariable('nulls'), split_part({_CLUSTER}, '.0', 1))
+        OR list_contains(getvariable('nulls'), {_CLUSTER}) THEN {_CLUSTER}
+        WHEN NOT regexp_full_match({_CLUSTER}, '-?(0|[1-9]\d*)(\.0*)?') THEN 'id'
+        WHEN contains({_CLUSTER}, '.') THEN '1.0' ELSE '1' END AS cluster_key"""
 
 
-def _number(role: str, is_text: bool) -> tuple[str, str]:
-    """SQL for a cell's value, and for its `Form`. A number keeps its type.
+def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
+    """SQL for a cell's value, and the cases of its `Form`. A float score keeps its type.
 
     DuckDB's own `thousands` option drops the mark wherever it stands, and would read 0,5 as 5.
     """
-    cell, out_of_range = f"{role}_cell", f"WHEN {_OUT_OF_RANGE[role]} THEN {Form.OUT_OF_RANGE}"
-    if role == "frequency":
-        out_of_range += f" WHEN frequency = 0 THEN {Form.NO_ROWS}"
-    if not is_text:
-        form = f"CASE WHEN {cell} IS NULL THEN {Form.MISSING} {out_of_range} ELSE {Form.PLAIN} END"
-        return f"coalesce({cell}, 0)", form
+    cell, kind = f"{role}_cell", source.numbers.get(role)
     # DuckDB leaves the quotes on a cell that starts with several spaces.
-    bare = f"trim(trim({cell}), '\"')"
+    bare = f"trim(trim({cell}::VARCHAR), '\"')"
+    is_whole = f"NOT regexp_matches({bare}, '[eEiI]')" if kind is None else kind == "whole"
+    is_refused = {
+        "weight": "weight < 0 OR isinf(weight)",
+        "frequency": f"frequency < 0 OR frequency >= {_EXACT_BELOW} OR frequency % 1 != 0",
+    }.get(role, f"if(abs({role}) >= {_EXACT_BELOW}, {role} = 'inf'::DOUBLE OR {is_whole}, false)")
+    special = f"WHEN {is_refused} THEN {Form.OUT_OF_RANGE}"
+    if role == "frequency":
+        special += f" WHEN frequency = 0 THEN {Form.NO_ROWS}"
+    null = f"WHEN {cell} IS NULL THEN {Form.MISSING}"
+    if has_nulls:
+        null += f""" WHEN list_contains(getvariable('nulls'), {bare}) OR list_contains(
+            TRY_CAST(getvariable('nulls') AS DOUBLE[]), nullif({role}, 'nan'))
+            THEN {Form.MISSING}"""
+    if kind is not None:
+        number = f"coalesce({cell}, 0){'::DOUBLE' if role in _SUMMED else ''}"
+        return number, f"{null} {special} ELSE {Form.PLAIN}"
     pointed, commaed = (
         rf"regexp_full_match({bare}, '[-+]?[1-9]\d{{0,2}}({_groups(mark)}|{_groups(_GAP)}){rest}')"
         for mark, rest in ((",", r"(\.\d*)?"), (r"\.", r"(,\d*)?"))
@@ -249,18 +271,24 @@ def _number(role: str, is_text: bool) -> tuple[str, str]:
         WHEN {commaed} THEN regexp_replace({bare}, '[^-0-9,]', '', 'g') ELSE {bare} END"""
     # A cast that fails is slow, so a decimal comma is replaced before the first one.
     casts = (f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)" for text in (cell, ungrouped))
-    markers = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
+    if role == "frequency":
+        # A frequency is whole, so 1,639 has no decimals, unless semicolons go with such commas.
+        pattern, in_doubt = THOUSANDS, Form.COMMA_OR_THOUSANDS
+        if source.separator == ";":
+            pattern, in_doubt = THOUSANDS.replace("},[", "}[.]["), Form.POINT_OR_THOUSANDS
+        special = f"""WHEN frequency > 0 AND regexp_full_match({bare}, '{pattern}') THEN {in_doubt}
+            {special}"""
     # The size of a number spares most cells the patterns.
-    form = f"""CASE
-        WHEN isnan({role}) THEN if(lower(coalesce({bare}, '')) IN ({markers}),
+    form = f"""{null}
+        WHEN isnan({role}) THEN if(lower({bare}) IN ({_MARKERS}),
             {Form.MISSING}, {Form.NOT_A_NUMBER})
-        {out_of_range}
+        {special}
         WHEN NOT contains({cell}, '.') AND NOT contains({cell}, ',') THEN {Form.PLAIN}
         WHEN abs({role}) >= 1 AND regexp_full_match(replace({bare}, '.', ','), '{THOUSANDS}')
             THEN if(contains({cell}, '.'), {Form.POINT_OR_THOUSANDS}, {Form.COMMA_OR_THOUSANDS})
         WHEN abs({role}) >= 1000 AND {pointed} THEN {Form.DECIMAL_POINT}
         WHEN abs({role}) >= 1000 AND {commaed} THEN {Form.DECIMAL_COMMA}
-        ELSE if(contains({cell}, '.'), {Form.DECIMAL_POINT}, {Form.DECIMAL_COMMA}) END"""
+        ELSE if(contains({cell}, '.'), {Form.DECIMAL_POINT}, {Form.DECIMAL_COMMA})"""
     return f"coalesce({', '.join(casts)}, 'nan'::DOUBLE)", form
 
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-#: What R, pandas, SQL and spreadsheets write for a missing value, in lower case.
-MISSING_MARKERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", r"\n"})
+#: What R, pandas, SQL, Weka and spreadsheets write for a missing value, in lower case.
+MISSING_MARKERS = {"na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", r"\n", "?"}
 #: A number whose comma may be a decimal comma or a thousands separator.
 THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
 
@@ -58,5 +58,10 @@ def look_alikes(labels: Iterable[str]) -> list[list[str]]:
 def _look(label: str) -> Decimal | str:
     text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     text = "".join(filter(str.isprintable, text)).strip("'\"").rstrip(".") or label
-    value = value_of(re.sub(r"\A0+(?=[0-9])", "", text))
+    value = padded_value_of(text)
     return text if value is None else value
+
+
+def padded_value_of(label: str) -> Decimal | None:
+    """The number that a reader sees in a label, also in a code such as `07`."""
+    return value_of(re.sub(r"\A0+(?=[0-9])", "", label))

@@ -7,25 +7,26 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from fourfold._display.words import printable
+from fourfold._display.text import inert
 
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2
 
 
-def write(stream: TextIO | None, text: str) -> None:
+def write(stream: TextIO | None, text: str, *, is_document: bool = False) -> None:
     """Write all of the text, or raise. A reader may leave early, as `head` does."""
     if stream is None:
         raise OSError("the output is closed")
     if all(stream is not own for own in (sys.__stdout__, sys.__stderr__)):
         stream.write(text)
         return
+    encoding = "utf-8" if is_document and not stream.isatty() else stream.encoding
     # Python's own stream loses the rest of a short write when it is unbuffered. When it is
     # buffered, it tries a failed write again at exit, and changes the exit status.
     with (
         contextlib.suppress(BrokenPipeError),
         open(
-            stream.fileno(), "w", encoding=stream.encoding, errors="backslashreplace", closefd=False
+            stream.fileno(), "w", encoding=encoding, errors="backslashreplace", closefd=False
         ) as own,
     ):
         stream.flush()
@@ -33,7 +34,7 @@ def write(stream: TextIO | None, text: str) -> None:
 
 
 def tell(kind: str, message: str) -> None:
-    _aside(f"fourfold: {kind}: {printable(message)}\n")
+    _aside(f"fourfold: {kind}: {inert(message)}\n")
 
 
 def _aside(text: str) -> None:
@@ -56,7 +57,7 @@ def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
         while not done.wait(_REFRESH_SECONDS if width else _QUIET_SECONDS):
             percent = max(percent, percent_done())
             state = f"{percent:.0f}%, " if 0 < percent < 100 else ""
-            line = f"{printable(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
+            line = f"{inert(name)[:40]}: {state}{time.monotonic() - started:.0f} s"
             width = max(width, len(line))
             _aside(f"\r{' ' * width}\r{line}")
         if width:

@@ -1,0 +1,204 @@
+"""Opens every file, and words what goes wrong in one with its name."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fourfold.cli._arguments import Options
+from fourfold.cli._csv import QUOTES_ADVICE, Delimited
+from fourfold.cli._errors import BadInputError, quoted
+from fourfold.cli._files import find, suffix
+from fourfold.cli._json import Json, keys_of
+from fourfold.cli._parquet import Parquet, schemas
+from fourfold.cli._source import Source, literal_pattern, matches
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+# A header of text may start with the same letters as these files do, but goes on with text.
+_PARQUET = re.compile(rb"PAR1[\0-\x08\x0e-\x1f]")
+_FOREIGN = {
+    rb"ORC[^\t -~]": "ORC",
+    rb"Obj\x01": "Avro",
+    rb"ARROW1\0": "Arrow IPC",
+    rb"BZh\d1AY": "bzip2",
+    rb"\xfd7zXZ": "xz",
+    rb"\x04\x22M\x18": "LZ4",
+    rb"PK\x03\x04": "a zip archive or a spreadsheet, and not text at all",
+}
+# Hadoop's codecs have no first bytes of their own.
+_FOREIGN_SUFFIXES = (".br", ".deflate", ".lz4", ".lzo", ".snappy")
+# A whole zstd frame that holds one line. It comes out only if the frames before it are whole.
+_LAST_LINE = b"end of data\n"
+_LAST_FRAME = b"\x28\xb5\x2f\xfd\x20\x0d\x69\x00\x00\n" + _LAST_LINE
+
+
+class _BlamedError(BadInputError):
+    """Its message starts with a file."""
+
+
+@contextmanager
+def blaming(name: str, options: Options) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except _BlamedError:
+        raise
+    except duckdb.OutOfMemoryException as error:
+        raise _BlamedError(f"{name}: there is not enough memory") from error
+    except (BadInputError, UnicodeError, OSError, EOFError, zlib.error, duckdb.Error) as error:
+        raise _BlamedError(f"{name}: {_cause(error, options)}") from error
+
+
+def open_sources(options: Options, database: DuckDBPyConnection, scratch: Path) -> list[Source]:
+    files, sources = find(options.files), list[Source]()
+    parquet: dict[str, Path] = {}
+    json: dict[str, tuple[Path, list[str]]] = {}
+    for number, file in enumerate(files):
+        with blaming(file, options):
+            path = _uncompressed(file, database, stem := scratch / str(number))
+            if not (start := _start(path)) and len(files) > 1 and _may_be_empty(file):
+                continue
+            if _PARQUET.match(start) or suffix(file) in (".parquet", ".pq"):
+                parquet[file] = path
+                continue
+            _refuse_foreign(file, start)
+            is_json = suffix(file) in (".jsonl", ".ndjson", ".json")
+            # DuckDB 1.4 refuses a byte-order mark before JSON Lines.
+            if (is_marked := is_json and start.startswith("\ufeff".encode())) or options.encoding:
+                with (
+                    path.open(encoding="utf-8-sig" if is_marked else options.encoding) as text,
+                    (path := stem.with_suffix(".decoded")).open("w", encoding="utf-8") as copy,
+                ):
+                    shutil.copyfileobj(text, copy)
+            if is_json:
+                json[file] = path, keys_of(file, path, options, database)
+            else:
+                sources.append(Delimited(file, path, options, stem))
+    every_key = list({key: None for _, keys in json.values() for key in keys})
+    for file, (path, keys) in json.items():
+        with blaming(file, options):
+            if not every_key:
+                raise BadInputError("the file is empty")
+            # Spark leaves out a null, so a part may lack a key that the other parts have.
+            keys += [key for key in every_key if not matches(keys, key)]
+            sources.append(Json(file, path, keys, options))
+    with blaming(next(iter(parquet)) if len(parquet) == 1 else options.title, options):
+        found = schemas(list(parquet.values()), database) if parquet else []
+    for (file, path), schema in zip(parquet.items(), found, strict=True):
+        with blaming(file, options):
+            sources.append(Parquet(file, path, schema, options))
+    if not sources:
+        raise BadInputError(f"{options.title}: every file is empty")
+    for role in options.scores:
+        _check_one_type(role, sources)
+    return sources
+
+
+def _may_be_empty(file: str) -> bool:
+    """Spark and Hive write an empty text file for a partition of no rows."""
+    name = os.path.basename(file)
+    is_part = re.match(r"part-|\d+_\d+", name) or (name.endswith(".gz") and os.path.getsize(file))
+    return bool(is_part) and suffix(file) != ".parquet"
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def _refuse_foreign(file: str, start: bytes) -> None:
+    kinds = [kind for pattern, kind in _FOREIGN.items() if re.match(pattern, start)]
+    kinds += [f"compressed as {each}" for each in _FOREIGN_SUFFIXES if suffix(file) == each]
+    if kinds:
+        raise BadInputError(
+            f"the file is {kinds[0]}. Save it as Parquet, or as CSV or JSON that is plain or "
+            "compressed with gzip or zstd"
+        )
+
+
+def _uncompressed(file: str, database: DuckDBPyConnection, stem: Path) -> Path:
+    """The file itself, or a plain copy with this stem."""
+    # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
+    path = Path(os.path.realpath(file))
+    # It also wants names in UTF-8, and its patterns take a backslash for a separator.
+    can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
+    if file == "-" or not (can_name and path.samefile(file)):
+        with open(0 if file == "-" else file, "rb", closefd=file != "-") as given:
+            path = _copy(given, stem.with_suffix(".plain"))
+    start = _start(path)
+    if file.lower().endswith((".gz", ".gzip")) and not _PARQUET.match(start):
+        # Python unzips because it reads the header too, and DuckDB may miss a cut-off archive.
+        with gzip.open(path) as given:
+            return _copy(given, stem.with_suffix(".unzipped"))
+    if file.lower().endswith((".zst", ".zstd")) and not _PARQUET.match(start):
+        return _from_zstd(path, database, stem)
+    return path
+
+
+def _copy(given: BufferedIOBase, path: Path) -> Path:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(given, copy)
+    return path
+
+
+def _from_zstd(path: Path, database: DuckDBPyConnection, stem: Path) -> Path:
+    """Python has no zstd before 3.14, so DuckDB copies the lines. It overlooks a cut-off end."""
+    packed, plain = shutil.copyfile(path, stem.with_suffix(".zst")), stem.with_suffix(".unzipped")
+    with packed.open("ab") as file:
+        file.write(_LAST_FRAME)
+    dialect = "header = false, delim = '\x01', quote = '', escape = ''"
+    database.sql(
+        f"FROM read_csv(?, columns = {{line: 'VARCHAR'}}, auto_detect = false, {dialect}, "
+        "compression = 'zstd', hive_partitioning = false, strict_mode = false)",
+        params=[literal_pattern(packed)],
+    ).write_csv(str(plain), header=False, sep="\x01", quotechar="", escapechar="")
+    with plain.open("r+b") as file:
+        end = file.seek(max(plain.stat().st_size - len(_LAST_LINE), 0))
+        if file.read() != _LAST_LINE:
+            raise EOFError("its end is missing")
+        file.seek(max(end - 2, 0))
+        file.truncate(end - (file.read(2) in (b"\n\n", b"\ne")))
+    return plain
+
+
+def _check_one_type(role: str, sources: list[Source]) -> None:
+    """A threshold is rounded to the scores' type, so they must have one."""
+    kinds = {each.numbers.get(role, "whole").replace("whole", "float64"): each for each in sources}
+    if len(kinds) > 1:
+        (kind, source), (other, second), *_ = kinds.items()
+        raise BadInputError(
+            f"{source.file}: column {quoted(source.names[role])} holds {kind}, but in "
+            f"{second.file} it holds {other}. Save the scores of all files in one type"
+        )
+
+
+def _cause(error: Exception, options: Options) -> str:
+    if isinstance(error, BadInputError):
+        return str(error)
+    if isinstance(error, UnicodeError) or "not utf-8 encoded" in str(error):
+        return (
+            f"the file is not {options.encoding or 'UTF-8'} text. Name its encoding with "
+            "--encoding, such as --encoding cp1252 or --encoding utf-16. If it is not text at "
+            "all, it must be named *.parquet or *.gz or *.zst"
+        )
+    if isinstance(error, EOFError | zlib.error):
+        return f"the compressed data is damaged or cut short ({error})"
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    # DuckDB goes on to advise options of its own, which the command does not have.
+    text = str(error).rpartition("Invalid Input Error: ")[2]
+    facts = [x[:200] for x in takewhile(lambda x: x[:8] != "Possible", text.splitlines()) if x]
+    advice = f" {QUOTES_ADVICE}" if "CSV" in text and '"' in "".join(facts) else ""
+    return "cannot read the file. " + "; ".join(dict.fromkeys(facts[:2] + facts[-1:])) + advice
