@@ -92,6 +92,44 @@ def command(rows: int = 10**7) -> Race:
     )
 
 
+def against_group_by(path: Path, pattern: str, keys: str, *options: str) -> list[Reading]:
+    """The command may take three times as long as DuckDB, or 3 s if that is more."""
+    query = f"SELECT {keys}, count(*) AS size FROM read_csv(?) GROUP BY ALL"
+    program = f"import duckdb, sys; print(duckdb.execute({query!r}, sys.argv[1:])"
+    theirs = partial(python, "-c", f"{program}.fetchnumpy()['size'].sum())", pattern)
+    ours = partial(python, "-m", "fourfold", *report_arguments(path), *options)
+    (rows, first), (output, second) = timed(theirs), timed(ours)
+    require_agreement("DuckDB", int(rows), sum(reported_cells(output)))
+    peer, own = min(first, timed(theirs)[1]), min(second, timed(ours)[1])
+    return [
+        Reading("DuckDB's `GROUP BY`", peer, duration),
+        Reading("fourfold", own, duration, max(3 * peer, 3)),
+    ]
+
+
+def small_files(files: int = 3000, rows: int = 200) -> list[Reading]:
+    import_module("duckdb")
+    folder = Path(scratch().name, "parts")
+    folder.mkdir(exist_ok=True)
+    mail = np.array(data.MAIL)[np.array(data.labels(files * rows), int).T.reshape(files, rows, 2)]
+    for number, part in enumerate(mail.tolist()):
+        lines = ["truth,label", *map(",".join, part), ""]
+        (folder / f"part-{number:05}.csv").write_text("\n".join(lines))
+    return against_group_by(folder, f"{folder}/*.csv", "truth, label")
+
+
+def clusters(rows: int = 2 * 10**6) -> list[Reading]:
+    path = Path(scratch().name, "users.csv")
+    with import_module("duckdb").connect() as database:
+        database.execute("SET enable_progress_bar = false")
+        columns = ", ".join(
+            f"if(hash(i, '{name}') % 3 = 0, 'spam', 'ham') AS {name}" for name in ("truth", "label")
+        )
+        query = f"SELECT {columns}, 'u' || hash(i) % {rows // 4} AS id FROM range({rows}) AS t(i)"
+        database.sql(query).write_csv(str(path))
+    return against_group_by(path, str(path), "truth, label, id", "--cluster=id")
+
+
 def run_command(arguments: list[str]) -> tuple[str, int]:
     sys.argv = ["fourfold", *arguments]
     with redirect_stdout(io.StringIO()) as output, suppress(SystemExit):
@@ -154,6 +192,10 @@ TABLES = [
         },
     ),
     speed_table("`fourfold report --pred`, from the start of Python", {"1e7-row CSV": command}),
+    limit_table(
+        "`fourfold report --pred` on other shapes, from the start of Python",
+        {"3,000 small CSV files": small_files, "`--cluster` on 2e6 rows": clusters},
+    ),
     limit_table("Memory of `fourfold report --pred`", {"1e7-row CSV": command_memory}),
     limit_table(
         "Memory of `fourfold report --score`, for 100 distinct scores",

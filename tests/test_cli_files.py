@@ -392,9 +392,10 @@ def test_look_alikes_that_may_be_meant_get_a_warning(report):
         (table(y="aabbc", p="aabbb"), f"{PLAIN} --pos-label a", "'c', on line 6"),
         (table(y="012", s="123"), "--true y --score s", "--score needs two"),
         (table(y=["spam"], p=["spam"]), f"{PLAIN} --pos-label Spam", "is not in the file"),
+        (table(y=["a", "b", "void"], p="aba"), f"{PLAIN} --ignore-label Void", "has 'void'"),
         (table(y=[1] * 100_001, p=range(100_001)), PLAIN, "at most 100,000"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_labels_that_cannot_be_right(report, file, options, message):
     assert message in report.error(file, options)
@@ -424,6 +425,7 @@ def test_codes_that_look_like_one_number_stay_apart(report):
     found = report.json(table(y=codes, p=codes[::-1]), f"{PLAIN} --by y")
     assert [each["label"] for each in found["classes"]] == codes
     assert [each["label"] for each in found["groups"]] == codes
+    assert report.json(table(y=codes, p=codes), f"{PLAIN} --ignore-label 250")["rows"] == 3
 
 
 def test_clusters_are_spelled_as_labels_are(report):

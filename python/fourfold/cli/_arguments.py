@@ -132,8 +132,8 @@ def parse(arguments: Sequence[str]) -> Options:
     for own, needed in _NEEDS:
         if own in options.given and needed not in options.given:
             parser.error(f"{own} needs {needed}")
-    for other in {"--frequency", "--cluster"} & options.given if options.weight else ():
-        parser.error(f"--weight does not go with {other}, as weights are not observations")
+    if options.weight is not None and (others := {"--frequency", "--cluster"} & options.given):
+        parser.error(f"--weight does not go with {min(others)}, as weights are not observations")
     if options.min_support and not options.by:
         parser.error("--min-support needs --by")
     if len(set(options.by)) < len(options.by):

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
-from fourfold.cli._labels import Labels, find_labels, missing_cells
+from fourfold.cli._labels import Labels, find_labels, identities, missing_cells
 from fourfold.cli._opening import blaming
 from fourfold.cli._scan import Entries, Form, Scan
 from fourfold.cli._source import folded
 from fourfold.cli._spelling import clean, identity, is_fraction, look_alikes, value_of
 
-MOST_CLASSES = 100_000
-MOST_GROUPS = 1_000_000
+_MOST_CLASSES = 100_000
 
 _RANGES = {
     **dict.fromkeys(("score", "baseline"), "a score below infinity, and a whole one below 2**53"),
@@ -35,9 +34,8 @@ class Checked:
     dropped_rows: int
     #: Those of the truth and the prediction.
     classes: list[str]
+    #: A group whose every row is dropped is among them, and has no entries.
     groups: list[Group]
-    #: Those whose every row is dropped.
-    lost_groups: list[Group]
     #: None for a report on many classes.
     positive: str | None
     negative: str | None
@@ -77,10 +75,8 @@ class Checker:
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
         groups: list[Group] = []
-        lost: list[Group] = []
         if self._options.keys:
-            groups, labels["by"] = self._groups(kept, missing)
-            lost = self._lost_groups(kept, wanted & ~kept, missing) if dropped else []
+            groups, labels["by"] = self._groups(wanted, missing)
         if dropped and self._options.require:
             self._warnings.append(
                 f"the requirements do not see {counted(dropped, 'row')} with a missing value"
@@ -96,7 +92,6 @@ class Checker:
             dropped_rows=dropped,
             classes=[name for name in classes.names if name in own],
             groups=groups,
-            lost_groups=lost,
             positive=positive,
             negative=next((name for name in classes.names if name != positive), None),
             probabilities={role for role, x in scores.items() if x.min() >= 0 and x.max() <= 1},
@@ -107,7 +102,8 @@ class Checker:
         """For each role, the combinations that lack its value."""
         texts, options = self._scan.texts, self._options
         missing = {role: forms == Form.MISSING for role, forms in self._scan.forms.items()}
-        for roles in (self._class_roles, *([x] for x in texts if x not in self._class_roles)):
+        others = [[role] for role in texts if role not in self._class_roles]
+        for roles in [self._class_roles, *others]:
             cells, positive = set().union(*(texts[role].among(wanted) for role in roles)), None
             if "true" in roles:
                 cells, positive = cells - ignored, options.pos_label
@@ -120,10 +116,16 @@ class Checker:
         return missing
 
     def _not_ignored(self) -> tuple[Mask, set[str]]:
-        """The combinations that are, and the cells that spell the label to ignore."""
+        """The combinations that count, and the cells that spell the label to ignore."""
         scan, label = self._scan, self._options.ignore_label
-        cells = {cell for role in self._class_roles for cell in scan.texts[role].cells}
-        ignored = {cell for cell in cells if label and identity(clean(cell)) == identity(label)}
+        ignored = set()
+        if label is not None:
+            cells = identities([set(scan.texts[role].cells) for role in self._class_roles])
+            ignored = {cell for cell, own in cells.items() if own in (label, identity(label))}
+            if not ignored and (near := [x for x in cells if look_alikes([label, clean(x)])]):
+                raise BadInputError(
+                    f"--ignore-label {quoted(label)} is not in the file, which has {listed(near)}"
+                )
         skipped = scan.texts["true"].has(ignored)
         if label is not None and not skipped.any():
             self._warnings.append(f"no row has the truth {quoted(label)} (--ignore-label)")
@@ -141,29 +143,8 @@ class Checker:
             indexes.append(key.indexes[0][kept] % len(names[-1]))
             pairs = positions[kept] * len(names[-1]) + indexes[-1]
             _, firsts, positions[kept] = np.unique(pairs, return_index=True, return_inverse=True)
-        if len(firsts) > MOST_GROUPS + 1:
-            raise BadInputError(
-                f"the columns of --by make {len(firsts):,} groups, and the limit is {MOST_GROUPS:,}"
-            )
         keys = ([own[at] for at in each[firsts]] for own, each in zip(names, indexes, strict=True))
         return list(zip(*keys, strict=True)), positions
-
-    def _lost_groups(
-        self,
-        kept: Mask,
-        dropped: Mask,
-        missing: dict[str, Mask],
-    ) -> list[Group]:
-        roles = self._options.keys
-        keys = [
-            find_labels([self._scan.texts[key]], (kept | dropped) & ~missing[key]) for key in roles
-        ]
-        rows = np.transpose([key.indexes[0] for key in keys])
-        lost, left = (set(map(tuple, rows[among].tolist())) for among in (dropped, kept))
-        return [
-            tuple(key.names[at] if at >= 0 else None for key, at in zip(keys, row, strict=True))
-            for row in sorted(lost - left)
-        ]
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.names[role])}"
@@ -177,13 +158,12 @@ class Checker:
         raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
     def _refuse_too_many(self) -> None:
-        for role, column in self._scan.texts.items():
-            limit = MOST_GROUPS if flag(role) == "--by" else MOST_CLASSES
-            if len(column.cells) > limit:
-                advice = " Scores go in --score." if role == "pred" else ""
+        for role in self._class_roles:
+            if len(cells := self._scan.texts[role].cells) > _MOST_CLASSES:
                 raise BadInputError(
-                    f"{self._column(role)} has {len(column.cells):,} different values, such as "
-                    f"{listed(column.cells[:3])}, and {flag(role)} takes at most {limit:,}.{advice}"
+                    f"{self._column(role)} has {len(cells):,} different values, such as "
+                    f"{listed(cells[:3])}, and {flag(role)} takes at most {_MOST_CLASSES:,}. "
+                    "Scores go in --score"
                 )
 
     def _refuse_repeated_header(self) -> None:
@@ -223,10 +203,8 @@ class Checker:
             # Its cells are whole, so most often they show by themselves that they have no decimals.
             is_shown |= has[Form.PLAIN].any() or "," in separators or self._scan.has_fractions(role)
             if by_comma != (";" in separators) or len(separators) > 1:
-                is_shown, doubtful = (
-                    False,
-                    has[Form.POINT_OR_THOUSANDS] | has[Form.COMMA_OR_THOUSANDS],
-                )
+                is_shown = False
+                doubtful = has[Form.POINT_OR_THOUSANDS] | has[Form.COMMA_OR_THOUSANDS]
         if doubtful.any():
             if not is_shown or len(separators) > 1:
                 advice = "Save the column without thousands marks, and not with three decimals"

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,12 @@ class Delimited(Source):
                 f"if(ascii(c{min(self.positions.values(), default=0)}) BETWEEN 33 AND 126, false, "
                 rf"regexp_full_match(concat({', '.join(self._columns)}), '[\s\pZ]*'))"
             )
-        self._spans_lines = " OR ".join(f"contains({each}, chr(10))" for each in self._columns)
-        self.faults[self._spans_lines] = "a cell spans lines"
+        # A cell that hides a row holds that row's separators, so a shorter one needs no search.
+        self._hides_rows = " OR ".join(
+            f"(strlen({each}) >= {len(header)} AND contains({each}, chr(10)))"
+            for each in self._columns
+        )
+        self.faults[self._hides_rows] = "a cell spans lines"
         with path.open("rb") as end:
             end.seek(max(path.stat().st_size - _LONGEST_ROW, 0))
             # DuckDB drops a last row that outgrows its buffer, and miscounts a title with quotes.
@@ -70,24 +75,25 @@ class Delimited(Source):
         """DuckDB's strict mode refuses untidy lines, and its lax mode cuts long rows in silence."""
         super().inspect()
         has_quotes = has_backslashes = False
+        is_parallel = True
         with self._copy.open("w", encoding="utf-8") as copy:
             copy.write("-\n" * self._skipped)
             for line in self._lines(self._skipped):
                 copy.write("\n" if line.isspace() else line)
+                is_parallel = is_parallel and len(line) < _LONGEST_ROW // 8
                 if self._quote and self._quote in line:
                     has_quotes, has_backslashes = True, has_backslashes or '\\"' in line
         if has_backslashes and self._escape == '"':
             self._choose_escape(len(self._columns))
-        is_parallel = True
+        # Each thread guesses where a row starts, which fails in a long row or inside a cell.
         for first, last, cells in self._records() if has_quotes else ():
             if first < last:
-                # Each thread guesses where a row starts, and may take a line in a cell for one.
                 is_parallel, lines = False, self.separator.join(cells).split("\n")
                 if self._label_of(lines[0]) is not None:
                     labels = list(filter(None, map(self._label_of, lines)))
                     self._suspects.append((first, last, labels))
         self.path, self.table = self._copy, self._table(is_parallel=is_parallel)
-        del self.faults[self._spans_lines]
+        del self.faults[self._hides_rows]
 
     def verify(self, labels: set[str]) -> None:
         for number, line in enumerate(islice(self._lines(0), self._skipped - 1), start=1):
@@ -156,10 +162,12 @@ class Delimited(Source):
 
     def _has_row_names(self, width: int, head: list[str]) -> bool:
         """R's `write.table` starts each row with a quoted name of its own, and no header for it."""
-        body = "".join(head[self._skipped :])
+        body, rows = "".join(head[self._skipped :]), []
         if self._quote and '\\"' in body:
             self._choose_escape(width)
-        rows = [cells for *_, cells in islice(self._records(), 10) if "".join(cells).strip()]
+        with suppress(csv.Error):
+            records = islice(self._reader(head[self._skipped :], self.separator), 10)
+            rows = [cells for cells in records if "".join(cells).strip()]
         if {len(row) for row in rows} != {width + 1}:
             return False
         are_quoted = body.lstrip().startswith('"')
@@ -173,7 +181,7 @@ class Delimited(Source):
 
     def _lines(self, skipped: int) -> Iterator[str]:
         with self._original.open(encoding="utf-8-sig") as file:
-            lines = enumerate(iter(lambda: file.readline(_LONGEST_ROW + 1), ""), start=1)
+            lines = enumerate(iter(partial(file.readline, _LONGEST_ROW + 1), ""), start=1)
             for number, line in islice(lines, skipped, None):
                 if len(line.encode()) > _LONGEST_ROW:
                     raise _too_long(number)

@@ -47,14 +47,14 @@ class Gate:
         return all(part.support(name, model) < least for model in models)
 
     def too_small(self) -> list[Any]:
-        """The groups that some requirement leaves out or, if none is on groups, few positives."""
+        """The groups that some requirement leaves out. Without one, recall's support decides."""
         asked = [(each.name, each.is_change) for each in self._options.require if each.is_on_groups]
         return [
             label_of(group)
-            for group in (*self.groups, *self._checked.lost_groups)
+            for group in self._checked.groups
             if any(
                 self._is_too_small(group, name, is_change=is_change)
-                for name, is_change in asked or [("average_precision", False)]
+                for name, is_change in asked or [("recall", False)]
             )
         ]
 
@@ -64,7 +64,7 @@ class Gate:
             value = _figure(self.whole, requirement)
             return found | {"value": value, "met": requirement.is_met_by(value)}
         judged, found["too_small"] = [], []
-        for group in (*self.groups, *self._checked.lost_groups):
+        for group in self._checked.groups:
             if self._is_too_small(group, requirement.name, is_change=requirement.is_change):
                 found["too_small"].append(label_of(group))
             else:

@@ -1,21 +1,15 @@
 """JSON Lines, or one array of objects. Values are read as text, so labels stay as typed."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError, listed, quoted
 from fourfold.cli._files import partition, suffix
-from fourfold.cli._source import Source, literal_pattern, matches, not_single
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from fourfold.cli._source import Database, Source, literal_pattern, matches, not_single
 
 _KEYS_WITHIN_RECORDS = 10_000
 _EDGE_BYTES = 1 << 16
@@ -60,7 +54,7 @@ class Json(Source):
                     raise BadInputError(not_single(key, role, f"a list or an object on {place}"))
 
 
-def keys_of(file: str, path: Path, options: Options, database: DuckDBPyConnection) -> list[str]:
+def keys_of(file: str, path: Path, options: Options, database: Database) -> list[str]:
     """The keys of the first records, as far as it takes to find the chosen ones."""
     texts, keys = _lines(path), dict[str, object]()
     if _is_array(file, path):

@@ -66,17 +66,23 @@ def missing_cells(
     )
 
 
+def identities(columns: Sequence[Set[str]]) -> dict[str, Decimal | str]:
+    """For each cell of these columns, a value that is equal for the spellings of one label."""
+    labels = {cell: clean(cell) for cell in set().union(*columns)}
+    found = {cell: identity(label) for cell, label in labels.items()}
+    # Beside 401.1 or V10, a column's 250 and 250.0 are two codes and not one number.
+    is_repeated = any(
+        len({found[x] for x in own}) < len({labels[x] for x in own}) for own in columns
+    )
+    has_codes = any(isinstance(x, str) and x and not is_marker(x) for x in found.values())
+    return dict(labels) if is_repeated and has_codes else found
+
+
 def find_labels(columns: Sequence[TextColumn], kept: NDArray[np.bool_]) -> Labels:
     """The labels of the kept combinations. Each is shown in its shortest spelling."""
-    used = [{cell: clean(cell) for cell in column.among(kept)} for column in columns]
-    labels = [set(each.values()) for each in used]
-    identities = {label: identity(label) for label in set().union(*labels)}
-    # Beside 401.1 or V10, a column's 250 and 250.0 are two codes and not one number.
-    is_repeated = any(len({identities[label] for label in each}) < len(each) for each in labels)
-    are_codes = is_repeated and any(isinstance(each, str) for each in identities.values())
     spellings: dict[Decimal | str, set[str]] = {}
-    for cell, label in (pair for each in used for pair in each.items()):
-        spellings.setdefault(label if are_codes else identities[label], set()).add(cell)
+    for cell, label in identities([column.among(kept) for column in columns]).items():
+        spellings.setdefault(label, set()).add(cell)
     named = {
         min(map(clean, cells), key=lambda label: (len(label), label)): cells
         for cells in spellings.values()

@@ -1,18 +1,15 @@
 """Opens every file, and words what goes wrong in one with its name."""
 
-from __future__ import annotations
-
 import gzip
 import os
 import re
 import shutil
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._csv import QUOTES_ADVICE, Delimited
@@ -20,27 +17,19 @@ from fourfold.cli._errors import BadInputError, quoted
 from fourfold.cli._files import find, suffix
 from fourfold.cli._json import Json, keys_of
 from fourfold.cli._parquet import Parquet, schemas
-from fourfold.cli._source import Source, literal_pattern, matches
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from fourfold.cli._source import Database, Source, literal_pattern, matches
 
 # A header of text may start with the same letters as these files do, but goes on with text.
 _PARQUET = re.compile(rb"PAR1[\0-\x08\x0e-\x1f]")
-_FOREIGN = {
-    rb"ORC[^\t -~]": "ORC",
-    rb"Obj\x01": "Avro",
-    rb"ARROW1\0": "Arrow IPC",
-    rb"BZh\d1AY": "bzip2",
-    rb"\xfd7zXZ": "xz",
-    rb"\x04\x22M\x18": "LZ4",
-    rb"PK\x03\x04": "a zip archive or a spreadsheet, and not text at all",
-}
-# Hadoop's codecs have no first bytes of their own.
+_FOREIGN = re.compile(
+    rb"(?P<ORC>ORC[^\t -~])|(?P<Avro>Obj\x01)|(?P<Arrow>ARROW1\0)"
+    rb"|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ)|(?P<zip>PK\x03\x04)"
+)
+# These codecs are known by name, as Hadoop writes them without first bytes of their own.
 _FOREIGN_SUFFIXES = (".br", ".deflate", ".lz4", ".lzo", ".snappy")
-# A whole zstd frame that holds one line. It comes out only if the frames before it are whole.
+# A zstd frame that holds these 12 bytes as they are. They come out only after whole frames.
 _LAST_LINE = b"end of data\n"
-_LAST_FRAME = b"\x28\xb5\x2f\xfd\x20\x0d\x69\x00\x00\n" + _LAST_LINE
+_LAST_FRAME = b"\x28\xb5\x2f\xfd\x20\x0c\x61\x00\x00" + _LAST_LINE
 
 
 class _BlamedError(BadInputError):
@@ -61,30 +50,30 @@ def blaming(name: str, options: Options) -> Iterator[None]:
         raise _BlamedError(f"{name}: {_cause(error, options)}") from error
 
 
-def open_sources(options: Options, database: DuckDBPyConnection, scratch: Path) -> list[Source]:
+def open_sources(options: Options, database: Database, scratch: Path) -> list[Source]:
     files, sources = find(options.files), list[Source]()
     parquet: dict[str, Path] = {}
     json: dict[str, tuple[Path, list[str]]] = {}
     for number, file in enumerate(files):
         with blaming(file, options):
             path = _uncompressed(file, database, stem := scratch / str(number))
-            if not (start := _start(path)) and len(files) > 1 and _may_be_empty(file):
-                continue
-            if _PARQUET.match(start) or suffix(file) in (".parquet", ".pq"):
+            start, ending = _start(path), suffix(file)
+            if _PARQUET.match(start) or ending in (".parquet", ".pq"):
                 parquet[file] = path
+            elif (foreign := _FOREIGN.match(start)) or ending in _FOREIGN_SUFFIXES:
+                raise BadInputError(
+                    f"the file is {foreign.lastgroup if foreign else ending[1:]} data, not text at "
+                    "all. Save it as Parquet, or as CSV or JSON, plain or with gzip or zstd"
+                )
+            elif not start and len(files) > 1 and _may_be_empty(file):
                 continue
-            _refuse_foreign(file, start)
-            is_json = suffix(file) in (".jsonl", ".ndjson", ".json")
-            # DuckDB 1.4 refuses a byte-order mark before JSON Lines.
-            if (is_marked := is_json and start.startswith("\ufeff".encode())) or options.encoding:
-                with (
-                    path.open(encoding="utf-8-sig" if is_marked else options.encoding) as text,
-                    (path := stem.with_suffix(".decoded")).open("w", encoding="utf-8") as copy,
-                ):
-                    shutil.copyfileobj(text, copy)
-            if is_json:
+            elif ending in (".jsonl", ".ndjson", ".json"):
+                # DuckDB 1.4 refuses a byte-order mark before JSON Lines.
+                encoding = "utf-8-sig" if start.startswith(BOM_UTF8) else options.encoding
+                path = _decoded(path, encoding, stem)
                 json[file] = path, keys_of(file, path, options, database)
             else:
+                path = _decoded(path, options.encoding, stem)
                 sources.append(Delimited(file, path, options, stem))
     every_key = list({key: None for _, keys in json.values() for key in keys})
     for file, (path, keys) in json.items():
@@ -108,9 +97,18 @@ def open_sources(options: Options, database: DuckDBPyConnection, scratch: Path) 
 
 def _may_be_empty(file: str) -> bool:
     """Spark and Hive write an empty text file for a partition of no rows."""
-    name = os.path.basename(file)
-    is_part = re.match(r"part-|\d+_\d+", name) or (name.endswith(".gz") and os.path.getsize(file))
-    return bool(is_part) and suffix(file) != ".parquet"
+    is_packed = file.endswith((".gz", ".zst")) and os.path.getsize(file) > 0
+    return is_packed or bool(re.match(r"part-|\d+_\d+", os.path.basename(file)))
+
+
+def _decoded(path: Path, encoding: str | None, stem: Path) -> Path:
+    if encoding is not None:
+        with (
+            path.open(encoding=encoding) as text,
+            (path := stem.with_suffix(".decoded")).open("w", encoding="utf-8") as copy,
+        ):
+            shutil.copyfileobj(text, copy)
+    return path
 
 
 def _start(path: Path) -> bytes:
@@ -118,42 +116,30 @@ def _start(path: Path) -> bytes:
         return file.read(8)
 
 
-def _refuse_foreign(file: str, start: bytes) -> None:
-    kinds = [kind for pattern, kind in _FOREIGN.items() if re.match(pattern, start)]
-    kinds += [f"compressed as {each}" for each in _FOREIGN_SUFFIXES if suffix(file) == each]
-    if kinds:
-        raise BadInputError(
-            f"the file is {kinds[0]}. Save it as Parquet, or as CSV or JSON that is plain or "
-            "compressed with gzip or zstd"
-        )
-
-
-def _uncompressed(file: str, database: DuckDBPyConnection, stem: Path) -> Path:
+def _uncompressed(file: str, database: Database, stem: Path) -> Path:
     """The file itself, or a plain copy with this stem."""
     # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
     path = Path(os.path.realpath(file))
     # It also wants names in UTF-8, and its patterns take a backslash for a separator.
     can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
     if file == "-" or not (can_name and path.samefile(file)):
-        with open(0 if file == "-" else file, "rb", closefd=file != "-") as given:
-            path = _copy(given, stem.with_suffix(".plain"))
-    start = _start(path)
-    if file.lower().endswith((".gz", ".gzip")) and not _PARQUET.match(start):
-        # Python unzips because it reads the header too, and DuckDB may miss a cut-off archive.
-        with gzip.open(path) as given:
-            return _copy(given, stem.with_suffix(".unzipped"))
-    if file.lower().endswith((".zst", ".zstd")) and not _PARQUET.match(start):
+        with (
+            open(0 if file == "-" else file, "rb", closefd=file != "-") as given,
+            (path := stem.with_suffix(".plain")).open("wb") as copy,
+        ):
+            shutil.copyfileobj(given, copy)
+    # A codec in the name of a Parquet file may be that of its pages.
+    if not file.lower().endswith((".gz", ".gzip", ".zst", ".zstd")) or _PARQUET.match(_start(path)):
+        return path
+    if file.lower().endswith((".zst", ".zstd")):
         return _from_zstd(path, database, stem)
+    # Python unzips because it reads the header too, and DuckDB may miss a cut-off archive.
+    with gzip.open(path) as packed, (path := stem.with_suffix(".unzipped")).open("wb") as copy:
+        shutil.copyfileobj(packed, copy)
     return path
 
 
-def _copy(given: BufferedIOBase, path: Path) -> Path:
-    with path.open("wb") as copy:
-        shutil.copyfileobj(given, copy)
-    return path
-
-
-def _from_zstd(path: Path, database: DuckDBPyConnection, stem: Path) -> Path:
+def _from_zstd(path: Path, database: Database, stem: Path) -> Path:
     """Python has no zstd before 3.14, so DuckDB copies the lines. It overlooks a cut-off end."""
     packed, plain = shutil.copyfile(path, stem.with_suffix(".zst")), stem.with_suffix(".unzipped")
     with packed.open("ab") as file:
@@ -161,15 +147,14 @@ def _from_zstd(path: Path, database: DuckDBPyConnection, stem: Path) -> Path:
     dialect = "header = false, delim = '\x01', quote = '', escape = ''"
     database.sql(
         f"FROM read_csv(?, columns = {{line: 'VARCHAR'}}, auto_detect = false, {dialect}, "
-        "compression = 'zstd', hive_partitioning = false, strict_mode = false)",
+        "compression = 'zstd', hive_partitioning = false, strict_mode = true)",
         params=[literal_pattern(packed)],
     ).write_csv(str(plain), header=False, sep="\x01", quotechar="", escapechar="")
     with plain.open("r+b") as file:
         end = file.seek(max(plain.stat().st_size - len(_LAST_LINE), 0))
         if file.read() != _LAST_LINE:
             raise EOFError("its end is missing")
-        file.seek(max(end - 2, 0))
-        file.truncate(end - (file.read(2) in (b"\n\n", b"\ne")))
+        file.truncate(end)
     return plain
 
 

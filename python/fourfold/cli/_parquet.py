@@ -1,17 +1,12 @@
 """Parquet, whose columns have types of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, quoted
-from fourfold.cli._source import Source, literal_pattern, not_single
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from fourfold.cli._source import Database, Source, literal_pattern, not_single
 
 _MOST_DECIMAL_DIGITS = 38
 
@@ -28,7 +23,7 @@ class Field(NamedTuple):
     scale: int | None
 
 
-def schemas(paths: Sequence[Path], database: DuckDBPyConnection) -> list[list[Field]]:
+def schemas(paths: Sequence[Path], database: Database) -> list[list[Field]]:
     query = f"SELECT file_name, {', '.join(Field._fields)} FROM parquet_schema(?)"
     found: dict[str, list[Field]] = {}
     for file, *field in database.execute(query, [list(map(literal_pattern, paths))]).fetchall():

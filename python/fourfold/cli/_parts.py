@@ -26,7 +26,7 @@ _MOST_GROUPS_DRAWN = 100
 _NO_INTERVAL = math.nan, math.nan
 
 # The sums of cells that a metric divides by. One that is not here is about all rows.
-_DENOMINATORS = {
+_DENOMINATORS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     ("recall", "fnr", "average_precision"): [("tp", "fn")],
     ("specificity", "fpr"): [("tn", "fp")],
     ("precision", "fdr"): [("tp", "fp")],
@@ -53,10 +53,12 @@ class Part:
     def groups(self) -> Iterator[tuple[Group, "Part"]]:
         if keys := self._checked.groups:
             codes = self._entries["by"].astype(np.min_scalar_type(len(keys)))
-            pieces = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+            ends = np.cumsum(np.bincount(codes, minlength=len(keys)))
+            pieces = np.split(np.argsort(codes, kind="stable"), ends[:-1])
             for key, rows in zip(keys, pieces, strict=True):
-                entries = {role: column[rows] for role, column in self._entries.items()}
-                yield key, Part(entries, self._checked, self._options)
+                if len(rows):
+                    entries = {role: column[rows] for role, column in self._entries.items()}
+                    yield key, Part(entries, self._checked, self._options)
 
     def result(self, name: str, model: str | None = None, by: str | None = None) -> Any:
         """The library's result that has this metric, or None if this report has no such one."""
@@ -92,9 +94,9 @@ class Part:
         if sums is None or self._checked.positive is None:
             return self.rows
         entries, model = self._entries, model or self._options.model
-        # The summaries of a curve divide by true rows alone, so they need no threshold.
         predicted, threshold = entries[model], self._options.threshold_of(model)
-        if name in CURVE:
+        # Scores without a threshold have only metrics that divide by true rows.
+        if self._options.score is not None and threshold is None:
             predicted, threshold = entries["true"], None
         cells = ff.count(
             entries["true"], predicted, threshold=threshold, frequency=entries["frequency"]
@@ -123,8 +125,6 @@ class Part:
 
         def ends(level: float) -> tuple[float, float]:
             comparison = self._comparison(name, draws)
-            # The library rounds the difference of two accuracies only once.
-            found["change"] = comparison.difference if name == "accuracy" else found["change"]
             found["p_value"] = comparison.p_value
             return comparison.interval(level=level)
 

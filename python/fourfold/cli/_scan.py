@@ -4,13 +4,11 @@ One pass groups the rows into entries: rows with the same labels, group, cluster
 checks the combinations, which are the entries without their scores and clusters, and so are few.
 """
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +17,8 @@ from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._labels import TextColumn
 from fourfold.cli._opening import blaming
-from fourfold.cli._source import Source, literal_pattern
+from fourfold.cli._source import Database, Source, literal_pattern
 from fourfold.cli._spelling import MISSING_MARKERS, THOUSANDS
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 _MOST_COMBINATIONS = 10_000_000
 #: Numbers are read and summed as floats, which hold every whole number below this.
@@ -32,6 +27,8 @@ _SUMMED = ("weight", "frequency")
 # A space or an apostrophe may set thousands apart under either decimal mark.
 _GAP = r"[\pZ'']"
 _MARKERS = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
+# These stand for every cluster id of their kind, and are nothing that `--null` would name.
+_WHOLE_ID, _WHOLE_ID_WITH_POINT, _TEXT_ID = "31415926535", "31415926535.0", "any id"
 _CLUSTER = "nfc_normalize(trim(coalesce(cluster_cell::VARCHAR, '')))"
 
 #: Flat columns of one length: one for each role, and "frequency", the rows in each entry.
@@ -54,7 +51,7 @@ class Form(enum.IntEnum):
     NO_ROWS = enum.auto()
 
 
-def connect(scratch: Path) -> DuckDBPyConnection:
+def connect(scratch: Path) -> Database:
     import duckdb
 
     database = duckdb.connect(
@@ -76,9 +73,7 @@ def connect(scratch: Path) -> DuckDBPyConnection:
 class Scan:
     """The files, read. `texts`, `forms` and `rows` have an element for each combination."""
 
-    def __init__(
-        self, database: DuckDBPyConnection, sources: list[Source], options: Options
-    ) -> None:
+    def __init__(self, database: Database, sources: list[Source], options: Options) -> None:
         self.sources, self._database, self._options = sources, database, options
         self.names, self._numbers = sources[0].names, options.numbers
         self._keys = ", ".join(f"{role}_key" for role in self.names)
@@ -178,9 +173,10 @@ class Scan:
         """The entries of the kept combinations, each with the labels of its combination."""
         columns, order = ["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers], ""
         if clusters := self.texts.get("cluster"):
-            cluster = "cluster"
-            if (clusters.has({"1.0"}) & kept).any() and not (clusters.has({"id"}) & kept).any():
-                cluster = "split_part(cluster, '.', 1)"
+            # As with labels, 7 and 7.0 are one id unless other ids are not whole numbers.
+            kinds = clusters.among(kept)
+            are_numbers = _WHOLE_ID_WITH_POINT in kinds and _TEXT_ID not in kinds
+            cluster = "split_part(cluster, '.', 1)" if are_numbers else "cluster"
             columns.append(f"dense_rank() OVER (ORDER BY {cluster}) AS cluster")
         if "baseline" in self._numbers:
             # The last bits of a comparison of scores follow the order, which DuckDB leaves open.
@@ -234,8 +230,9 @@ def _key(role: str) -> str:
     return rf"""CASE WHEN lower({_CLUSTER}) IN ({_MARKERS})
         OR list_contains(getvariable('nulls'), split_part({_CLUSTER}, '.0', 1))
         OR list_contains(getvariable('nulls'), {_CLUSTER}) THEN {_CLUSTER}
-        WHEN NOT regexp_full_match({_CLUSTER}, '-?(0|[1-9]\d*)(\.0*)?') THEN 'id'
-        WHEN contains({_CLUSTER}, '.') THEN '1.0' ELSE '1' END AS cluster_key"""
+        WHEN NOT regexp_full_match({_CLUSTER}, '-?(0|[1-9]\d*)(\.0*)?') THEN '{_TEXT_ID}'
+        WHEN contains({_CLUSTER}, '.') THEN '{_WHOLE_ID_WITH_POINT}'
+        ELSE '{_WHOLE_ID}' END AS cluster_key"""
 
 
 def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
@@ -273,11 +270,11 @@ def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
     casts = (f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)" for text in (cell, ungrouped))
     if role == "frequency":
         # A frequency is whole, so 1,639 has no decimals, unless semicolons go with such commas.
-        pattern, in_doubt = THOUSANDS, Form.COMMA_OR_THOUSANDS
+        mark, in_doubt = ",", Form.COMMA_OR_THOUSANDS
         if source.separator == ";":
-            pattern, in_doubt = THOUSANDS.replace("},[", "}[.]["), Form.POINT_OR_THOUSANDS
-        special = f"""WHEN frequency > 0 AND regexp_full_match({bare}, '{pattern}') THEN {in_doubt}
-            {special}"""
+            mark, in_doubt = "[.]", Form.POINT_OR_THOUSANDS
+        pattern = rf"[1-9]\d{{0,2}}{mark}\d{{3}}"
+        special = f"WHEN regexp_full_match({bare}, '{pattern}') THEN {in_doubt} {special}"
     # The size of a number spares most cells the patterns.
     form = f"""{null}
         WHEN isnan({role}) THEN if(lower({bare}) IN ({_MARKERS}),

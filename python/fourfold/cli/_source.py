@@ -4,10 +4,16 @@ import glob
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, listed, quoted
 from fourfold.cli._files import partition
+
+if TYPE_CHECKING:
+    import duckdb
+
+Database: TypeAlias = "duckdb.DuckDBPyConnection"
 
 
 class Source:
