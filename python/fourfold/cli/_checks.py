@@ -48,7 +48,7 @@ class Checker:
     def __init__(self, scan: Scan, options: Options) -> None:
         self._scan = scan
         self._options = options
-        self._class_roles = [role for role in ("true", "pred", "baseline") if role in scan.texts]
+        self._class_roles = [role for role in scan.texts if role in ("true", "pred", "baseline")]
         self._warnings: list[str] = []
 
     def run(self) -> Checked:

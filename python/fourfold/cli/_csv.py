@@ -40,8 +40,10 @@ class Delimited(Source):
         self.table = self._table(is_parallel=True)
         # In a file of one column, an empty line is a missing value.
         if len(header) > 1:
+            # The first byte of one cell spares most rows the pattern.
+            cell = f"c{min(self.positions.values(), default=0)}"
             self.blank_row = (
-                f"if(ascii(c{min(self.positions.values(), default=0)}) BETWEEN 33 AND 126, false, "
+                f"if({cell} >= '!' AND {cell} < '~', false, "
                 rf"regexp_full_match(concat({', '.join(self._columns)}), '[\s\pZ]*'))"
             )
         # A cell that hides a row holds that row's separators, so a shorter one needs no search.
