@@ -76,7 +76,7 @@ class Checker:
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
         groups: list[Group] = []
         if self._options.keys:
-            groups, labels["by"] = self._groups(wanted, missing)
+            groups, labels["by"] = self._groups(wanted, missing, set(classes.names))
         if dropped and self._options.require:
             self._warnings.append(
                 f"the requirements do not see {counted(dropped, 'row')} with a missing value"
@@ -131,14 +131,17 @@ class Checker:
             self._warnings.append(f"no row has the truth {quoted(label)} (--ignore-label)")
         return ~skipped & (scan.forms.get("frequency") != Form.NO_ROWS), ignored
 
-    def _groups(self, kept: Mask, missing: dict[str, Mask]) -> tuple[list[Group], NDArray[np.intp]]:
+    def _groups(
+        self, kept: Mask, missing: dict[str, Mask], classes: set[str]
+    ) -> tuple[list[Group], NDArray[np.intp]]:
         """The groups in order, and the position among them of each combination's."""
         names: list[list[str | None]] = []
         indexes, positions = [], np.zeros(len(kept), np.intp)
         for role in self._options.keys:
             key = find_labels([self._scan.texts[role]], kept & ~missing[role])
             for alike in look_alikes(key.names):
-                self._warnings.append(f"{listed(alike)} look alike but count as different groups")
+                are_codes = None not in map(value_of, alike)
+                self._check_alike(alike, key, "groups", are_codes or classes.issuperset(alike))
             names.append([*key.names, None])
             indexes.append(key.indexes[0][kept] % len(names[-1]))
             pairs = positions[kept] * len(names[-1]) + indexes[-1]
@@ -241,18 +244,7 @@ class Checker:
             if scores.any() and not any(map(is_fraction, shared)):
                 self._refuse(scores, role, "which looks like a score. Scores go in --score")
         for alike in look_alikes(classes.names):
-            # Letters to recognise, or spellings that truth and prediction both use, may be meant.
-            meant = all(len(name) == 1 for name in alike) or shared.issuperset(alike)
-            if meant and self._options.score is None:
-                self._warnings.append(f"{listed(alike)} look alike but count as different classes")
-                continue
-            first, second = (
-                f"{quoted(name)} on {self._place(classes.rows_of(name))}" for name in alike[:2]
-            )
-            raise BadInputError(
-                f"{first} and {second} look like one label typed in two ways. Make them the same "
-                "or, if they are two classes, give them clearly different names"
-            )
+            self._check_alike(alike, classes, "classes", shared.issuperset(alike))
         for role, own in zip(self._class_roles[1:], occurring[1:], strict=True):
             if own.isdisjoint(occurring[0]) and min(len(own), len(occurring[0])) > 1:
                 truth, predicted = (listed(sorted(each), limit=5) for each in (occurring[0], own))
@@ -260,6 +252,18 @@ class Checker:
                     f"{self._column('true')} ({truth}) and {self._column(role)} ({predicted}) have "
                     "no label in common. Both must name the classes in the same way"
                 )
+
+    def _check_alike(self, alike: list[str], labels: Labels, noun: str, are_meant: bool) -> None:
+        """Single letters may be meant too, as they are when letters are what is recognised."""
+        is_binary = noun == "classes" and self._options.score is not None
+        if (are_meant or all(len(name) == 1 for name in alike)) and not is_binary:
+            self._warnings.append(f"{listed(alike)} look alike but count as different {noun}")
+            return
+        first, second = (f"{quoted(x)} on {self._place(labels.rows_of(x))}" for x in alike[:2])
+        raise BadInputError(
+            f"{first} and {second} look alike, as if one label were typed in two ways. Make them "
+            f"the same or, if they are two {noun}, give them clearly different names"
+        )
 
     def _positive(self, classes: Labels) -> str | None:
         names, chosen = classes.names, self._options.pos_label
