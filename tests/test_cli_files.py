@@ -377,8 +377,9 @@ def test_look_alikes_that_may_be_meant_get_a_warning(report):
         found = report.json(file, PLAIN)
         assert len(found["classes"]) == 3
         assert "look alike" in found["warnings"][0]
-    assert "look alike" in report.error(table(y="11", p="11", g=["Ab", "ab"]), f"{PLAIN} --by g")
-    assert len(report.json(table(y="11", p="11", g="Aa"), f"{PLAIN} --by g")["groups"]) == 2
+    file, options = table(y="11", p="11", g=["Ab", "ab"]), f"{PLAIN} --by g"
+    assert "look alike" in report.json(file, options)["warnings"][0]
+    assert "typed in two ways" in report.error(file, options, "--require-each=recall>0.5")
     languages = ["C", "C++", "C#", "[UNK]", "[0; 1)"]
     assert report.json(table(y=languages, p=["C"] * 5), PLAIN)["warnings"] == []
 

@@ -140,8 +140,10 @@ class Checker:
         for role in self._options.keys:
             key = find_labels([self._scan.texts[role]], kept & ~missing[role])
             for alike in look_alikes(key.names):
-                are_codes = None not in map(value_of, alike)
-                self._check_alike(alike, key, "groups", are_codes or classes.issuperset(alike))
+                are_meant = None not in map(value_of, alike) or classes.issuperset(alike)
+                # A report shows both groups as they are. A gate would judge half of a group.
+                is_gate = any(each.is_on_groups for each in self._options.require)
+                self._check_alike(alike, key, "groups", are_meant or not is_gate)
             names.append([*key.names, None])
             indexes.append(key.indexes[0][kept] % len(names[-1]))
             pairs = positions[kept] * len(names[-1]) + indexes[-1]
