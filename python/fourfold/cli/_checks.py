@@ -1,4 +1,4 @@
-"""Judge what the file holds, and say which rows count, in which class and which group."""
+"""Check what the file holds, and say which rows count, in which class and which group."""
 
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
@@ -8,36 +8,39 @@ from numpy.typing import NDArray
 
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
-from fourfold.cli._formats import folded
-from fourfold.cli._labels import Labels, find_labels, missing_cells
-from fourfold.cli._scan import MOST_COMBINATIONS, Batch, Form, Scan
-from fourfold.cli._spelling import clean, identity, is_fraction, is_marker, look_alikes, value_of
+from fourfold.cli._labels import Labels, find_labels, identities, missing_cells
+from fourfold.cli._opening import blaming
+from fourfold.cli._scan import Entries, Form, Scan
+from fourfold.cli._source import folded
+from fourfold.cli._spelling import clean, identity, is_fraction, look_alikes, value_of
 
-MOST_CLASSES = 100_000
-MOST_GROUPS = 10_000
+_MOST_CLASSES = 100_000
 
 _RANGES = {
-    **dict.fromkeys(("score", "baseline"), "a score below infinity"),
+    **dict.fromkeys(("score", "baseline"), "a score below infinity, and a whole one below 2**53"),
     "weight": "a finite weight of 0 or more",
     "frequency": "a whole number of rows, 0 or more",
 }
 #: A group's value of each key. A missing one is None.
 Group: TypeAlias = tuple[str | None, ...]
+#: A choice among the combinations.
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class Checked:
     #: With a positive label, a label here is whether it is that one. "by" indexes `groups`.
-    entries: Batch
+    entries: Entries
     dropped_rows: int
-    #: Those of the truth and the prediction, and also those of the baseline.
+    #: Those of the truth and the prediction.
     classes: list[str]
-    all_classes: list[str]
+    #: A group whose every row is dropped is among them, and has no entries.
     groups: list[Group]
-    #: Those whose every row is dropped.
-    lost_groups: list[Group]
     #: None for a report on many classes.
     positive: str | None
+    negative: str | None
+    #: The roles whose scores all lie from 0 to 1.
+    probabilities: set[str]
     warnings: list[str]
 
 
@@ -45,24 +48,22 @@ class Checker:
     def __init__(self, scan: Scan, options: Options) -> None:
         self._scan = scan
         self._options = options
-        self._class_roles = [role for role in ("true", "pred", "baseline") if role in scan.texts]
+        self._class_roles = [role for role in scan.texts if role in ("true", "pred", "baseline")]
         self._warnings: list[str] = []
 
     def run(self) -> Checked:
         scan = self._scan
         columns = [scan.texts[role] for role in self._class_roles]
         self._refuse_too_many()
-        scan.verify({clean(cell) for column in columns for cell in column.cells} - {""})
+        seen = {clean(cell) for column in columns for cell in column.cells} - {""}
+        for source in scan.sources:
+            with blaming(source.file, self._options):
+                source.verify(seen)
         self._refuse_repeated_header()
         wanted, ignored = self._not_ignored()
         for role in scan.forms:
             self._check_numbers(role, wanted)
-        missing = {role: forms == Form.MISSING for role, forms in scan.forms.items()}
-        cells = missing_cells(columns, self._options.pos_label, ignored)
-        for role, column in scan.texts.items():
-            missing[role] = column.has(
-                cells if role in self._class_roles else missing_cells([column])
-            )
+        missing = self._missing(wanted, ignored)
         kept, dropped = self._keep_complete_rows(missing, wanted)
         for role in self._class_roles[1:] if ignored else ():
             if (wrong := scan.texts[role].has(ignored) & kept).any():
@@ -70,110 +71,104 @@ class Checker:
         classes = find_labels(columns, kept)
         self._check_classes(classes)
         positive = self._positive(classes)
-        self._warn_of_markers(classes, "class")
         names = np.array(classes.names, dtype=object)
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
         groups: list[Group] = []
-        lost: list[Group] = []
         if self._options.keys:
-            groups, labels["by"] = self._groups(kept, missing)
-            lost = self._lost_groups(kept, wanted & ~kept, missing) if dropped else []
+            groups, labels["by"] = self._groups(wanted, missing, set(classes.names))
         if dropped and self._options.require:
             self._warnings.append(
                 f"the requirements do not see {counted(dropped, 'row')} with a missing value"
             )
-        if clusters := scan.texts.get("cluster"):
-            labels["cluster"] = find_labels([clusters], kept).indexes[0]
         roles = enumerate(self._class_roles)
         own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
-        both = [name for name in classes.names if name in own], classes.names
-        if self._options.baseline and positive is None:
-            self._warn_of_unshared_classes(classes)
         entries = scan.entries(kept, labels)
         if self._options.require and "weight" in entries and not entries["weight"].any():
             raise BadInputError("every weight is 0, which leaves nothing to require anything of")
-        return Checked(entries, dropped, *both, groups, lost, positive, self._warnings)
+        scores = {role: entries[role] for role in self._options.scores}
+        return Checked(
+            entries=entries,
+            dropped_rows=dropped,
+            classes=[name for name in classes.names if name in own],
+            groups=groups,
+            positive=positive,
+            negative=next((name for name in classes.names if name != positive), None),
+            probabilities={role for role, x in scores.items() if x.min() >= 0 and x.max() <= 1},
+            warnings=self._warnings,
+        )
 
-    def _not_ignored(self) -> tuple[NDArray[np.bool_], set[str]]:
-        """The combinations that are, and the cells that spell the label to ignore."""
+    def _missing(self, wanted: Mask, ignored: set[str]) -> dict[str, Mask]:
+        """For each role, the combinations that lack its value."""
+        texts, options = self._scan.texts, self._options
+        missing = {role: forms == Form.MISSING for role, forms in self._scan.forms.items()}
+        others = [[role] for role in texts if role not in self._class_roles]
+        for roles in [self._class_roles, *others]:
+            cells, positive = set().union(*(texts[role].among(wanted) for role in roles)), None
+            if "true" in roles:
+                cells, positive = cells - ignored, options.pos_label
+            surely, maybe = missing_cells(cells, options.null, positive)
+            for role in roles:
+                missing[role] = texts[role].has(surely)
+                if (doubtful := texts[role].has(maybe) & wanted).any():
+                    advice = "Pass it to --null if it is missing, or --null '' if it is a label"
+                    self._refuse(doubtful, role, f"which may mark a missing value. {advice}")
+        return missing
+
+    def _not_ignored(self) -> tuple[Mask, set[str]]:
+        """The combinations that count, and the cells that spell the label to ignore."""
         scan, label = self._scan, self._options.ignore_label
-        cells = {cell for role in self._class_roles for cell in scan.texts[role].cells}
-        ignored = {cell for cell in cells if label and identity(clean(cell)) == identity(label)}
+        ignored = set()
+        if label is not None:
+            cells = identities([set(scan.texts[role].cells) for role in self._class_roles])
+            ignored = {cell for cell, own in cells.items() if own in (label, identity(label))}
+            if not ignored and (near := [x for x in cells if look_alikes([label, clean(x)])]):
+                raise BadInputError(
+                    f"--ignore-label {quoted(label)} is not in the file, which has {listed(near)}"
+                )
         skipped = scan.texts["true"].has(ignored)
         if label is not None and not skipped.any():
             self._warnings.append(f"no row has the truth {quoted(label)} (--ignore-label)")
         return ~skipped & (scan.forms.get("frequency") != Form.NO_ROWS), ignored
 
     def _groups(
-        self, kept: NDArray[np.bool_], missing: dict[str, NDArray[np.bool_]]
+        self, kept: Mask, missing: dict[str, Mask], classes: set[str]
     ) -> tuple[list[Group], NDArray[np.intp]]:
         """The groups in order, and the position among them of each combination's."""
         names: list[list[str | None]] = []
         indexes, positions = [], np.zeros(len(kept), np.intp)
         for role in self._options.keys:
             key = find_labels([self._scan.texts[role]], kept & ~missing[role])
-            self._warn_of_markers(key, "group")
             for alike in look_alikes(key.names):
-                self._warnings.append(f"{listed(alike)} look alike but count as different groups")
+                are_meant = None not in map(value_of, alike) or classes.issuperset(alike)
+                # A report shows both groups as they are. A gate would judge half of a group.
+                is_gate = any(each.is_on_groups for each in self._options.require)
+                self._check_alike(alike, key, "groups", are_meant or not is_gate)
             names.append([*key.names, None])
             indexes.append(key.indexes[0][kept] % len(names[-1]))
             pairs = positions[kept] * len(names[-1]) + indexes[-1]
             _, firsts, positions[kept] = np.unique(pairs, return_index=True, return_inverse=True)
-        if len(firsts) > MOST_GROUPS + 1:
-            raise BadInputError(
-                f"the columns of --by make {len(firsts):,} groups, and the limit is {MOST_GROUPS:,}"
-            )
         keys = ([own[at] for at in each[firsts]] for own, each in zip(names, indexes, strict=True))
         return list(zip(*keys, strict=True)), positions
-
-    def _lost_groups(
-        self,
-        kept: NDArray[np.bool_],
-        dropped: NDArray[np.bool_],
-        missing: dict[str, NDArray[np.bool_]],
-    ) -> list[Group]:
-        roles = self._options.keys
-        keys = [
-            find_labels([self._scan.texts[key]], (kept | dropped) & ~missing[key]) for key in roles
-        ]
-        rows = np.transpose([key.indexes[0] for key in keys])
-        lost, left = (set(map(tuple, rows[among].tolist())) for among in (dropped, kept))
-        # A blank row has no key at all.
-        return [
-            tuple(key.names[at] if at >= 0 else None for key, at in zip(keys, row, strict=True))
-            for row in sorted(lost - left - {(-1,) * len(roles)})
-        ]
-
-    def _warn_of_unshared_classes(self, classes: Labels) -> None:
-        truth, model, baseline = map(classes.occurring, range(3))
-        if unshared := sorted((model ^ baseline) - truth):
-            self._warnings.append(
-                f"only one of the two models predicts {listed(unshared)}, which no row truly is, "
-                "so their macro averages are over different classes"
-            )
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.names[role])}"
 
-    def _place(self, among: NDArray[np.bool_]) -> str:
+    def _place(self, among: Mask) -> str:
         return self._scan.first_row(among)[0]
 
-    def _refuse(self, among: NDArray[np.bool_], role: str, problem: str) -> NoReturn:
+    def _refuse(self, among: Mask, role: str, problem: str) -> NoReturn:
         place, cells, _ = self._scan.first_row(among)
         cell = quoted(clean(cells[role]))
         raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
     def _refuse_too_many(self) -> None:
-        for role, column in self._scan.texts.items():
-            limit = {"--by": MOST_GROUPS, "--cluster": MOST_COMBINATIONS}.get(
-                flag(role), MOST_CLASSES
-            )
-            if len(column.cells) > limit:
-                advice = " Scores go in --score." if role == "pred" else ""
+        for role in self._class_roles:
+            if len(cells := self._scan.texts[role].cells) > _MOST_CLASSES:
                 raise BadInputError(
-                    f"{self._column(role)} has {len(column.cells):,} different values, such as "
-                    f"{listed(column.cells[:3])}, and {flag(role)} takes at most {limit:,}.{advice}"
+                    f"{self._column(role)} has {len(cells):,} different values, such as "
+                    f"{listed(cells[:3])}, and {flag(role)} takes at most {_MOST_CLASSES:,}. "
+                    "Scores go in --score"
                 )
 
     def _refuse_repeated_header(self) -> None:
@@ -182,18 +177,18 @@ class Checker:
             return
         repeated = np.ones(len(self._scan.rows), dtype=np.bool_)
         for role, column in self._scan.texts.items():
-            if role not in source.positions:
+            if role not in source.positions or role == "cluster":
                 continue
             name = folded(source.names[role])
             repeated &= column.has({c for c in column.cells if folded(c.strip('\ufeff"')) == name})
         for forms in self._scan.forms.values():
             repeated &= forms == Form.NOT_A_NUMBER
-        if repeated.any():
+        if source.positions.keys() - {"cluster"} and repeated.any():
             raise BadInputError(
                 f"{self._place(repeated)} repeats the header, as when files are joined; remove it"
             )
 
-    def _check_numbers(self, role: str, wanted: NDArray[np.bool_]) -> None:
+    def _check_numbers(self, role: str, wanted: Mask) -> None:
         has = {form: (self._scan.forms[role] == form) & wanted for form in Form}
         if (wrong := has[Form.NOT_A_NUMBER]).any():
             advice = ". Predicted labels go in --pred" if role == "score" and wrong.all() else ""
@@ -208,24 +203,25 @@ class Checker:
         separators = {source.separator for source in self._scan.sources}
         by_comma = commas.any() or (";" in separators and not points.any())
         thousands = Form.POINT_OR_THOUSANDS if by_comma else Form.COMMA_OR_THOUSANDS
-        if has[thousands].any():
-            if not (points | commas).any() or len(separators) > 1:
+        is_shown, doubtful = (points | commas).any(), has[thousands]
+        if role == "frequency":
+            # Its cells are whole, so most often they show by themselves that they have no decimals.
+            is_shown |= has[Form.PLAIN].any() or "," in separators or self._scan.has_fractions(role)
+            if by_comma != (";" in separators) or len(separators) > 1:
+                is_shown = False
+                doubtful = has[Form.POINT_OR_THOUSANDS] | has[Form.COMMA_OR_THOUSANDS]
+        if doubtful.any():
+            if not is_shown or len(separators) > 1:
                 advice = "Save the column without thousands marks, and not with three decimals"
-                self._refuse(
-                    has[thousands], role, f"which may mark decimals or thousands. {advice}"
-                )
+                self._refuse(doubtful, role, f"which may mark decimals or thousands. {advice}")
             self._scan.take_for_thousands(role, thousands)
 
-    def _keep_complete_rows(
-        self, missing: dict[str, NDArray[np.bool_]], wanted: NDArray[np.bool_]
-    ) -> tuple[NDArray[np.bool_], int]:
+    def _keep_complete_rows(self, missing: dict[str, Mask], wanted: Mask) -> tuple[Mask, int]:
         drops = self._options.missing == "drop"
         # To leave out the rows without a key would change the figures for the whole file.
         needed = [where for role, where in missing.items() if flag(role) != "--by" or not drops]
         incomplete = np.any(needed, axis=0) & wanted
         dropped = int(self._scan.rows[incomplete].sum())
-        if missing["true"].any():
-            dropped -= self._scan.blank_rows()
         if dropped and not drops:
             place, cells, combination = self._scan.first_row(incomplete)
             role = next(role for role in cells if missing[role][combination])
@@ -250,18 +246,7 @@ class Checker:
             if scores.any() and not any(map(is_fraction, shared)):
                 self._refuse(scores, role, "which looks like a score. Scores go in --score")
         for alike in look_alikes(classes.names):
-            # Letters to recognise, or spellings that truth and prediction both use, may be meant.
-            meant = all(len(name) == 1 for name in alike) or shared.issuperset(alike)
-            if meant and self._options.score is None:
-                self._warnings.append(f"{listed(alike)} look alike but count as different classes")
-                continue
-            first, second = (
-                f"{quoted(name)} on {self._place(classes.rows_of(name))}" for name in alike[:2]
-            )
-            raise BadInputError(
-                f"{first} and {second} look like one label typed in two ways. Make them the same "
-                "or, if they are two classes, give them clearly different names"
-            )
+            self._check_alike(alike, classes, "classes", shared.issuperset(alike))
         for role, own in zip(self._class_roles[1:], occurring[1:], strict=True):
             if own.isdisjoint(occurring[0]) and min(len(own), len(occurring[0])) > 1:
                 truth, predicted = (listed(sorted(each), limit=5) for each in (occurring[0], own))
@@ -269,6 +254,18 @@ class Checker:
                     f"{self._column('true')} ({truth}) and {self._column(role)} ({predicted}) have "
                     "no label in common. Both must name the classes in the same way"
                 )
+
+    def _check_alike(self, alike: list[str], labels: Labels, noun: str, are_meant: bool) -> None:
+        """Single letters may be meant too, as they are when letters are what is recognised."""
+        is_binary = noun == "classes" and self._options.score is not None
+        if (are_meant or all(len(name) == 1 for name in alike)) and not is_binary:
+            self._warnings.append(f"{listed(alike)} look alike but count as different {noun}")
+            return
+        first, second = (f"{quoted(x)} on {self._place(labels.rows_of(x))}" for x in alike[:2])
+        raise BadInputError(
+            f"{first} and {second} look alike, as if one label were typed in two ways. Make them "
+            f"the same or, if they are two {noun}, give them clearly different names"
+        )
 
     def _positive(self, classes: Labels) -> str | None:
         names, chosen = classes.names, self._options.pos_label
@@ -306,11 +303,3 @@ class Checker:
             f"the file has {len(classes.names):,} labels: {listed(classes.names)}. The rarest is "
             f"{quoted(rarest)}, on {self._place(classes.rows_of(rarest))}. {advice}"
         )
-
-    def _warn_of_markers(self, labels: Labels, noun: str) -> None:
-        for name in filter(is_marker, labels.names):
-            if name != self._options.pos_label:
-                self._warnings.append(
-                    f"{quoted(name)} counts as a {noun}. If it means a missing value, "
-                    "empty those cells and pass --missing drop"
-                )
