@@ -172,8 +172,8 @@ def test_the_area_alone_builds_no_curve():
         raise AssertionError("the curve was built")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fourfold._results.exact_curves.ExactCurves.cell", refuse)
-        patch.setattr("fourfold._results.exact_curves.ExactCurves.thresholds", property(refuse))
+        patch.setattr("fourfold._results.curves.Curves.cell", refuse)
+        patch.setattr("fourfold._results.curves.Curves.thresholds", property(refuse))
         tracemalloc.start()
         areas = metrics.roc_auc_score(y, s), metrics.roc_auc_score(signs, s)
         peak = tracemalloc.get_traced_memory()[1]
