@@ -153,7 +153,7 @@ def test_what_every_table_can_do():
     assert table.select(["b", "a"]).ece.tolist() == [0.25, 0]
     assert table.select(exclude=[None]) == ff.calibration(y, p, by=g, missing="drop")
     assert [end[1] for end in table.interval("ece")] == list(table["b"].interval("ece"))
-    assert list(table.to_dict()) == ["label", "total", "log_loss", "brier", "ece", "mce"]
+    assert list(table.to_dict())[:6] == ["label", "total", "log_loss", "brier", "ece", "mce"]
     assert table.rows.shape == (3, 15)
 
 
@@ -267,3 +267,30 @@ def test_other_bad_rows():
 def test_bad_options(option):
     with pytest.raises((TypeError, ValueError), match=next(iter(option))):
         ff.calibration([0, 1], [0.5, 0.5], **option)
+
+
+def test_logit_bins_part_rare_events_and_are_kept():
+    rng = np.random.default_rng(0)
+    chances = 1 / (1 + np.exp(rng.normal(7, 2, 20_000)))
+    y = rng.random(20_000) < chances
+    k = ff.calibration(y, chances, bins="logit")
+    inner = k.edges[1:-1]
+    assert np.diff(np.log(inner / (1 - inner))) == pytest.approx(math.log(2))
+    assert k.rows.tolist() == np.histogram(chances, k.edges)[0].tolist()
+    assert k.rows.max() < 0.2 * k.total
+    tally = ff.Tally.calibration(bins="logit")
+    tally.update(y, chances)
+    assert pickle.loads(pickle.dumps(tally)).snapshot() == ff.from_json(k.to_json()) == k
+    with refused(ValueError, "bins='log'", '"logit"'):
+        ff.calibration(y, chances, bins="log")
+
+
+def test_predicted_over_observed():
+    y, chances, weights = [1, 0, 1, 0], [0.5, 0.25, 0.75, 1.0], [2, 4, 1, 1]
+    assert ff.calibration(y, chances).predicted_over_observed == 1.25
+    assert ff.calibration(y, chances, sample_weight=weights).predicted_over_observed == 1.25
+    table = ff.calibration(y, chances, by=[0, 0, 1, 2], frequency=weights)
+    assert table.to_dict()["predicted_over_observed"].tolist() == [1, 0.75, math.inf]
+    assert math.isnan(ff.calibration([], []).predicted_over_observed)
+    classes = ff.calibration([0, 0], [[0.75, 0.25], [0.25, 0.75]], class_axis=1)
+    assert classes.predicted_over_observed == 1.5

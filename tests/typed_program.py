@@ -142,3 +142,6 @@ arrays = [
 counts: NDArray[np.int64] = metrics.confusion_matrix(y, y)
 shapes = [metrics.multilabel_confusion_matrix(y, y).shape]
 metrics.f1_score(y, y, averge="macro")  # type: ignore[call-overload]
+
+assert_type([w.partial_auc(0.1), m.linear_kappa, m.quadratic_kappa], list[float])
+assert_type(ff.calibration(y, s, bins="logit").predicted_over_observed, float)

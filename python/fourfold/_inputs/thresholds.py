@@ -14,6 +14,8 @@ from fourfold._base import labels as _labels
 from fourfold._base.types import Floats
 
 _MOST_POINTS = 1_000_001
+# The odds double from one "logit" edge to the next, and reach a million to one on either side.
+_DOUBLINGS = 20
 # Past this, float64 does not hold every integer.
 LARGE_INTEGER = 2**53
 
@@ -106,8 +108,14 @@ def log_odds(probabilities: Floats) -> Floats:
 
 
 def edges(bins: object) -> Floats:
-    """From 0 to 1. A whole number is that many equal bins."""
-    example = "pass how many equal bins, or their edges, which rise from 0 to 1"
+    """The edges rise from 0 to 1. A whole number is that many equal bins."""
+    example = 'pass how many equal bins, "logit", or their edges, which rise from 0 to 1'
+    if isinstance(bins, str):
+        if bins != "logit":
+            raise ValueError(f"bins={_labels.shown(bins)} is not an option; {example}")
+        # Powers of two give the same edges on every machine, so that all their results add.
+        odds = np.ldexp(1.0, np.arange(-_DOUBLINGS, _DOUBLINGS + 1))
+        return np.concatenate([[0], odds / (1 + odds), [1]])
     points = _points(bins, "bins", example, 1) + 0.0
     if (points[0], points[-1]) != (0, 1) or not np.all(points[1:] > points[:-1]):
         raise ValueError(f"bins={_labels.shown(bins)} do not rise from 0 to 1; {example}")

@@ -21,7 +21,9 @@ from fourfold._results.table import Table
 from fourfold._stats import intervals
 from fourfold._stats.metrics import PROBABILITY
 
-_LOG_LOSS, _BRIER, _IMPOSSIBLE = map(SUMS.index, ("log_loss", "brier", "impossible"))
+_PREDICTED, _OBSERVED, _LOG_LOSS, _BRIER, _IMPOSSIBLE = map(
+    SUMS.index, ("predicted", "observed", "log_loss", "brier", "impossible")
+)
 
 
 class Bins(NamedTuple):
@@ -94,8 +96,9 @@ class _Losses(Result, Generic[Value]):
         return intervals.of_losses(asked, mean, sums, clusters, is_multiclass=options.is_multiclass)
 
     def _facts(self) -> list[Any]:
-        bins, options = self._bins, self._counted.options
-        arrays = [bins.owners, bins.places, bins.rows, *map(bins.losses, SUMS[:4])]
+        bins: Bins = self._bins
+        options = self._counted.options
+        arrays: list[Array] = [bins.owners, bins.places, bins.rows, *map(bins.losses, SUMS[:4])]
         return [options.edges, options.is_multiclass, *(each[bins.rows > 0] for each in arrays)]
 
     @property
@@ -126,6 +129,16 @@ class _Losses(Result, Generic[Value]):
         np.fmax.at(largest, bins.owners, _ratio(self._gaps(), bins.rows))
         mce: Value = self._given(largest)
         return mce
+
+    @property
+    def predicted_over_observed(self) -> Value:
+        """The sum of the probabilities over the number of positives. It should be near 1.
+
+        With `class_axis`, it is the sum of each row's highest over the rows that are right.
+        """
+        sums = self._counted.cells.sums()
+        ratio: Value = self._given(_ratio(sums[:, _PREDICTED], sums[:, _OBSERVED]))
+        return ratio
 
     @property
     def edges(self) -> Floats:
@@ -212,7 +225,7 @@ class CalibrationTable(_Losses[Floats], Table[Calibration]):
     __slots__ = ()
     _VERB = "calibration"
     _SOURCES = "calibration(by=)"
-    _NUMBERS = ("total", *PROBABILITY)
+    _NUMBERS = ("total", *PROBABILITY, "predicted_over_observed")
     _CLUSTERED = ("log_loss", "brier")
 
     @property

@@ -25,12 +25,13 @@ from fourfold._results.describe import View
 from fourfold._results.label_column import label_column
 from fourfold._results.result import Result, view
 from fourfold._results.table import Table
-from fourfold._stats import intervals
+from fourfold._stats import intervals, ordinal
 from fourfold._stats.averages import Kind, averaged, mean_of_rows, of_matrix
-from fourfold._stats.metrics import AVERAGED, MAIN, MATRIX, MEASURES, METRICS, Metric, Pool
+from fourfold._stats.metrics import AVERAGED, MAIN, MATRIX, MEASURES, METRICS, ORDINAL, Metric, Pool
 
 # This many cells take 800 MB.
 _MOST_DENSE_CLASSES = 10_000
+_MEASURED = (*MATRIX, *AVERAGED, *ORDINAL)
 
 
 class _Matrices(Result, Averaged[Value]):
@@ -97,6 +98,24 @@ class _Matrices(Result, Averaged[Value]):
     def kappa(self) -> Value:
         """Cohen's kappa: the agreement beyond chance."""
         return self._of_matrix(METRICS["kappa"])
+
+    @property
+    def linear_kappa(self) -> Value:
+        """Kappa for grades: a mistake costs the distance between its two classes in `labels`."""
+        return self._ordinal(METRICS["linear_kappa"])
+
+    @property
+    def quadratic_kappa(self) -> Value:
+        """The same, where a mistake costs the square of that distance."""
+        return self._ordinal(METRICS["quadratic_kappa"])
+
+    def _ordinal(self, metric: Metric) -> Value:
+        cells, is_listed = self._counted.cells, self._counted.options.is_listed
+        values = ordinal.kappas(
+            metric, cells.occupied(), *cells.shape[:2], is_listed=is_listed or not self._HAS_GROUPS
+        )
+        kappa: Value = self._given(values)
+        return kappa
 
     if not TYPE_CHECKING:
 
@@ -182,11 +201,11 @@ class Confusion(_Matrices[float]):
         draws: int = 10_000,
         seed: int | None = 0,
     ) -> tuple[float, float]:
-        """A confidence interval of accuracy, balanced_accuracy, mcc, kappa or, say, "macro.f1".
+        """A confidence interval of accuracy, balanced_accuracy, mcc, a kappa or, say, "macro.f1".
 
         That of accuracy is Wilson's, unless `method` says otherwise, and the others a bootstrap.
         """
-        wanted, weighted = checks.measure(metric, MATRIX + AVERAGED), isinstance(self.total, float)
+        wanted, weighted = checks.measure(metric, _MEASURED), isinstance(self.total, float)
         asked = checks.question(wanted, level, method, draws, seed, weighted=weighted)
         return self._interval(asked, are_clusters=False)
 
@@ -235,8 +254,8 @@ class ConfusionTable(_Matrices[Floats], Table[Confusion]):
     __slots__ = ()
     _VERB = "confusion"
     _SOURCES = "confusion(by=)"
-    _NUMBERS = ("total", *MATRIX, *AVERAGED)
-    _CLUSTERED = MATRIX + AVERAGED
+    _NUMBERS = ("total", *_MEASURED)
+    _CLUSTERED = _MEASURED
 
     @property
     def classes(self) -> tuple[Any, ...]:

@@ -35,6 +35,9 @@ class Summaries(Generic[Value]):
         """The range in which each group's exact value lies. None if the estimates are exact."""
         raise NotImplementedError
 
+    def _steps(self) -> bounds.Steps:
+        raise NotImplementedError
+
     def _given(self, values: Array) -> Any:
         raise NotImplementedError
 
@@ -52,6 +55,18 @@ class Summaries(Generic[Value]):
     def ks(self) -> Value:
         """The Kolmogorov-Smirnov distance between the scores of the two classes."""
         return self._estimate("ks")
+
+    def partial_auc(self, max_fpr: float) -> Value:
+        """The area under the ROC curve up to this false positive rate, scaled so chance is 0.5."""
+        limit = _thresholds.number(max_fpr, "max_fpr")
+        if not 0 < limit <= 1:
+            raise ValueError(
+                f"max_fpr={max_fpr!r} is not above 0 and at most 1; pass a rate, such as 0.01"
+            )
+        estimate, low, high = map(self._given, bounds.partial_auc(self._steps(), limit))
+        _warn_if_rough("partial_auc", (low, high), "")
+        area: Value = estimate
+        return area
 
     @property
     def roc_auc_bounds(self) -> tuple[Value, Value]:
@@ -74,21 +89,25 @@ class Summaries(Generic[Value]):
 
     def _estimate(self, summary: str) -> Value:
         if self._ranges(summary) is not None:
-            low, high = np.atleast_1d(*self._bounds(summary))
-            if np.any(high - low > _WIDEST_QUIET_BOUNDS):
-                at = np.nanargmax(high - low)
-                which = "the exact value" if len(low) == 1 else "the least sure row's exact value"
-                warn(
-                    f"{summary} is a rough estimate: on this grid {which} could be anywhere from "
-                    f"{bounds_text((low[at], high[at]))} ({summary}_bounds); use more thresholds "
-                    "where the scores are dense, or leave out thresholds="
-                )
+            _warn_if_rough(summary, self._bounds(summary), f" ({summary}_bounds)")
         return self._quietly(summary)
 
     def _quietly(self, summary: str) -> Value:
         """The estimate without its warning, for what shows the bounds beside it."""
         estimate: Value = self._given(self._estimates(summary).copy())
         return estimate
+
+
+def _warn_if_rough(summary: str, ends: tuple[Value, Value], source: str) -> None:
+    low, high = np.atleast_1d(*ends)
+    if np.any(high - low > _WIDEST_QUIET_BOUNDS):
+        at = np.nanargmax(high - low)
+        which = "the exact value" if len(low) == 1 else "the least sure row's exact value"
+        warn(
+            f"{summary} is a rough estimate: on this grid {which} could be anywhere from "
+            f"{bounds_text((low[at], high[at]))}{source}; use more thresholds where the scores "
+            "are dense, or leave out thresholds="
+        )
 
 
 class Swept(Result, Summaries[Value]):
@@ -155,9 +174,10 @@ class Swept(Result, Summaries[Value]):
         return view(_core.Counted(cells, options.at(threshold), counted.groups))
 
     def _facts(self) -> list[Any]:
-        curves, options = self._ranked, self._counted.options
+        curves: Curves = self._ranked
+        options = self._counted.options
         grid = np.array(() if options.edges is None else options.edges)
-        points = [curves.totals, curves.starts, curves.thresholds]
+        points: list[Array] = [curves.totals, curves.starts, curves.thresholds]
         return [self._is_exact, options.are_log_odds, grid, *points, *map(curves.cell, range(4))]
 
 

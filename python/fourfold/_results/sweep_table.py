@@ -22,6 +22,7 @@ from fourfold._results.summaries import Summaries, Swept, quietly
 from fourfold._results.sweep import OperatingPoint, Sweep
 from fourfold._results.table import Table
 from fourfold._stats import intervals
+from fourfold._stats.bounds import Steps
 from fourfold._stats.metrics import CURVE
 
 _MEANS = ("macro", "weighted")
@@ -40,6 +41,9 @@ class _Mean(Summaries[float]):
 
     def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
         return self._table._ranges(summary)
+
+    def _steps(self) -> Steps:
+        return self._table._steps()
 
     def _given(self, values: Array) -> float:
         kept = ~np.isnan(values)

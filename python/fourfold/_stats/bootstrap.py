@@ -18,6 +18,7 @@ import numpy.random
 
 from fourfold import _core
 from fourfold._base.types import Array, Floats
+from fourfold._stats import ordinal
 from fourfold._stats.averages import averaged, of_matrix
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import Ends, effective_clusters, holding, possible, tail
@@ -46,6 +47,8 @@ class Sample(NamedTuple):
     copies: Array | None
     #: The labels are this many classes of one matrix, so their true negatives need no entries.
     classes: int = 0
+    #: The first entries are a matrix's cells, and these are the positions of their two classes.
+    positions: Sequence[Array] = ()
 
 
 def of_classes(
@@ -62,7 +65,7 @@ def of_classes(
     others = units[alarms], predicted[alarms], np.full(np.count_nonzero(alarms), _FP), rows[alarms]
     unit, label, cell, rows = map(np.append, own, others)
     label, copies = np.unique(label, return_inverse=True)[1], rows if clusters is None else None
-    return Sample(unit, label, cell, rows, copies, classes - len(left_out))
+    return Sample(unit, label, cell, rows, copies, classes - len(left_out), (truth, predicted))
 
 
 class Draws(NamedTuple):
@@ -139,7 +142,7 @@ class _Statistic:
 
     def _support(self, marks: Array) -> Floats:
         """Says how many independent rows each label has in these cells, by Kish's formula."""
-        unit, label, cell, rows, _, classes = self.sample
+        unit, label, cell, rows, _, classes, _ = self.sample
         if classes and marks[_TN]:
             return np.asarray(np.clip(marks @ self.cells, 1, self.copies.sum()))
         pairs, among = np.unique(unit.astype(np.int64) * self.labels + label, return_inverse=True)
@@ -197,15 +200,54 @@ class _Statistic:
 
     def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
         """The weights have a row for each merged unit, and four from `first` on for the prior."""
-        keys = self.places * first + merged[self.sample.unit]
-        pairs, among = np.unique(keys, return_inverse=True)
-        seen = *np.divmod(pairs, first), np.bincount(among, self.sample.rows)
-        places = np.arange(4 * self.labels, dtype=np.int64)
-        prior = places, first + places // self.labels, self._prior()
-        entries: Any = tuple(map(np.append, seen, prior))
-        return lambda weights: self._evaluate(
-            self._four_cells(_core.weighted_cells(len(places), entries, weights))
-        )
+        places = np.arange(4 * self.labels)
+        seen = self.places, merged[self.sample.unit], self.sample.rows
+        sums = _summing(seen, (places, first + places // self.labels, self._prior()))
+        return lambda weights: self._evaluate(self._four_cells(sums(weights)))
+
+
+class _OrdinalStatistic(_Statistic):
+    """A weighted kappa, which needs the cost of the mistakes and each class's two margins."""
+
+    def __init__(self, measure: Measure, sample: Sample, copies: Array, **_: bool) -> None:
+        self.metric, self.copies, self.is_mean = measure.metric, copies, False
+        (truth, predicted), cells = sample.positions, len(sample.positions[0])
+        self.unit, self.rows = sample.unit[:cells], sample.rows[:cells]
+        self.positions, sides = np.unique([truth, predicted], return_inverse=True)
+        self.labels, self.costs = len(self.positions), ordinal.costs(self.metric, truth, predicted)
+        # The sums are the true rows of each class, its predicted rows, and last the cost.
+        places = sides.reshape(2, -1) + np.array([[0], [self.labels]])
+        self.places = np.append(places, np.full(cells, 2 * self.labels))
+        self.sizes = [np.bincount(self.unit, self.rows, len(copies))]
+        self.amounts = np.concatenate([self.rows, self.rows, self.rows * self.costs])
+        self.value = float(self._evaluate(np.bincount(self.places, self.amounts)))
+
+    def _evaluate(self, cells: Any) -> Any:
+        shares = (cells / cells[: self.labels].sum(axis=0)).T
+        truth, predicted, cost = np.split(shares, [self.labels, -1], axis=-1)
+        chance = ordinal.cost_by_chance(self.metric, self.positions, truth, predicted)
+        with np.errstate(invalid="ignore"):
+            return 1 - cost[..., 0] / chance
+
+    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
+        """Two unseen halves are right, one is a near mistake, and one is a mistake at random."""
+        labels, even = self.labels, np.full(self.labels, 1 / self.labels)
+        far = ordinal.cost_by_chance(self.metric, self.positions, even, even) / (1 - even[0])
+        unseen = np.column_stack([np.tile(even, (4, 2)), [0, 0, 1, far]])
+        unseen *= UNSEEN * max(self.rows.sum() / self.copies.sum(), 1)
+        halves, places = np.divmod(np.arange(unseen.size), 2 * labels + 1)
+        seen = self.places, np.tile(merged[self.unit], 3), self.amounts
+        sums = _summing(seen, (places, first + halves, unseen.ravel()))
+        return lambda weights: self._evaluate(sums(weights))
+
+
+def _summing(seen: Sequence[Array], prior: Sequence[Array]) -> Callable[[Floats], Floats]:
+    """Takes entries of a place, a unit and an amount. Gives each place's sum under any weights."""
+    sums, width = int(prior[0].max()) + 1, int(prior[1].max()) + 1
+    keys = np.append(*(each[0].astype(np.int64) * width + each[1] for each in (seen, prior)))
+    pairs, among = np.unique(keys, return_inverse=True)
+    entries: Any = *np.divmod(pairs, width), np.bincount(among, np.append(seen[2], prior[2]))
+    return lambda weights: _core.weighted_cells(sums, entries, weights)
 
 
 def resampled(
@@ -222,7 +264,8 @@ def resampled(
     samples = [each._replace(unit=np.unique(each.unit, return_inverse=True)[1]) for each in samples]
     copies = np.ones(samples[0].unit.max() + 1)
     np.maximum.at(copies, samples[0].unit, 1.0 if given is None else given)
-    models = [_Statistic(measure, each, copies, is_paired=is_paired) for each in samples]
+    kind = _OrdinalStatistic if measure.metric.power and samples[0].classes else _Statistic
+    models = [kind(measure, each, copies, is_paired=is_paired) for each in samples]
     values = [model.value for model in models]
     if not math.isfinite(value := values[0] - sum(values[1:])):
         return values, None

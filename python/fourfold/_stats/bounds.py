@@ -43,6 +43,27 @@ def roc_auc(steps: Steps) -> tuple[Floats, Floats]:
         return _widened(low / pairs, high / pairs, steps.totals.dtype.kind == "f")
 
 
+def partial_auc(steps: Steps, max_fpr: float) -> tuple[Floats, Floats, Floats]:
+    """Gives the area up to `max_fpr` as McClish standardises it, and then the two ends."""
+    with np.errstate(all="ignore"):
+        reached = steps.before[0] / steps.totals[steps.owners, 0] < max_fpr
+        owners = steps.owners[reached]
+        (left, bottom), (right, top) = (
+            each[:, reached] / steps.totals.T[:, owners] for each in (steps.before, steps.after)
+        )
+        width = np.minimum(right, max_fpr) - left
+        # A tie is a straight line, of which the limit may cut off a part.
+        tied = bottom + (top - bottom) * np.where(width > 0, width / (right - left), 0) / 2
+    recalls = [
+        np.bincount(owners, width / max_fpr * recall, len(steps.totals))
+        for recall in (tied, *np.where(steps.is_spread[reached], [bottom, top], tied))
+    ]
+    # Chance has a mean recall of half of `max_fpr` here, and is moved to 0.5.
+    scale = np.where(steps.totals.all(axis=1), 2 - max_fpr, np.nan)
+    estimate, low, high = (1 - (1 - each).clip(0) / scale for each in recalls)
+    return estimate, low, high
+
+
 def average_precision(steps: Steps) -> tuple[Floats, Floats]:
     """The ends come with each bin's positives last and one by one, and first and all tied."""
     (fp_before, tp_before), (fp, tp) = np.array([steps.before, steps.after], np.float64)

@@ -32,7 +32,7 @@ class Metric(NamedTuple):
     formula: Formula = _needs_scores
     #: These words say what makes the metric 0/0.
     undefined: str = ""
-    kind: Literal["count", "ratio", "curve", "probability"] = "ratio"
+    kind: Literal["count", "ratio", "ordinal", "curve", "probability", "bias"] = "ratio"
     #: This names the default method of its confidence interval.
     interval: Interval | None = "bootstrap"
     limits: tuple[float, float] = (0.0, 1.0)
@@ -45,6 +45,8 @@ class Metric(NamedTuple):
     is_monotone: bool = False
     #: This is the formula for a whole matrix. It takes each class's cells and a `Pool`.
     of_classes: Callable[..., tuple[Any, Any]] | None = None
+    #: In an ordinal metric, a mistake costs this power of the distance between the two classes.
+    power: int = 0
 
 
 def _recall(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
@@ -86,6 +88,8 @@ def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
 _share = partial(Metric, interval="wilson")
 _product = partial(Metric, multiplies=True)
 _curve = partial(Metric, kind="curve", interval=None)
+# With two classes every mistake costs the same, so a weighted kappa is the plain one.
+_ordinal = partial(_product, undefined="only one class", kind="ordinal", limits=SIGNED)
 _loss = partial(Metric, undefined="no rows", kind="probability", lower_is_better=True)
 
 _NO_POSITIVES, _NO_NEGATIVES, _NO_ROWS = "no positive rows", "no negative rows", "no rows"
@@ -205,6 +209,8 @@ _ALL = (
         f"{_NO_POSITIVES}, or {_NEVER}",
         limits=UNBOUNDED,
     ),
+    _ordinal("linear_kappa", "linear kappa", _kappa, power=1),
+    _ordinal("quadratic_kappa", "quadratic kappa", _kappa, power=2),
     _curve("roc_auc", "ROC AUC", undefined=_ONE_TRUE, interval="influence"),
     _curve("average_precision", "average precision", undefined=_NO_POSITIVES, interval="influence"),
     _curve("ks", "KS", undefined=_ONE_TRUE),
@@ -212,15 +218,23 @@ _ALL = (
     _loss("brier", "Brier score", interval="influence"),
     _loss("ece", "ECE", interval="bins"),
     _loss("mce", "MCE", interval="bins"),
+    Metric(
+        "predicted_over_observed",
+        "predicted over observed",
+        undefined=_NO_ROWS,
+        kind="bias",
+        interval=None,
+        limits=UNBOUNDED,
+    ),
 )
 
 METRICS = {metric.name: metric for metric in _ALL}
 ALIASES = {"sensitivity": "recall", "dice": "f1", "iou": "jaccard"}
 
 CELLS = ("tp", "fp", "fn", "tn")
-COUNTS, RATIOS, CURVE, PROBABILITY = (
+COUNTS, RATIOS, ORDINAL, CURVE, PROBABILITY = (
     tuple(metric.name for metric in _ALL if metric.kind == kind)
-    for kind in ("count", "ratio", "curve", "probability")
+    for kind in ("count", "ratio", "ordinal", "curve", "probability")
 )
 # The columns of `to_dict()`. A new one goes last, for those who read them by position.
 COLUMNS = (*CELLS, *RATIOS, "flagged")
@@ -244,7 +258,12 @@ class Measure(NamedTuple):
 
 
 def _measure(average: Kind | None, metric: Metric) -> Measure:
-    verbs: dict[str, Verb] = {"curve": "sweep", "probability": "calibration"}
+    verbs: dict[str, Verb] = {
+        "ordinal": "confusion",
+        "curve": "sweep",
+        "probability": "calibration",
+        "bias": "calibration",
+    }
     verb = verbs.get(metric.kind, "confusion" if average else "count")
     interval = "bootstrap" if average in ("macro", "weighted") else metric.interval
     name = f"{average}.{metric.name}" if average else metric.name
