@@ -262,12 +262,13 @@ def test_a_refused_interval_is_explained_and_passes_no_requirement(report, monke
     assert "no interval for f1.change in 'ios', 'web': too few clusters" in found["warnings"]
 
 
-def test_many_tiny_classes_have_no_macro_interval(report):
+def test_many_tiny_classes_get_the_macro_interval_that_is_required(report):
     y = np.arange(300).repeat(3)
     file = table(y=y, p=np.where(np.arange(900) % 4, y, y[::-1]))
-    outcome = report.run(file, "--true y --pred p --require macro.f1.low>0")
-    assert outcome.status == 1
-    assert "No interval for macro F1: " in outcome.out
+    found = outcomes(report, file, "--true y --pred p --require macro.recall.low>0.75")
+    (outcome,) = found["requirements"]
+    assert not outcome["met"]
+    assert 0.68 < outcome["value"] < found["macro"]["recall"] == 0.75
 
 
 def folder_of(report, files):

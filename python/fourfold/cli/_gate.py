@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fourfold._stats.metrics import METRICS
+from fourfold._stats.metrics import MEASURES
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked, Group
 from fourfold.cli._figures import LOSSES, Figures, compared_metrics
@@ -101,7 +101,7 @@ class Gate:
         found = []
         for group, own in zip(self.groups, figures, strict=True):
             for name, change in own["changes"].items():
-                sign = -1 if METRICS[name.rpartition(".")[2]].lower_is_better else 1
+                sign = -1 if MEASURES[name].metric.lower_is_better else 1
                 is_worse = sign * change["change"] < -ROUNDING
                 if is_worse and not self._is_too_small(group, name, is_change=True):
                     is_clear = all(sign * end < 0 for end in change["interval"])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import fourfold as ff
-from fourfold._stats.metrics import CURVE, METRICS, PROBABILITY
+from fourfold._stats.metrics import CURVE, MEASURES, PROBABILITY, denominators
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked, Group
 from fourfold.cli._requirements import NEVER_COMPARED
@@ -24,19 +24,8 @@ _ALPHA = 0.05
 # The draws show the tails that this many groups need. For more, the interval is stretched.
 _MOST_GROUPS_DRAWN = 100
 _NO_INTERVAL = math.nan, math.nan
-
-# The sums of cells that a metric divides by. One that is not here is about all rows.
-_DENOMINATORS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
-    ("recall", "fnr", "average_precision"): [("tp", "fn")],
-    ("specificity", "fpr"): [("tn", "fp")],
-    ("precision", "fdr"): [("tp", "fp")],
-    ("npv", "false_omission_rate"): [("tn", "fn")],
-    ("f1", "jaccard"): [("tp", "fp", "fn")],
-    ("markedness",): [("tp", "fp"), ("tn", "fn")],
-    ("lift",): [("tp", "fp"), ("tp", "fn")],
-    ("balanced_accuracy", "informedness", "mcc", "roc_auc", "ks"): [("tp", "fn"), ("tn", "fp")],
-    ("lr_plus", "lr_minus", "odds_ratio"): [("tp", "fn"), ("tn", "fp")],
-}
+# A curve has no formula of cells, and divides by the same rows as these metrics.
+_DIVIDES_AS = {"roc_auc": "informedness", "ks": "informedness", "average_precision": "recall"}
 
 
 class Part:
@@ -90,8 +79,8 @@ class Part:
 
     def support(self, name: str, model: str | None = None) -> int:
         """The rows in the metric's denominator or, if it has several, in the smallest."""
-        sums = next((sums for names, sums in _DENOMINATORS.items() if name in names), None)
-        if sums is None or self._checked.positive is None:
+        metric = MEASURES[name].metric
+        if metric.kind in ("count", "probability") or self._checked.positive is None:
             return self.rows
         entries, model = self._entries, model or self._options.model
         predicted, threshold = entries[model], self._options.threshold_of(model)
@@ -101,15 +90,16 @@ class Part:
         cells = ff.count(
             entries["true"], predicted, threshold=threshold, frequency=entries["frequency"]
         )
-        return min(int(sum(getattr(cells, cell) for cell in each)) for each in sums)
+        metric = MEASURES[_DIVIDES_AS.get(name, name)].metric
+        return int(np.min(denominators(metric) @ cells.matrix.ravel()))
 
     def interval(self, name: str, draws: int = DRAWS, *, among: int = 1) -> tuple[float, float]:
         """A 95% interval, widened so that those of `among` groups all hold at that level."""
-        metric, value = METRICS[name.rpartition(".")[2]], self.value(name)
+        measure, value = MEASURES[name], self.value(name)
         if "cluster" in self._entries:
             table = self.result(name, by="cluster")
             ends = partial(table.clustered_interval, name, draws=draws)
-        elif among > 1 and metric.interval == "wilson" and "." not in name:
+        elif among > 1 and measure.interval == "wilson" and not measure.average:
             # Wilson's interval is too short far out in the tails.
             exact = partial(self.result(name).interval, name, method="exact")
             return self._unless_refused(name, value, exact, among, drawn=among)
@@ -134,7 +124,7 @@ class Part:
 
     def _comparable(self, name: str, model: str) -> float:
         """Both models' macro averages are over the true classes, and so over the same ones."""
-        if not name.startswith("macro."):
+        if MEASURES[name].average != "macro":
             return self.value(name, model)
         classes = self.result(name, model).per_class
         true = [classes.labels[at] for at in np.flatnonzero(classes.tp + classes.fn)]
