@@ -126,7 +126,7 @@ def calls():
         ),
         "exact by group": ("sweep", scored | {"by": pets, "sample_weight": weights}),
         "exact by keys": ("sweep", scored | keys | repeated),
-        "grid by keys": ("sweep", scored | keys | repeated | {"thresholds": 11}),
+        "grid by keys": ("sweep", scored | keys | repeated | {"thresholds": [0.8, 0.3, 0.0]}),
         "exact columns": ("sweep", ranked),
         "grid columns": ("sweep", ranked | {"thresholds": 11}),
     }

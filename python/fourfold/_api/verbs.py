@@ -1,5 +1,8 @@
 """The verbs: `count`, `confusion`, `sweep` and `calibration`."""
 
+# A chain such as `a is b is None` is the quickest test that options are left out.
+# mypy: disable-error-code="comparison-overlap"
+
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
