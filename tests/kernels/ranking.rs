@@ -6,6 +6,7 @@ use fourfold::axis::Predicts;
 use fourfold::base::label::Label;
 use fourfold::base::number::Kind::*;
 use fourfold::base::number::Real;
+use fourfold::curves::Curves;
 use fourfold::ranking::{AveragePrecision, Group, Ranked, Ranking};
 use fourfold::scan::BLOCK;
 
@@ -134,26 +135,22 @@ fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
 fn check_ranking<F: Real, M: Measured, G: Group>(rows: &Rows<F>, roc_tolerance: f64) {
     let (labels, groups) = rows.counted();
     let curves = Vec::from_iter(groups.iter().cloned().map(naive_curve));
-    let (points, mut starts) = (curves.concat(), vec![0]);
-    curves.iter().for_each(|curve| starts.push(starts[starts.len() - 1] + curve.len() as i64));
+    let (points, lengths) = (curves.concat(), Vec::from_iter(curves.iter().map(Vec::len)));
     let areas = Vec::from_iter(groups.iter().map(|rows| {
         let [higher, tied, lower] = naive_pairs(rows);
         (higher + tied / 2.0) / (higher + tied + lower)
     }));
     let precisions = Vec::from_iter(curves.iter().map(|curve| naive_average_precision(curve)));
-    let sizes = points.iter().map(|point| point.0.abs()).filter(|size| size.is_finite());
-    let extreme = sizes.fold(0.0, f64::max);
     in_each_setting(|| {
         let ranked = rows.with_inputs(|inputs| Ranking::<F, M, G>::new(&inputs.of::<M>()));
         let (ranking, keys, _) = ranked.unwrap();
         assert_rows(&names(&keys), &labels);
-        assert_rows(&ranking.starts().unwrap(), &starts);
+        assert_rows(&ranking.lengths().unwrap(), &lengths);
         let mut found = vec![(f64::NAN, [0.0; 4]); points.len()];
         ranking
             .write_curves(&mut found, |score, cells| (score.to_f64(), M::floats(cells)))
             .unwrap();
         assert_rows(&found, &points);
-        assert_eq!(ranking.extreme(), extreme);
         let found = ranking.summarise::<<M::Value as Ranked>::RocAuc>().unwrap();
         assert_near(&found, &areas, roc_tolerance);
         assert_near(&ranking.summarise::<AveragePrecision>().unwrap(), &precisions, 1e-12);
@@ -230,24 +227,21 @@ fn ranks_no_group_where_every_row_is_ignored() {
 }
 
 fn check_grid<F: Real, M: Measured>(rows: &Rows<F>, grid: Vec<f64>) {
-    let ((labels, groups), bins) = (rows.counted(), grid.len() + 1);
+    let (labels, groups) = rows.counted();
     let mut expected = Vec::new();
     for rows in groups {
         let (none, curve) = (cells_at(&rows, f64::INFINITY), naive_curve(rows));
-        expected.extend(grid.iter().chain([&f64::NEG_INFINITY]).map(|&threshold| {
+        expected.extend(grid.iter().map(|&threshold| {
             let reached = curve.partition_point(|point| point.0 >= threshold);
             curve[..reached].last().map_or(none, |point| point.1)
         }));
     }
-    let grid = Predicts::Grid(grid);
+    let predicts = Predicts::Grid(grid.clone());
     in_each_setting(|| {
-        let filled = rows.with_inputs(|inputs| inputs.fill::<M>(&grid)).unwrap();
+        let filled = rows.with_inputs(|inputs| inputs.fill::<M>(&predicts)).unwrap();
         assert_rows(&names(&filled.groups), &labels);
-        let mut curves = vec![M::Value::default(); 4 * expected.len()];
-        filled.cells.write_curves(&mut curves).unwrap();
-        let found = curves.chunks(4 * bins).flat_map(|curve| {
-            (0..bins).map(|bin| [0, 1, 2, 3].map(|cell| curve[cell * bins + bin].to_f64()))
-        });
+        let curves = Curves::of_grid(&filled.cells, &grid).unwrap().on_grid(&grid).unwrap();
+        let found = curves.points().iter().map(|point| point.cells.map(Value::to_f64));
         assert_rows(&Vec::from_iter(found), &expected);
     });
 }
