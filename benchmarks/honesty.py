@@ -1,4 +1,4 @@
-"""Simulations: how often equal models are called different, and how often intervals hold the truth.
+"""Simulations: how often intervals, tests, picked thresholds and alarms keep their promises.
 
 A design draws a sample with three models: two equally good ones, and a worse one. Given a `scale`,
 it draws that many times the rows, which stand in for the population and give the true values.
@@ -6,8 +6,9 @@ it draws that many times the rows, which stand in for the population and give th
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import fourfold as ff
@@ -110,12 +111,10 @@ def rates(
         truth, (a, equal, b), clusters = design(rng, metric, 1)
         drawn: Any = {"draws": draws, "seed": seed}
         compare = partial(ff.compare, truth, a, cluster=clusters, **drawn)
-        if clusters is not None or metric == "average_precision":
-            units = np.arange(len(truth)) if clusters is None else clusters
-            ends = verb(truth, a, by=units).clustered_interval(metric, **drawn)
+        if clusters is not None:
+            ends = verb(truth, a, by=clusters).clustered_interval(metric, **drawn)
         else:
-            options = drawn if verb in (ff.count, ff.confusion) else {}
-            ends = verb(truth, a).interval(metric, **options)
+            ends = verb(truth, a).interval(metric, **drawn)
         p_value, change = compare(equal, metric).p_value, compare(b, metric).interval()
         is_different = math.nan if math.isnan(p_value) else p_value < 0.05
         hits.append((is_different, _holds(change, value - worse), _holds(ends, value)))
@@ -150,6 +149,78 @@ def mean_dice_held(images: int, failing: float, *, samples: int = 2000, draws: i
         for seed in range(samples)
     )
     return float(np.mean([_holds(ends, value) for ends in found]))
+
+
+def versus_rates(
+    design: Design, metric: str, *, samples: int = 1000, draws: int = 1000, scale: int = 2000
+) -> dict[str, float]:
+    """The same figures for `versus`, where each model meets rows of its own."""
+    rng, verb = np.random.default_rng(15), VERBS.get(metric, ff.confusion)
+
+    def result(model: int, scale: int = 1) -> Any:
+        truth, models, _ = design(rng, metric, scale)
+        return verb(truth, models[model])
+
+    change = attrgetter(metric)(result(0, scale)) - attrgetter(metric)(result(2, scale))
+    hits = []
+    for seed in range(samples):
+        versus = partial(result(0).versus, metric=metric, draws=draws, seed=seed)
+        p_value = versus(result(1)).p_value
+        is_different = math.nan if math.isnan(p_value) else p_value < 0.05
+        hits.append((is_different, _holds(versus(result(2)).interval(), change)))
+    names = "called different", "difference held"
+    return dict(zip(names, np.nanmean(hits, axis=0).tolist(), strict=True))
+
+
+def constraints_held(
+    metric: str,
+    floors: dict[str, float],
+    *,
+    rows: int = 2000,
+    prevalence: float = 0.3,
+    skill: float = 2.5,
+    confidence: float | None = 0.95,
+    thresholds: Any = None,
+    samples: int = 2000,
+) -> dict[str, float]:
+    """Each class has normal scores, so every threshold's rates in the population are known.
+
+    A sample in which no threshold is picked promises nothing, and so breaks no promise.
+    """
+    rng, below, held = np.random.default_rng(15), NormalDist().cdf, []
+    for _ in range(samples):
+        truth = rng.random(rows) < prevalence
+        curve = ff.sweep(truth, rng.normal(skill * truth), thresholds=thresholds)
+        try:
+            cut = curve.best(metric, at_least=floors, confidence=confidence).threshold
+        except ValueError:
+            continue
+        population = ff.Counts(
+            tp=prevalence * below(skill - cut),
+            fn=prevalence * below(cut - skill),
+            fp=(1 - prevalence) * below(-cut),
+            tn=(1 - prevalence) * below(cut),
+        )
+        held.append(all(getattr(population, name) >= floor for name, floor in floors.items()))
+    return {"picked": len(held) / samples, "held": 1 - held.count(False) / samples}
+
+
+def positives_until_alarm(
+    recall: float, batch: int, *, patience: int = 10**6, runs: int = 300, before: int = 0
+) -> Array:
+    """A monitor of a recall of 0.9 first meets `before` positives at 0.95, and then this recall."""
+    rng, waits = np.random.default_rng(15), np.zeros(runs)
+    counts = cache(lambda found: ff.Counts(tp=found, fn=batch - found, fp=0, tn=0))
+    for run in range(runs):
+        watch = ff.Monitor("recall", at_least=0.9, patience=patience)
+        for found in rng.binomial(batch, 0.95, before // batch).tolist():
+            watch.update(counts(found))
+        while not watch.alarm:
+            for found in rng.binomial(batch, recall, 100).tolist():
+                waits[run] += batch
+                if watch.update(counts(found)):
+                    break
+    return waits
 
 
 MAIN = ("f1", "macro.f1", "roc_auc", "average_precision", "log_loss")
@@ -211,6 +282,45 @@ def of_images(images: int, failing: float) -> list[Reading]:
     return [Reading("value held", mean_dice_held(images, failing), "{:.1%}".format, 1, 0.92)]
 
 
+def of_versus(design: Design, metric: str) -> list[Reading]:
+    found = zip(versus_rates(design, metric).items(), ((0, 0.07), (0.93, 1)), strict=True)
+    return [Reading(*each, "{:.1%}".format, most, least) for each, (least, most) in found]
+
+
+RULES = {
+    "recall": ("specificity", {"recall": 0.95}),
+    "specificity": ("recall", {"specificity": 0.95}),
+    "precision": ("recall", {"precision": 0.9}),
+    "recall and precision": ("f1", {"recall": 0.88, "precision": 0.7}),
+}
+CURVES = {"exact": None, "a grid": np.linspace(-4, 7, 221)}
+
+
+def of_rule(rule: tuple[str, dict[str, float]], thresholds: Any) -> list[Reading]:
+    sure = constraints_held(*rule, thresholds=thresholds)
+    plain = constraints_held(*rule, thresholds=thresholds, confidence=None)
+    return [
+        Reading("held without confidence=", plain["held"], "{:.1%}".format),
+        Reading("a threshold was picked", sure["picked"], "{:.1%}".format),
+        Reading("held", sure["held"], "{:.1%}".format, 1, 0.94),
+    ]
+
+
+def false_alarms(batch: int, patience: int) -> list[Reading]:
+    """The recall lies on its bound, which is the hardest case."""
+    waits = positives_until_alarm(0.9, batch, patience=patience, runs=100)
+    return [Reading("positives apart", waits.mean(), "{:,.0f}".format, math.inf, patience)]
+
+
+def delay(recall: float, batch: int) -> list[Reading]:
+    half, most = np.quantile(positives_until_alarm(recall, batch, before=500), [0.5, 0.9])
+    limit = 700 if recall == 0.8 and batch <= 100 else None
+    return [
+        Reading("positives in half the runs", half, "{:,.0f}".format),
+        Reading("in nine of ten", most, "{:,.0f}".format, limit),
+    ]
+
+
 TABLES = [
     limit_table(
         "Of 2,000 samples, at the 5% level",
@@ -230,6 +340,33 @@ TABLES = [
             f"{images} images, {failing:.0%} of them failing": partial(of_images, images, failing)
             for images in (10, 30, 200)
             for failing in (0.05, 0.5)
+        },
+    ),
+    limit_table(
+        "Two results of separate rows, of 1,000 samples",
+        {metric: partial(of_versus, ORDINARY["independent rows"], metric) for metric in MAIN},
+    ),
+    limit_table(
+        "Thresholds picked on 2,000 rows with confidence=0.95",
+        {
+            f"{name}, {curve}": partial(of_rule, rule, thresholds)
+            for name, rule in RULES.items()
+            for curve, thresholds in CURVES.items()
+        },
+    ),
+    limit_table(
+        "False alarms of a monitor",
+        {
+            f"batches of {batch:,}, patience {patience:,}": partial(false_alarms, batch, patience)
+            for batch, patience in ((1, 2000), (100, 100_000), (1000, 10**6))
+        },
+    ),
+    limit_table(
+        "Delay of a monitor of a recall of 0.9",
+        {
+            f"a fall to {recall}, batches of {batch:,}": partial(delay, recall, batch)
+            for recall in (0.85, 0.8, 0.5)
+            for batch in (1, 100)
         },
     ),
 ]

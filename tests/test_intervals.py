@@ -334,8 +334,8 @@ def test_what_is_not_observed_is_refused():
     ]:
         with refused(ValueError, "not observations"):
             result.interval(metric)
-    with refused(ValueError, "exact", "thresholds="):
-        ff.sweep(y, p, thresholds=[0.5]).interval("roc_auc")
+    with refused(ValueError, "columns", "table[label]"):
+        ff.sweep(*samples.labels((40, 3)), axis=0).micro.interval("roc_auc")
     with refused(ValueError, "columns", "table[label]"):
         ff.count(*samples.labels((40, 3)), axis=0).macro.interval("f1")
 
@@ -414,3 +414,28 @@ def test_coverage_of_delong(each, auc, most):
     means = y * math.sqrt(2) * NormalDist().inv_cdf(auc)
     found = [ff.sweep(y, rng.normal(means)).interval("roc_auc") for _ in range(600)]
     assert 0.92 <= coverage(found, auc) <= most
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_an_area_on_a_grid_is_widened_by_its_bounds(metric):
+    y, scores = samples.scored(3000)
+    chances, groups = 1 / (1 + np.exp(2.5 - scores - y)), np.arange(3000) % 2
+    exact = ff.sweep(y, chances).interval(metric)
+    coarse, fine = (ff.sweep(y, chances, thresholds=n) for n in (3, 2001))
+    (low, high), bounds = coarse.interval(metric), getattr(coarse, f"{metric}_bounds")
+    assert low < bounds[0] < bounds[1] <= high
+    assert low < exact[0] < exact[1] < high
+    assert fine.interval(metric) == pytest.approx(exact, abs=0.005)
+    table = ff.sweep(y, chances, thresholds=11, by=groups)
+    assert np.transpose(table.interval(metric))[1].tolist() == [*table[1].interval(metric)]
+    with refused(ValueError, "'bootstrap'", metric):
+        fine.interval(metric, method="bootstrap")
+
+
+def test_average_precision_is_as_sure_as_with_a_cluster_for_each_row():
+    y, scores = samples.scored(2000, levels=50)
+    expected = ff.sweep(y, scores, by=np.arange(2000)).clustered_interval("average_precision")
+    assert ff.sweep(y, scores).interval("average_precision") == pytest.approx(expected, abs=1e-3)
+    assert np.isnan(ff.sweep([0, 0], [1, 2]).interval("average_precision")).all()
+    low, high = ff.sweep([0, 1, 1], [1, 2, 3]).interval("average_precision")
+    assert low < 0.2 < high == 1

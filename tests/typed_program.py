@@ -145,3 +145,12 @@ metrics.f1_score(y, y, averge="macro")  # type: ignore[call-overload]
 
 assert_type([w.partial_auc(0.1), m.linear_kappa, m.quadratic_kappa], list[float])
 assert_type(ff.calibration(y, s, bins="logit").predicted_over_observed, float)
+
+r = assert_type(c.versus(c, "recall", method="exact"), ff.Comparison)
+assert_type([m.macro.versus(m.macro, "f1"), w.versus(w, "roc_auc")], list[ff.Comparison])
+assert_type(t.versus(t, "recall"), dict[Any, ff.Comparison])
+assert_type(r.to_dict(), dict[str, float | str])
+assert_type(w.best("precision", at_least={"recall": 0.9}, confidence=0.95), ff.OperatingPoint)
+watch = ff.Monitor("recall", at_least=0.9, patience=10_000)
+assert_type([watch.update(c), watch.alarm], list[bool])
+watch.reset()

@@ -8,6 +8,7 @@
 
 from fourfold import _core
 from fourfold._api.compare import compare, compare_accuracy, compare_auc
+from fourfold._api.monitor import Monitor
 from fourfold._api.settings import build_info, set_threads
 from fourfold._api.stored import from_json
 from fourfold._api.tally import Tally
@@ -34,6 +35,7 @@ __all__ = [
     "Counts",
     "CountsTable",
     "Gap",
+    "Monitor",
     "OperatingPoint",
     "Sweep",
     "SweepTable",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, final
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Unpack, final, overload
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from fourfold._base.types import Array, Floats, Integers, Labels
 from fourfold._display.words import rate_text
 from fourfold._results import checks
 from fourfold._results.attributes import Metrics
+from fourfold._results.checks import Methods
+from fourfold._results.comparison import Comparison
+from fourfold._results.uncertain import check_alike
 from fourfold._stats.averages import Kind
 from fourfold._stats.metrics import MAIN, Metric
 
@@ -31,8 +34,9 @@ class Averaged(Generic[Value]):
     def _average(self, kind: Kind, metric: Metric) -> Value:
         raise NotImplementedError
 
-    def _interval_of_average(self, name: str, **options: Any) -> tuple[Value, Value]:
-        raise NotImplementedError
+    def _measured(self) -> Any:
+        """Gives the result whose `interval` and `versus` take such a name as "macro.f1"."""
+        return self
 
     @property
     def macro(self) -> Average[Value]:
@@ -75,7 +79,29 @@ class Average(Metrics[Value]):
     ) -> tuple[Value, Value]:
         """A confidence interval of one of the metrics."""
         name = f"{self._kind}.{checks.metric(metric).name}"
-        return self._owner._interval_of_average(name, level=level, draws=draws, seed=seed)
+        ends: tuple[Value, Value] = self._owner._measured().interval(
+            name, level=level, draws=draws, seed=seed
+        )
+        return ends
+
+    @overload
+    def versus(
+        self: Average[float], other: Average[float], metric: str, **options: Unpack[Methods]
+    ) -> Comparison: ...
+    @overload
+    def versus(
+        self: Average[Floats], other: Average[Floats], metric: str, **options: Unpack[Methods]
+    ) -> dict[Any, Comparison]: ...
+    def versus(self, other: Average[Any], metric: str, **options: Unpack[Methods]) -> object:
+        """This average's metric minus that of the same average of other rows."""
+        check_alike(self, other)
+        own, others = self._owner._measured(), other._owner._measured()
+        if other._kind != self._kind or type(own) is not type(others):
+            raise ValueError(
+                f"other={other!r} is another kind of average; pass the .{self._kind} of a "
+                f"{type(self._owner).__name__} like this one's"
+            )
+        return own.versus(others, f"{self._kind}.{checks.metric(metric).name}", **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # It is stored as `result.macro`, so that a pickle holds no private name.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Generic, NamedTuple, final
 
 import numpy as np
@@ -13,12 +14,13 @@ from fourfold._base.types import Array, CellArray, Floats, Integers
 from fourfold._core import Counted
 from fourfold._counted.stored import SUMS
 from fourfold._display.parts import Block
-from fourfold._results import checks, describe
+from fourfold._results import describe
 from fourfold._results.attributes import Value
 from fourfold._results.describe import View
 from fourfold._results.result import Result
-from fourfold._results.table import Table
+from fourfold._results.uncertain import Uncertain, UncertainRows
 from fourfold._stats import intervals
+from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import PROBABILITY
 
 _PREDICTED, _OBSERVED, _LOG_LOSS, _BRIER, _IMPOSSIBLE = map(
@@ -88,9 +90,9 @@ class _Losses(Result, Generic[Value]):
         curve: Floats = self._given(bins.dense(_ratio(bins.sums(name), bins.rows), math.nan))
         return curve
 
-    def _interval_of_loss(
+    def _of_loss(
         self, asked: intervals.Question, mean: float, clusters: Integers | None
-    ) -> tuple[float, float]:
+    ) -> ByLevel:
         bins, name, options = self._bins, asked.measure.name, self._counted.options
         sums = bins.rows, bins.sums(name), bins.sums(f"{name}_squared")
         return intervals.of_losses(asked, mean, sums, clusters, is_multiclass=options.is_multiclass)
@@ -166,7 +168,7 @@ class _Losses(Result, Generic[Value]):
 
 @final
 @public
-class Calibration(_Losses[float]):
+class Calibration(_Losses[float], Uncertain):
     """The losses of probabilities, and their reliability curve, which is `nan` in an empty bin.
 
     >>> import fourfold as ff
@@ -178,6 +180,7 @@ class Calibration(_Losses[float]):
     __slots__ = ()
     _VERB = "calibration"
     _SOURCES = "calibration() or from Tally.calibration()"
+    _MEASURED = PROBABILITY
 
     @property
     def total(self) -> int | float:
@@ -185,18 +188,12 @@ class Calibration(_Losses[float]):
         total: float = self._counted.cells.total()
         return total
 
-    def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
-        """A large-sample confidence interval of "log_loss", "brier", "ece" or "mce".
-
-        The last two are cautious, and are of the error in these bins.
-        """
-        wanted, bins, counted = checks.measure(metric, PROBABILITY), self._bins, self._counted
-        asked = checks.question(wanted, level, weighted=counted.cells.is_weighted)
-        value = getattr(self, metric)
-        if wanted.interval == "bins":
+    def _intervals(self, asked: intervals.Question) -> ByLevel:
+        bins, value = self._bins, getattr(self, asked.measure.name)
+        if asked.method == "bins":
             sums = bins.rows, bins.sums("predicted"), bins.sums("observed")
-            return intervals.of_calibration_error(asked, value, sums)
-        return self._interval_of_loss(asked, value, None)
+            return partial(intervals.of_calibration_error, asked.measure, value, sums)
+        return self._of_loss(asked, value, None)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each bin: its edges and the reliability curve."""
@@ -214,7 +211,7 @@ class Calibration(_Losses[float]):
 
 @final
 @public
-class CalibrationTable(_Losses[Floats], Table[Calibration]):
+class CalibrationTable(_Losses[Floats], UncertainRows[Calibration]):
     """A `Calibration` for each group, with each of its numbers as an array.
 
     >>> import fourfold as ff
@@ -235,7 +232,7 @@ class CalibrationTable(_Losses[Floats], Table[Calibration]):
 
     def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
         mean = getattr(self.overall, asked.measure.name)
-        return self._interval_of_loss(asked, mean, self._bins.owners)
+        return self._of_loss(asked, mean, self._bins.owners)(asked.level)
 
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.sized_table(self, self._headings(), PROBABILITY, view, self.total)

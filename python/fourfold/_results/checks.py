@@ -2,17 +2,28 @@
 
 import math
 from collections.abc import Mapping
+from typing import Literal, TypeAlias, TypedDict
 
 from fourfold._base.arguments import is_whole
 from fourfold._base.labels import shown
 from fourfold._inputs import thresholds as _thresholds
 from fourfold._stats.intervals import Question
 from fourfold._stats.level import tail
-from fourfold._stats.metrics import COUNTS, MEASURES, RATIOS, Measure, Metric
+from fourfold._stats.metrics import COUNTS, MEASURES, RATIOS, SHARES, Measure, Metric
 from fourfold._stats.operating_points import Constraint
 
 # Each draw keeps one float.
 _MOST_DRAWS = 10**7
+
+Method: TypeAlias = Literal["wilson", "exact", "bootstrap"] | None
+
+
+class Methods(TypedDict, total=False):
+    """The options of an interval that say how it is found."""
+
+    method: Method
+    draws: int
+    seed: int | None
 
 
 def measure(given: object, choices: tuple[str, ...], argument: str = "metric") -> Measure:
@@ -39,11 +50,30 @@ def metric(given: object, choices: tuple[str, ...] = RATIOS, argument: str = "me
     return measure(given, choices, argument).metric
 
 
-def confidence(value: object) -> float:
-    share = _thresholds.number(value, "level")
-    if not 0 < share < 1:
-        raise ValueError(f"level={value!r} is not between 0 and 1; pass a share, such as 0.95")
-    return share
+def share(given: object, subject: str) -> Metric:
+    """The metric must be one count out of another. `subject` says in the error what needs that."""
+    is_metric = isinstance(given, str) and given in MEASURES
+    if is_metric and MEASURES[str(given)].name not in SHARES:
+        raise ValueError(
+            f"{subject} one count out of another, which {given} is not; choose from "
+            f"{', '.join(SHARES)}"
+        )
+    return metric(given, SHARES)
+
+
+def confidence(value: object, argument: str = "level") -> float:
+    chance = _thresholds.number(value, argument)
+    if not 0 < chance < 1:
+        raise ValueError(f"{argument}={value!r} is not between 0 and 1; pass a share, such as 0.95")
+    return chance
+
+
+def observations(is_weighted: bool, consequence: str) -> None:
+    if is_weighted:
+        raise ValueError(
+            "float cells, from sample_weight or at_prevalence, are not observations, so they "
+            f"{consequence}; count the rows without weights, or give Counts whole numbers as ints"
+        )
 
 
 def question(
@@ -56,25 +86,23 @@ def question(
     weighted: bool,
 ) -> Question:
     """Checks the options of an interval. `weighted` says that the result's cells are floats."""
-    share = confidence(level)
+    level = confidence(level)
     if method is None:
         method = wanted.interval
     elif not isinstance(method, str) or method not in ("wilson", "exact", "bootstrap"):
         raise ValueError(
             f'method={shown(method)} is not an option; pass "wilson", "exact" or "bootstrap"'
         )
+    elif wanted.interval in ("influence", "bins"):
+        raise ValueError(f"method={method!r} is not for {wanted.name}, which has one; leave it out")
     elif method != "bootstrap" and wanted.interval != "wilson":
         raise ValueError(
             f"method={method!r} is for one count out of another, which {wanted.name} is not; "
             "leave method out for a bootstrap"
         )
-    drawing(draws, seed, share if method == "bootstrap" else None)
-    if weighted:
-        raise ValueError(
-            "float cells, from sample_weight or at_prevalence, are not observations, so they have "
-            "no interval; count the rows without weights, or give Counts whole numbers as ints"
-        )
-    return Question(wanted, share, str(method), draws, seed)
+    drawing(draws, seed, level if method == "bootstrap" else None)
+    observations(weighted, "have no interval")
+    return Question(wanted, level, str(method), draws, seed)
 
 
 def drawing(draws: int, seed: int | None, level: float | None) -> None:

@@ -1,4 +1,4 @@
-"""One model against another."""
+"""The difference in one metric between two models, or between two sets of rows."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from fourfold._stats.bootstrap import Draws
 from fourfold._stats.influence import Estimate
 from fourfold._stats.metrics import SIGNED
 from fourfold._stats.proportions import Disagreements
+from fourfold._stats.separate import Separate
 from fourfold._storage import state as _state
 
 #: The evidence gives the interval and the p-value. It is None where the difference is undefined.
-Evidence: TypeAlias = Disagreements | Estimate | Draws | None
+Evidence: TypeAlias = Disagreements | Estimate | Draws | Separate | None
 
 MCNEMAR, DELONG = "McNemar's exact test", "DeLong's test"
 
@@ -25,7 +26,7 @@ MCNEMAR, DELONG = "McNemar's exact test", "DeLong's test"
 @final
 @public
 class Comparison:
-    """Model A against model B, from `compare`."""
+    """A against B: two models from `compare`, or two results from `a.versus(b, metric)`."""
 
     __slots__ = ("_a", "_b", "_evidence", "_method")
     _a: float
@@ -34,7 +35,7 @@ class Comparison:
     _method: str
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError("a Comparison comes from compare(), compare_accuracy() or compare_auc()")
+        raise TypeError("a Comparison comes from compare(), or from versus() of a result")
 
     @property
     def a(self) -> float:
@@ -58,7 +59,7 @@ class Comparison:
 
     @property
     def p_value(self) -> float:
-        """The chance of a difference this large, either way, between two equally good models."""
+        """The chance of a difference this large, either way, if A and B are equally good."""
         return math.nan if self._evidence is None else self._evidence.p_value()
 
     def interval(self, *, level: float = 0.95) -> tuple[float, float]:
@@ -68,12 +69,39 @@ class Comparison:
             checks.drawing(len(self._evidence.draws), None, level)
         return (math.nan, math.nan) if self._evidence is None else self._evidence.interval(level)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def to_dict(self) -> dict[str, float | str]:
+        """Every figure by name. "low" and "high" are the ends of the 95% interval."""
+        (low, high), values = self.interval(), {"a": self._a, "b": self._b}
+        difference = {"difference": self.difference, "low": low, "high": high}
+        return {**values, **difference, "p_value": self.p_value, "method": self._method}
+
+    def __eq__(self, other: object) -> bool:
+        """Two comparisons that are undefined in the same way are equal."""
+        if not isinstance(other, Comparison):
+            return NotImplemented
+        own, others = (
+            np.hstack([each._a, each._b, *(x for x in each._evidence or () if x is not None)])
+            for each in (self, other)
+        )
+        return self._method == other._method and np.array_equal(own, others, equal_nan=True)
+
+    def __hash__(self) -> int:
+        return hash((self._method, *np.nan_to_num([self._a, self._b])))
+
+    def __reduce__(self) -> tuple[object, ...]:
         evidence = self._evidence
-        fields: dict[str, Any] = {"test": None, "a": self._a, "b": self._b, "method": self._method}
+        fields: dict[str, object] = {
+            "test": None,
+            "a": self._a,
+            "b": self._b,
+            "method": self._method,
+        }
         if isinstance(evidence, Draws):
             numbers = evidence.value, evidence.limits
             fields |= {"format": 2, "test": "draws", "evidence": numbers, "draws": evidence.draws}
+        elif isinstance(evidence, Separate):
+            fields |= {"format": 3, "test": "separate", "evidence": evidence[:1]}
+            fields |= {"below": evidence.below, "above": evidence.above}
         elif isinstance(evidence, Disagreements):
             fields |= {"test": "mcnemar", "evidence": tuple(evidence)}
         elif evidence is not None and evidence.freedom is None:
@@ -84,7 +112,7 @@ class Comparison:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         reader = _state.Reader(state)
-        test = reader.choice("test", (None, "mcnemar", "delong", "student", "draws"))
+        test = reader.choice("test", (None, "mcnemar", "delong", "student", "draws", "separate"))
         # The first release kept the evidence alone.
         self._a, self._b = state.get("a", math.nan), state.get("b", math.nan)
         self._method = state.get("method", DELONG if test == "delong" else MCNEMAR)
@@ -93,6 +121,9 @@ class Comparison:
             self._evidence = Disagreements(*numbers)
         elif test == "draws":
             self._evidence = Draws(numbers[0], reader.array("draws", np.dtype(float)), numbers[1])
+        elif test == "separate":
+            below, above = (reader.array(side, np.dtype(float)) for side in ("below", "above"))
+            self._evidence = Separate(numbers[0], below, above)
         elif test is not None:
             self._evidence = Estimate(*(*numbers, SIGNED) if test == "delong" else numbers)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, final
+from typing import TYPE_CHECKING, Any, NoReturn, final
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fourfold._core import Counted
 from fourfold._counted.options import Options
 from fourfold._display.parts import Block
 from fourfold._inputs.matrix import known_cells
-from fourfold._results import checks, describe
+from fourfold._results import describe
 from fourfold._results.attributes import Value
 from fourfold._results.average import Averaged, left_out
 from fourfold._results.counts import Counts
@@ -24,9 +24,10 @@ from fourfold._results.counts_table import CountsTable, per_class
 from fourfold._results.describe import View
 from fourfold._results.label_column import label_column
 from fourfold._results.result import Result, view
-from fourfold._results.table import Table
+from fourfold._results.uncertain import Uncertain, UncertainRows
 from fourfold._stats import intervals, ordinal
 from fourfold._stats.averages import Kind, averaged, mean_of_rows, of_matrix
+from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import AVERAGED, MAIN, MATRIX, MEASURES, METRICS, ORDINAL, Metric, Pool
 
 # This many cells take 800 MB.
@@ -51,16 +52,13 @@ class _Matrices(Result, Averaged[Value]):
     def _facts(self) -> list[Any]:
         return [list(map(_labels.key, self._counted.classes)), *self._occupied()]
 
-    def _interval(self, asked: intervals.Question, *, are_clusters: bool) -> tuple[float, float]:
+    def _intervals(self, asked: intervals.Question, *, are_clusters: bool = False) -> ByLevel:
         (groups, *occupied), classes = self._occupied(), self._counted.classes
         ignored = _labels.positions(self._counted.options.ignored)
         untrue = np.setdiff1d(np.arange(len(classes)), occupied[0]).tolist() if ignored else []
         unaveraged = [at for at in untrue if _labels.key(classes[at]) in ignored]
         clusters = groups if are_clusters else None
         return intervals.of_classes(asked, tuple(occupied), len(classes), clusters, unaveraged)
-
-    def _interval_of_average(self, name: str, **options: Any) -> tuple[Value, Value]:
-        return self.interval(name, **options)  # type: ignore[attr-defined, no-any-return]
 
     @property
     def matrix(self) -> CellArray:
@@ -128,7 +126,7 @@ class _Matrices(Result, Averaged[Value]):
 
 @final
 @public
-class Confusion(_Matrices[float]):
+class Confusion(_Matrices[float], Uncertain):
     """How often each true class was predicted as each class.
 
     >>> import fourfold as ff
@@ -140,6 +138,7 @@ class Confusion(_Matrices[float]):
     __slots__ = ()
     _VERB = "confusion"
     _SOURCES = "confusion() or from Confusion.from_matrix()"
+    _MEASURED = _MEASURED
 
     @staticmethod
     def from_matrix(matrix: Rows, labels: Iterable[Hashable] | None = None) -> Confusion:
@@ -192,23 +191,6 @@ class Confusion(_Matrices[float]):
             kind, metric, cells[~left_out(self.labels, ignored, cells)] if ignored else cells
         )
 
-    def interval(
-        self,
-        metric: str,
-        *,
-        level: float = 0.95,
-        method: Literal["wilson", "exact", "bootstrap"] | None = None,
-        draws: int = 10_000,
-        seed: int | None = 0,
-    ) -> tuple[float, float]:
-        """A confidence interval of accuracy, balanced_accuracy, mcc, a kappa or, say, "macro.f1".
-
-        That of accuracy is Wilson's, unless `method` says otherwise, and the others a bootstrap.
-        """
-        wanted, weighted = checks.measure(metric, _MEASURED), isinstance(self.total, float)
-        asked = checks.question(wanted, level, method, draws, seed, weighted=weighted)
-        return self._interval(asked, are_clusters=False)
-
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each occupied cell: truth, predicted and count."""
         (_, *sides, counts), labels = self._occupied(), self.labels
@@ -242,7 +224,7 @@ class Confusion(_Matrices[float]):
 
 @final
 @public
-class ConfusionTable(_Matrices[Floats], Table[Confusion]):
+class ConfusionTable(_Matrices[Floats], UncertainRows[Confusion]):
     """A `Confusion` for each group, with each of its numbers as an array.
 
     >>> import fourfold as ff
@@ -295,7 +277,7 @@ class ConfusionTable(_Matrices[Floats], Table[Confusion]):
         return np.asarray(averaged(kind, metric, *self._classes(for_average=True)))
 
     def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
-        return self._interval(asked, are_clusters=True)
+        return self._intervals(asked, are_clusters=True)(asked.level)
 
     def _describe(self, view: View) -> Iterator[Block]:
         shown = ["accuracy", *(f"macro.{name}" for name in MAIN[:3]), "kappa"]

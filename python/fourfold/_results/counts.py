@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, Self, final
+from typing import Any, Self, final
 
 import numpy as np
 
@@ -16,13 +16,15 @@ from fourfold._core import MOST_WEIGHT, Counted, check_total
 from fourfold._counted import stored
 from fourfold._counted.options import Options, agreed
 from fourfold._display.parts import Block
-from fourfold._results import checks, describe
+from fourfold._results import describe
 from fourfold._results.attributes import Metrics
 from fourfold._results.describe import View
 from fourfold._results.explain import explain
 from fourfold._results.result import Result
+from fourfold._results.uncertain import Uncertain
 from fourfold._stats import intervals
 from fourfold._stats.formulas import of_numbers
+from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
@@ -32,7 +34,7 @@ _UNKNOWN = Options("count")
 
 @final
 @public
-class Counts(Metrics[float], Result):
+class Counts(Metrics[float], Result, Uncertain):
     """True and false positives and negatives, with every metric as a property.
 
     The cells are exact ints, or floats when the rows were weighted.
@@ -48,6 +50,7 @@ class Counts(Metrics[float], Result):
     _cells: FourCells
     _options: Options
     _VERB = "count"
+    _MEASURED = RATIOS
 
     def __init__(self, *, tp: float, fp: float, fn: float, tn: float) -> None:
         cells = _checked("tn", tn), _checked("fp", fp), _checked("fn", fn), _checked("tp", tp)
@@ -65,7 +68,7 @@ class Counts(Metrics[float], Result):
     @property
     def _counted(self) -> Counted:
         check_total(self.total)
-        dtype = np.float64 if self._weighted else np.int64
+        dtype = np.float64 if self._is_weighted else np.int64
         return Counted(_core.Table((1, 2, 2), np.array(self._cells, dtype), None), self._options)
 
     def _evaluate(self, metric: Metric) -> float:
@@ -99,17 +102,17 @@ class Counts(Metrics[float], Result):
     @property
     def total(self) -> int | float:
         """The number of rows, or their weight."""
-        return math.fsum(self._cells) if self._weighted else sum(self._cells)
+        return math.fsum(self._cells) if self._is_weighted else sum(self._cells)
 
     @property
-    def _weighted(self) -> bool:
+    def _is_weighted(self) -> bool:
         return type(self._cells[0]) is float
 
     @property
     def matrix(self) -> CellArray:
         """`[[tn, fp], [fn, tp]]`: truth in rows, predictions in columns."""
         # Ints too large for int64 stay exact.
-        dtype = object if not self._weighted and max(self._cells) >= 2**63 else None
+        dtype = object if not self._is_weighted and max(self._cells) >= 2**63 else None
         return np.array(self._cells, dtype).reshape(2, 2)
 
     def to_dict(self) -> dict[str, float]:
@@ -139,18 +142,7 @@ class Counts(Metrics[float], Result):
         tn, fp = (negatives * self.specificity, negatives * self.fpr) if negatives else (0.0, 0.0)
         return _counts_of((tn, fp, fn, tp), self._options)
 
-    def interval(
-        self,
-        metric: str,
-        *,
-        level: float = 0.95,
-        method: Literal["wilson", "exact", "bootstrap"] | None = None,
-        draws: int = 10_000,
-        seed: int | None = 0,
-    ) -> tuple[float, float]:
-        """A confidence interval: Wilson's for F1 or a count out of another, or a bootstrap."""
-        wanted = checks.measure(metric, RATIOS)
-        asked = checks.question(wanted, level, method, draws, seed, weighted=self._weighted)
+    def _intervals(self, asked: intervals.Question) -> ByLevel:
         return intervals.of_cells(asked, self._cells)
 
     def __add__(self, other: Counts) -> Counts:
@@ -177,7 +169,7 @@ class Counts(Metrics[float], Result):
     def _write(self) -> stored.Fields:
         cells = {cell: getattr(self, cell) for cell in CELLS}
         return (
-            {"weighted": self._weighted}
+            {"weighted": self._is_weighted}
             | cells
             | stored.write_options(self._options._replace(ignored=()))
         )

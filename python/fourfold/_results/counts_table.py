@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, final
+from typing import Any, cast, final
 
 import numpy as np
 
@@ -21,17 +21,18 @@ from fourfold._results.average import Averaged, left_out
 from fourfold._results.counts import Counts
 from fourfold._results.describe import View
 from fourfold._results.result import counted_of, frozen, view
-from fourfold._results.table import Table
+from fourfold._results.uncertain import Uncertain, UncertainRows
 from fourfold._stats import intervals
 from fourfold._stats.averages import Kind, mean_of_rows
 from fourfold._stats.formulas import of_arrays, of_few
-from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, MEASURES, RATIOS, Metric
+from fourfold._stats.level import ByLevel
+from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, RATIOS, Metric
 from fourfold._storage.state import Reader
 
 
 @final
 @public
-class CountsTable(Metrics[Floats], Averaged[float], Table[Counts]):
+class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
     """One row of counts for each label, with every cell and metric as an array.
 
     >>> import fourfold as ff
@@ -110,21 +111,19 @@ class CountsTable(Metrics[Floats], Averaged[float], Table[Counts]):
             cells = cells[~left_out(self._groups.keys()[-1], ignored, cells)]
         return mean_of_rows(kind, metric, cells)
 
-    def _interval_of_average(self, name: str, **options: Any) -> tuple[float, float]:
-        if self._matrix is not None:
-            ends: tuple[float, float] = self._matrix.interval(name, **options)
-            return ends
-        asked = checks.question(MEASURES[name], **options, weighted=self._counted.cells.is_weighted)
+    def _measured(self) -> Uncertain:
+        if (matrix := self._matrix) is not None:
+            return cast(Uncertain, matrix)
         if (kind := self._groups.kind) != "groups":
             raise ValueError(
                 f"an average over {'selected classes' if kind == 'classes' else kind} has no "
                 "interval: they share their rows, and the counts do not say how their mistakes go "
                 "together; use table[label].interval() for each"
             )
-        return intervals.of_groups(asked, self._cells)
+        return _Averages(self)
 
     def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
-        return intervals.of_groups(asked, self._cells, are_clusters=True)
+        return intervals.of_groups(asked, self._cells, are_clusters=True)(asked.level)
 
     def __add__(self, other: CountsTable) -> CountsTable:
         if not isinstance(other, CountsTable) or self._matrix is None or other._matrix is None:
@@ -152,6 +151,25 @@ class CountsTable(Metrics[Floats], Averaged[float], Table[Counts]):
         table = per_class(stored.read("confusion", state, has_groups=False))
         self._held, self._derived = table._held, table._derived
         return None
+
+
+class _Averages(Averaged[float], Uncertain):
+    """A table's own `interval` is of each row, and this one's is of the averages over them."""
+
+    _MEASURED = AVERAGED
+
+    def __init__(self, table: CountsTable) -> None:
+        self._table = table
+
+    @property
+    def _counted(self) -> Counted:
+        return self._table._counted
+
+    def _average(self, kind: Kind, metric: Metric) -> float:
+        return self._table._average(kind, metric)
+
+    def _intervals(self, asked: intervals.Question) -> ByLevel:
+        return intervals.of_groups(asked, self._table._cells)
 
 
 def per_class(matrix: Counted) -> CountsTable:

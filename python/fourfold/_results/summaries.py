@@ -14,8 +14,9 @@ from fourfold._inputs import thresholds as _thresholds
 from fourfold._results.attributes import Value
 from fourfold._results.curves import Curves
 from fourfold._results.result import Result, view
-from fourfold._stats import bounds
+from fourfold._stats import bounds, intervals
 from fourfold._stats.influence import Scored
+from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import METRICS
 
 # An estimate warns when its bounds are further apart than this.
@@ -152,16 +153,19 @@ class Swept(Result, Summaries[Value]):
             return None
         return self._once(f"{summary}_bounds", lambda: bounds.OF[summary](self._steps()))
 
-    def _scored(self, *, are_clusters: bool) -> Scored:
-        """Turns each step of each curve into a row that stands for the rows of that step."""
+    def _of_area(self, asked: intervals.Question, overall: Swept[float]) -> ByLevel:
+        """Gives the intervals of the area of `overall`. A table's groups are its clusters."""
         steps, curves = self._steps(), self._ranked
         order = np.arange(len(curves.thresholds))[::-1]
         if len(curves.totals) > 1:
             order = np.unique(curves.thresholds, return_inverse=True)[1]
         ranks, rows = np.insert(order, curves.starts[1:], -1), steps.after - steps.before
         truth, at = np.nonzero(rows)
-        clusters = steps.owners[at] if are_clusters else None
-        return Scored(truth > 0, [ranks[at].astype(np.float64)], rows[truth, at], clusters)
+        clusters, name = steps.owners[at] if self._HAS_GROUPS else None, asked.measure.name
+        # Each class in each step is one row, which stands for as many as it has there.
+        scored = Scored(truth > 0, [ranks[at].astype(np.float64)], rows[truth, at], clusters)
+        ends = overall._ranges(name) and overall._bounds(name)
+        return intervals.of_curves(asked, scored, steps.is_spread[at], ends)
 
     def _at(self, threshold: float) -> Any:
         counted, threshold = self._counted, _thresholds.number(threshold, "threshold")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, final
 
 import numpy as np
 
 from fourfold._base import floats as _floats
-from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
 from fourfold._display.parts import Block
@@ -20,9 +19,12 @@ from fourfold._results.curves import FN, FP, TN, TP, Curves
 from fourfold._results.describe import View
 from fourfold._results.result import frozen
 from fourfold._results.summaries import Swept
-from fourfold._stats import intervals, operating_points
+from fourfold._results.uncertain import Uncertain
+from fourfold._stats import guarantees, intervals, operating_points
 from fourfold._stats.formulas import of_numbers
-from fourfold._stats.metrics import COLUMNS, COUNTS, MEASURES, RATIOS, Metric
+from fourfold._stats.level import ByLevel
+from fourfold._stats.metrics import COLUMNS, COUNTS, CURVE, METRICS, RATIOS, Metric
+from fourfold._stats.operating_points import Constraint
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -33,6 +35,8 @@ else:
     from typing import TypeVar
 
     _Threshold, _Counts = TypeVar("_Threshold"), TypeVar("_Counts")
+
+_CHOICES = RATIOS + COUNTS
 
 
 @public
@@ -45,7 +49,7 @@ class OperatingPoint(NamedTuple, Generic[_Threshold, _Counts]):
 
 @final
 @public
-class Sweep(Metrics[Floats], Swept[float]):
+class Sweep(Metrics[Floats], Swept[float], Uncertain):
     """Every cell and metric as an array, one entry for each threshold from the highest down.
 
     >>> import fourfold as ff
@@ -57,6 +61,7 @@ class Sweep(Metrics[Floats], Swept[float]):
     __slots__ = ()
     _VERB = "sweep"
     _SOURCES = "sweep() or from Tally.scores()"
+    _MEASURED = CURVE[:2]
 
     @property
     def _shown(self) -> Curves:
@@ -127,21 +132,39 @@ class Sweep(Metrics[Floats], Swept[float]):
         *,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
+        confidence: float | None = None,
     ) -> OperatingPoint:
         """The threshold with the best `metric` among those that meet the constraints.
 
         That is `inf` if flagging nothing is best. Values within rounding of each other are equal,
         and ties go to the most true positives, then to the highest threshold.
+
+        Args:
+            metric: What to make as good as possible, such as "f1" or "specificity".
+            at_least: The lowest acceptable value of other metrics, such as `{"recall": 0.95}`.
+            at_most: The highest acceptable values.
+            confidence: With this chance, all the constraints also hold in the population that the
+                rows came from. Each must then be on one count out of another.
         """
-        wanted = checks.metric(metric, RATIOS + COUNTS)
+        wanted = checks.metric(metric, _CHOICES)
         limits = checks.constraints(at_least, "at_least") + checks.constraints(at_most, "at_most")
-        return self._best(wanted, limits)
+        if confidence is not None:
+            confidence = checks.confidence(confidence, "confidence")
+            if not limits:
+                raise ValueError("confidence= is that of constraints; pass at_least= or at_most=")
+            for limit in limits:
+                checks.share(limit.metric.name, "with confidence=, a constraint is on")
+            checks.observations(self._is_weighted, "give no confidence")
+            self._check_rows_are_apart()
+        return self._best(wanted, limits, confidence)
 
     def cheapest(self, *, fp: float, fn: float) -> OperatingPoint:
         """The threshold with the least total cost; `inf` if flagging nothing is cheapest."""
-        return self._best(operating_points.cost(checks.cost(fp, "fp"), checks.cost(fn, "fn")), [])
+        return self._best(operating_points.cost(checks.cost(fp, "fp"), checks.cost(fn, "fn")))
 
-    def _best(self, metric: Metric, limits: list[operating_points.Constraint]) -> OperatingPoint:
+    def _best(
+        self, metric: Metric, limits: Sequence[Constraint] = (), confidence: float | None = None
+    ) -> OperatingPoint:
         curve = self._points if limits else self._points.near_best(metric)
         negatives, positives = curve.totals[0].tolist()
 
@@ -151,7 +174,15 @@ class Sweep(Metrics[Floats], Swept[float]):
             )
             return np.concatenate(((flagging_nothing,), curve.evaluate(each)))
 
-        index = operating_points.best(values_of, lambda: curve.cell(TP), metric, limits)
+        allowed = operating_points.meeting(values_of, limits) if limits else None
+        if allowed is not None and confidence is not None:
+            cells = np.array(
+                [values_of(METRICS[cell])[allowed] for cell in ("tn", "fp", "fn", "tp")]
+            )
+            grid = self._counted.options.edges
+            tried = 1 + (negatives + positives if grid is None else len(grid))
+            allowed[allowed] = guarantees.assured(cells, limits, confidence, tried)
+        index = operating_points.best(values_of(metric), lambda: curve.cell(TP), metric, allowed)
         if index is None:
             where = "that meets the constraints" if limits else "of this sweep"
             raise ValueError(
@@ -165,23 +196,25 @@ class Sweep(Metrics[Floats], Swept[float]):
         negatives, positives = self._ranked.totals[0].tolist()
         return f"{positives:,} positives and {negatives:,} negatives"
 
-    def interval(self, metric: str, *, level: float = 0.95) -> tuple[float, float]:
-        """DeLong's confidence interval of "roc_auc", for an exact sweep without weights."""
-        if not isinstance(metric, str) or metric != "roc_auc":
-            raise (ValueError if isinstance(metric, str) else TypeError)(
-                f'metric={shown(metric)} has no interval on a sweep; pass "roc_auc", or use '
-                "at(threshold).interval() for a metric at one threshold"
-            )
-        asked = checks.question(MEASURES[metric], level, weighted=self._counted.cells.is_weighted)
-        if not self._is_exact:
+    def _intervals(self, asked: intervals.Question) -> ByLevel:
+        self._check_rows_are_apart()
+        return self._of_area(asked, self)
+
+    def _check_rows_are_apart(self) -> None:
+        if self._derived.get("shares rows"):
             raise ValueError(
-                "DeLong's interval needs an exact sweep, and this one is on a grid; leave out "
-                "thresholds="
+                "this sweep pools classes or columns, so it counts each row several times, and "
+                "would be too sure; ask table[label] for each"
             )
-        return intervals.of_curves(asked, self._scored(are_clusters=False), None)
 
     def __repr__(self) -> str:
         return f"<{'exact' if self._is_exact else 'grid'} Sweep of {self._sizes()}>"
 
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.sweep(self, view, exact=self._is_exact)
+
+
+def sharing_rows(pooled: Sweep) -> Sweep:
+    """Marks the sweep that pools the classes or the columns of a table."""
+    pooled._derived["shares rows"] = True
+    return pooled

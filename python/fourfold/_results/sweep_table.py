@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, final
 
 import numpy as np
@@ -19,8 +20,8 @@ from fourfold._results.counts_table import CountsTable
 from fourfold._results.describe import View
 from fourfold._results.result import view
 from fourfold._results.summaries import Summaries, Swept, quietly
-from fourfold._results.sweep import OperatingPoint, Sweep
-from fourfold._results.table import Table
+from fourfold._results.sweep import OperatingPoint, Sweep, sharing_rows
+from fourfold._results.uncertain import UncertainRows
 from fourfold._stats import intervals
 from fourfold._stats.bounds import Steps
 from fourfold._stats.metrics import CURVE
@@ -59,7 +60,7 @@ class _Mean(Summaries[float]):
 
 @final
 @public
-class SweepTable(Swept[Floats], Table[Sweep]):
+class SweepTable(Swept[Floats], UncertainRows[Sweep]):
     """A `Sweep` for each group, column or class, with each of its summaries as an array.
 
     >>> import fourfold as ff
@@ -100,7 +101,7 @@ class SweepTable(Swept[Floats], Table[Sweep]):
         counted, cells = self._counted, self._ranked.totals.repeat(2, axis=1)
         is_left_out = left_out(self._groups.keys()[-1], counted.options.ignored, cells)
         micro: Sweep = view(pooled(counted, -is_left_out.astype(np.int64), None))
-        return micro
+        return micro if self._groups.kind == "groups" else sharing_rows(micro)
 
     def at(self, threshold: float) -> CountsTable:
         """What `count(..., threshold=threshold)` gives for each."""
@@ -113,9 +114,14 @@ class SweepTable(Swept[Floats], Table[Sweep]):
         *,
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
+        confidence: float | None = None,
     ) -> OperatingPoint[Floats, CountsTable]:
-        """`Sweep.best` for each: an array of thresholds, and the table of their counts."""
-        return self._each(lambda sweep: sweep.best(metric, at_least=at_least, at_most=at_most))
+        """`Sweep.best` for each: an array of thresholds, and the table of their counts.
+
+        The `confidence` is that of each row on its own.
+        """
+        best = partial(Sweep.best, metric=metric, at_least=at_least, at_most=at_most)
+        return self._each(partial(best, confidence=confidence))
 
     def cheapest(self, *, fp: float, fn: float) -> OperatingPoint[Floats, CountsTable]:
         """`Sweep.cheapest` for each: an array of thresholds, and the table of their counts."""
@@ -137,8 +143,7 @@ class SweepTable(Swept[Floats], Table[Sweep]):
     def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:
         name, average = asked.measure.metric.name, asked.measure.average
         if average is None:
-            bounds = None if self._is_exact else getattr(self.overall, f"{name}_bounds")
-            return intervals.of_curves(asked, self._scored(are_clusters=True), bounds)
+            return self._of_area(asked, self.overall)(asked.level)
         lowest, highest = self._bounds(name)
         weights = ~np.isnan(lowest) * (self.positives if average == "weighted" else 1)
         low, high = (intervals.of_mean(asked, each, weights) for each in (lowest, highest))

@@ -12,7 +12,7 @@ import numpy as np
 from fourfold._base.types import Array, Floats, FourCells
 from fourfold._stats import bootstrap, influence, proportions
 from fourfold._stats.formulas import of_arrays, of_numbers
-from fourfold._stats.level import Ends, holding, normal_width, tail
+from fourfold._stats.level import ByLevel, Ends, holding, normal_width, tail
 from fourfold._stats.metrics import MEASURES, METRICS, Measure
 
 UNDEFINED = math.nan, math.nan
@@ -29,39 +29,44 @@ class Question(NamedTuple):
     seed: int | None
 
 
-def of_cells(asked: Question, cells: FourCells) -> Ends:
+def _undefined(_level: float) -> Ends:
+    return UNDEFINED
+
+
+def of_cells(asked: Question, cells: FourCells) -> ByLevel:
     metric = asked.measure.metric
     if math.isnan(value := of_numbers(metric, cells)):
-        return UNDEFINED
+        return _undefined
     if asked.method != "bootstrap":
-        numbers: Any = cells if asked.method == "exact" else map(float, cells)
-        return holding(value, _of_proportion(asked, numbers), metric.limits)
+        numbers = cells if asked.method == "exact" else [*map(float, cells)]
+        return lambda level: holding(value, _of_proportion(asked, numbers, level), metric.limits)
     shapes, generator = np.array(cells, float) + bootstrap.UNSEEN, np.random.default_rng(asked.seed)
     draws = bootstrap.drawn(lambda each: of_arrays(metric, each), shapes, asked.draws, generator)
-    return bootstrap.Draws(value, np.sort(draws), metric.limits).interval(asked.level)
+    return bootstrap.Draws(value, np.sort(draws), metric.limits).interval
 
 
-def _of_proportion(asked: Question, cells: Any) -> tuple[Any, Any]:
+def _of_proportion(asked: Question, cells: Sequence[float] | Array, level: float) -> Any:
     """F1 rises with the Jaccard index, which is one count out of another, and so do its ends."""
     is_f1 = asked.measure.metric.name == "f1"
-    method: Any = proportions.clopper_pearson if asked.method == "exact" else proportions.wilson
+    method = proportions.clopper_pearson if asked.method == "exact" else proportions.wilson
     metric = METRICS["jaccard"] if is_f1 else asked.measure.metric
-    low, high = method(*metric.formula(*cells), asked.level)
+    low, high = method(*metric.formula(*cells), level)
     return (2 * low / (1 + low), 2 * high / (1 + high)) if is_f1 else (low, high)
 
 
 def of_each_row(asked: Question, cells: Array) -> tuple[Floats, Floats]:
     """Gives the low ends and the high ends for a table that has four cells in each row."""
     if asked.method != "wilson":
-        low, high = np.reshape([of_cells(asked, row) for row in cells.tolist()], (-1, 2)).T
+        ends = [of_cells(asked, row)(asked.level) for row in cells.tolist()]
+        low, high = np.reshape(ends, (-1, 2)).T
         return low.copy(), high.copy()
     values = of_arrays(asked.measure.metric, cells.T)
     with np.errstate(invalid="ignore"):
-        low, high = _of_proportion(asked, cells.T.astype(np.float64))
+        low, high = _of_proportion(asked, cells.T.astype(np.float64), asked.level)
     return np.minimum(low, values), np.minimum(np.maximum(high, values), 1)
 
 
-def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> Ends:
+def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> ByLevel:
     """Takes four cells for each group, and gives the interval of their average or their sum.
 
     The rows are what is drawn, unless the groups are clusters.
@@ -71,7 +76,7 @@ def of_groups(asked: Question, cells: Array, *, are_clusters: bool = False) -> E
     if is_mean and are_clusters:
         values, true_rows = of_arrays(metric, cells.T), cells[:, 2] + cells[:, 3]
         weights = true_rows if average == "weighted" else (true_rows > 0) | ~np.isnan(values)
-        return of_mean(asked, values, weights)
+        return lambda level: of_mean(asked._replace(level=level), values, weights)
     if not is_mean and not are_clusters:
         return of_cells(asked, tuple(cells.sum(axis=0, dtype=object)))
     group, cell = np.nonzero(cells)
@@ -87,7 +92,7 @@ def of_classes(
     classes: int,
     clusters: Array | None = None,
     left_out: Sequence[int] = (),
-) -> Ends:
+) -> ByLevel:
     """Takes the truth, the prediction and the count of each occupied cell of a matrix.
 
     The classes that are `left_out` have no true rows, and are in no average.
@@ -107,16 +112,21 @@ def of_classes(
         return ends
     # Pooled classes count each row many times, and all their cells follow from the accuracy.
     value = of_numbers(metric, ((classes - 2) * (hits + misses) + hits, misses, misses, hits))
-    low, high = (of_numbers(metric, (max(classes - 2, 0) + x, 1 - x, 1 - x, x)) for x in ends)
-    return UNDEFINED if math.isnan(value) else holding(value, (low, high), metric.limits)
+
+    def pooled(level: float) -> Ends:
+        shares = ends(level)
+        low, high = (of_numbers(metric, (max(classes - 2, 0) + x, 1 - x, 1 - x, x)) for x in shares)
+        return holding(value, (low, high), metric.limits)
+
+    return _undefined if math.isnan(value) else pooled
 
 
-def _resampled(asked: Question, sample: bootstrap.Sample) -> Ends:
+def _resampled(asked: Question, sample: bootstrap.Sample) -> ByLevel:
     (value,), draws = bootstrap.resampled(asked.measure, [sample], asked.draws, asked.seed)
     if draws is None:
         # One empty cell makes a ratio or its average infinite, which says nothing of the truth.
-        return UNDEFINED if math.isnan(value) else asked.measure.metric.limits
-    return draws.interval(asked.level)
+        return _undefined if math.isnan(value) else lambda _: asked.measure.metric.limits
+    return draws.interval
 
 
 def of_mean(asked: Question, values: Floats, weights: Array) -> Ends:
@@ -135,32 +145,39 @@ def of_mean(asked: Question, values: Floats, weights: Array) -> Ends:
     cells, hits = np.zeros((len(values), 4)), (values - least) / (most - least)
     cells[:, 2], cells[:, 3] = weights * (1 - hits), weights * hits
     ends = of_groups(asked._replace(measure=MEASURES["recall"]), cells, are_clusters=True)
-    low, high = (least + (most - least) * end for end in ends)
+    low, high = (least + (most - least) * end for end in ends(asked.level))
     return holding(float(np.average(values, weights=weights)), (low, high), limits)
 
 
-def of_curves(asked: Question, steps: influence.Scored, bounds: Ends | None) -> Ends:
-    """Takes a row for each step of the curves, whose score is its threshold's rank.
+def of_curves(
+    asked: Question, steps: influence.Scored, is_spread: Array, bounds: Ends | None
+) -> ByLevel:
+    """Takes a row for each class in each step of the curves, whose score is its threshold's rank.
 
-    A grid also gives the `bounds` of the area. Each end then comes from the order of the rows
-    within a step that is least favourable to it.
+    Where steps are spread, the area has `bounds`. Each end then comes from the order of the rows
+    within those steps that is least favourable to it.
     """
-    ends: list[float] = []
-    for side, lead in enumerate((0.0,) if bounds is None else (-0.5, 0.5)):
-        ordered = steps._replace(models=[steps.models[0] + lead * steps.positive])
+    estimates = []
+    for lead, bound in zip((-0.5, 0.5), bounds, strict=True) if bounds else [(0.0, None)]:
+        ordered = steps._replace(models=[steps.models[0] + lead * (steps.positive & is_spread)])
         if (found := influence.estimate(asked.measure.metric, ordered)[1]) is None:
-            return UNDEFINED
-        ends += found._replace(value=bounds[side] if bounds else found.value).interval(asked.level)
-    return min(ends), max(ends)
+            return _undefined
+        estimates.append(found if bound is None else found._replace(value=bound))
+
+    def widest(level: float) -> Ends:
+        ends = [end for each in estimates for end in each.interval(level)]
+        return min(ends), max(ends)
+
+    return widest
 
 
 def of_losses(
     asked: Question, mean: float, bins: Bins, clusters: Array | None, *, is_multiclass: bool
-) -> Ends:
+) -> ByLevel:
     """The `bins` have their rows, summed losses and summed squared losses, and maybe a cluster."""
     (rows, losses, squares), most = bins, asked.measure.metric.limits[1]
     if not math.isfinite(mean):
-        return mean, mean
+        return lambda _: (mean, mean)
     every = int(rows.sum())
     if clusters is None:
         # The last bits of this sum follow the order of the rows.
@@ -172,23 +189,27 @@ def of_losses(
     # With a probability for each class, the Brier score sums over them and reaches 2.
     limits = 0.0, 2 * most if is_multiclass else most
     found = influence.Estimate(mean, variance, round(units), limits, max(units - 1, 1))
-    low, high = found.interval(asked.level)
     # A rare event may be missing from n rows. The model is taken to give it one chance in n.
     worst = math.log(every + 2) if math.isinf(most) else limits[1] - mean
-    return low, max(high, mean + worst * (1 - math.pow(tail(asked.level), 1 / every)))
+
+    def widened(level: float) -> Ends:
+        low, high = found.interval(level)
+        return low, max(high, mean + worst * (1 - math.pow(tail(level), 1 / every)))
+
+    return widened
 
 
-def of_calibration_error(asked: Question, value: float, bins: Bins) -> Ends:
+def of_calibration_error(measure: Measure, value: float, bins: Bins, level: float) -> Ends:
     """The `bins` have their rows, summed probabilities and summed outcomes."""
     if math.isnan(value):
         return UNDEFINED
     rows, predicted, observed = bins[0], bins[1] / bins[0], np.minimum(bins[2] / bins[0], 1)
-    if asked.measure.name == "mce":
+    if measure.name == "mce":
         # The bins' observed rates get intervals that all hold at once.
-        ends = proportions.wilson(observed * rows, rows, 1 - (1 - asked.level) / len(rows))
+        ends = proportions.wilson(observed * rows, rows, 1 - (1 - level) / len(rows))
         low, high = np.array(ends) - predicted
         return holding(value, (np.maximum(low, -high).max(), np.maximum(high, -low).max()), (0, 1))
-    z, share, gaps = normal_width(asked.level), rows / rows.sum(), np.abs(observed - predicted)
+    z, share, gaps = normal_width(level), rows / rows.sum(), np.abs(observed - predicted)
     # The rate is drawn towards a half as in Wilson's interval, so that every bin has a spread.
     rate = (observed * rows + z * z / 2) / (rows + z * z)
     variances = rate * (1 - rate)

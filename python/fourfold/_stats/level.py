@@ -1,6 +1,6 @@
 """The confidence level, and what every interval promises."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -9,6 +9,8 @@ import numpy as np
 from fourfold._base.types import Array
 
 Ends: TypeAlias = tuple[float, float]
+#: Gives an interval at any level, without drawing or sorting again.
+ByLevel: TypeAlias = Callable[[float], Ends]
 
 
 def tail(level: float) -> float:

@@ -236,6 +236,8 @@ COUNTS, RATIOS, ORDINAL, CURVE, PROBABILITY = (
     tuple(metric.name for metric in _ALL if metric.kind == kind)
     for kind in ("count", "ratio", "ordinal", "curve", "probability")
 )
+#: Each of these is one count out of another.
+SHARES = tuple(each.name for each in _ALL if each.interval == "wilson" and each.name != "f1")
 # The columns of `to_dict()`. A new one goes last, for those who read them by position.
 COLUMNS = (*CELLS, *RATIOS, "flagged")
 # What summaries show: of one class, of two, and of a whole matrix.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,19 +48,15 @@ def promising(metric: Metric, flagged: Array) -> tuple[int, int]:
 
 
 def best(
-    values_of: Callable[[Metric], Floats],
-    tp_of: Callable[[], Array],
-    metric: Metric,
-    constraints: Iterable[Constraint] = (),
+    merit: Floats, tp_of: Callable[[], Array], metric: Metric, allowed: Array | None
 ) -> int | None:
     """Gives the best threshold's index: -1 to flag nothing, None if the metric is never defined.
 
-    `values_of` gives a new array: the value with nothing flagged, and then at each threshold.
+    `merit` has the value with nothing flagged, and then at each threshold. It is overwritten.
     """
-    merit = values_of(metric)
     if metric.lower_is_better:
         np.negative(merit, out=merit)
-    if (allowed := _allowed(values_of, constraints)) is not True:
+    if allowed is not None:
         merit[~allowed] = math.nan
     top = float(np.fmax.reduce(merit))
     if math.isnan(top):
@@ -75,9 +71,9 @@ def best(
     return int(tied[found.argmax()])
 
 
-def _allowed(values_of: Callable[[Metric], Floats], constraints: Iterable[Constraint]) -> Any:
-    allowed: Any = True
-    met = ""
+def meeting(values_of: Callable[[Metric], Floats], constraints: Iterable[Constraint]) -> Array:
+    """Marks the thresholds that meet every constraint. It is an error if there is none."""
+    allowed, met = np.array(True), ""
     for metric, side, bound in constraints:
         values, slack, is_floor = values_of(metric), _slack(metric, bound), side == "at_least"
         meets = allowed & (values >= bound - slack if is_floor else values <= bound + slack)
