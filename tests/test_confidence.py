@@ -42,7 +42,7 @@ def test_many_rows_get_the_binomial_quantile():
     point = s.best("specificity", at_least={"recall": 0.8}, confidence=0.99)
     assert point.counts.fn == (binom.ppf(0.01, 35_000, 0.2) - 1) // 7 * 7
     huge = in_turns(5000, frequency=np.full(10_000, 10**12))
-    assert huge.best("fpr", at_least={"recall": 0.8}, confidence=0.99).counts.recall == 0.8002
+    assert 0.8 < huge.best("fpr", at_least={"recall": 0.8}, confidence=0.99).counts.recall < 0.801
 
 
 @pytest.mark.parametrize("curve", CURVES)

@@ -81,7 +81,7 @@ def test_a_pickle_goes_on_where_it_stopped_and_does_not_grow():
 
 def test_threads_lose_no_update():
     shared, alone = (ff.Monitor("recall", at_least=0.9, patience=1e90) for _ in range(2))
-    batches, interval = [positives(89, 11)] * 4000, sys.getswitchinterval()
+    batches, interval = [positives(179, 21)] * 4000, sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
         with ThreadPoolExecutor(4) as pool:
