@@ -35,7 +35,9 @@ class Comparison:
     _method: str
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
-        raise TypeError("a Comparison comes from compare(), or from versus() of a result")
+        raise TypeError(
+            "a Comparison comes from versus(), compare(), compare_accuracy() or compare_auc()"
+        )
 
     @property
     def a(self) -> float:
