@@ -85,9 +85,9 @@ def test_every_function_works_without_scikit_learn_and_scipy():
         import sys, warnings
         sys.modules["sklearn"] = sys.modules["scipy"] = None
         from fourfold import metrics
+        needs = {"fbeta_score": {"beta": 2}, "metric_at_thresholds": {"metric_func": metrics.auc}}
         for name in metrics.__all__:
-            options = {"beta": 2} if "beta" in name else {}
-            getattr(metrics, name)([0, 0, 1, 1], [0, 1, 0, 1], **options)
+            getattr(metrics, name)([0, 0, 1, 1], [0, 1, 0, 1], **needs.get(name, {}))
         assert metrics.f1_score([[1, 0], [1, 1]], [[1, 0], [1, 1]], average="samples") == 1
         with warnings.catch_warnings(record=True) as caught:
             assert metrics.precision_score([1, 0], [0, 0]) == 0

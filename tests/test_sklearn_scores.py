@@ -189,3 +189,18 @@ def test_bad_options(name, inputs, options):
 )
 def test_unusual_calls(name, inputs, options):
     assert assert_same(name, *inputs, **options)
+
+
+def test_metric_at_thresholds():
+    theirs, rng = pytest.importorskip("sklearn.metrics"), np.random.default_rng(0)
+
+    def mistakes(y_true, y_pred, sample_weight=1):
+        return np.sum((y_true != y_pred) * sample_weight), np.sum(y_pred * sample_weight)
+
+    for _ in range(20):
+        y_true, y_score = rng.integers(0, 2, 8), random_scores(rng, 8)
+        function = pick(rng, mistakes, theirs.accuracy_score)
+        weights = random_weights(rng, 8, signed=False)
+        assert assert_same("metric_at_thresholds", y_true, y_score, function, sample_weight=weights)
+    for bad in (Y, S, "f1"), (Y, S[:3], mistakes), (Y, [0, 1, np.inf, 1], mistakes):
+        assert not assert_same("metric_at_thresholds", *bad)

@@ -173,3 +173,24 @@ DAYS = [date(2020, 1, day) for day in (1, 2, 3)]
 def test_labels_that_are_objects(y):
     assert metrics.confusion_matrix(y, y, labels=y[::-1]).tolist() == np.eye(3).tolist()
     assert metrics.roc_auc_score(y, np.eye(3), multi_class="ovr") == 1
+
+
+def test_the_partial_area_and_the_weighted_kappas_are_those_of_the_verbs():
+    rng = np.random.default_rng(0)
+    (y, p), s = rng.integers(0, 5, (2, 200)), rng.random(200).round(1)
+    assert metrics.roc_auc_score(y > 2, s, max_fpr=0.3) == ff.sweep(y > 2, s).partial_auc(0.3)
+    assert metrics.cohen_kappa_score(y, p, weights="linear") == ff.confusion(y, p).linear_kappa
+    assert (
+        metrics.cohen_kappa_score(y, p, weights="quadratic") == ff.confusion(y, p).quadratic_kappa
+    )
+
+
+def test_metric_at_thresholds_keeps_the_rows_in_the_order_of_its_parameters():
+    options = {"metric_params": {"sample_weight": [3, 1]}}
+    values, _ = metrics.metric_at_thresholds([0, 1], [0.1, 0.9], metrics.accuracy_score, **options)
+    assert values.tolist() == [1, 0.25]
+
+
+def test_the_errors_of_kappa_name_its_own_arguments():
+    with pytest.raises(ValueError, match="y2 has a missing value at row 1"):
+        metrics.cohen_kappa_score([0, 1], [0, None])

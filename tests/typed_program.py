@@ -137,6 +137,7 @@ arrays = [
     metrics.confusion_matrix(y, y, normalize="true"),
     metrics.precision_recall_curve(y, s)[0],
     metrics.det_curve(y, s)[0],
+    metrics.metric_at_thresholds(y, s, metrics.f1_score)[0],
     metrics.confusion_matrix_at_thresholds(y, s)[0],
 ]
 counts: NDArray[np.int64] = metrics.confusion_matrix(y, y)

@@ -1,27 +1,26 @@
 """How `average`, `labels`, `pos_label` and `zero_division` turn cells into a rate."""
 
 import math
-from collections.abc import Sequence
+from contextlib import suppress
+from reprlib import repr as shown
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fourfold._base import labels as _labels
-from fourfold._base.types import Array, Floats, FourArrays
-from fourfold._base.warnings import warn
-from fourfold._stats.formulas import of_arrays, of_numbers
+from fourfold import count
+from fourfold._stats.formulas import of_arrays, of_few, of_numbers
 from fourfold._stats.metrics import METRICS, Metric, fbeta
-from fourfold.metrics._classes import CONFUSION, Classes
-from fourfold.metrics._indicators import Indicators
+from fourfold.metrics._inputs import Weights, is_signed
 from fourfold.metrics._options import (
     InvalidParameterError,
+    UndefinedMetricWarning,
     check_choice,
     check_pos_label,
     is_number,
     label_list,
+    warn,
 )
-from fourfold.metrics._targets import plain, plain_cells, read_targets
-from fourfold.metrics._warnings import warn_undefined
+from fourfold.metrics._targets import Targets
 
 ZeroDivision: TypeAlias = Literal["warn"] | float
 
@@ -49,15 +48,11 @@ def f_score(beta: float) -> Rate:
 
 
 class Selection(NamedTuple):
-    """TN, FP, FN and TP: four numbers for "binary", and else four arrays."""
+    """The cells TN, FP, FN and TP are four numbers for "binary", and otherwise four arrays."""
 
     cells: Any
     average: str | None
-    row_weights: Array | None = None
-
-    def support(self) -> Array:
-        true_rows: Array = self.cells[2] + self.cells[3]
-        return true_rows
+    row_weights: Weights = None
 
 
 def check_zero_division(value: object) -> None:
@@ -78,95 +73,69 @@ def select(
     check_choice("average", average, _AVERAGES)
     check_pos_label(pos_label)
     check_zero_division(zero_division)
-    wanted = label_list(labels)
+    wanted, targets = label_list(labels), Targets(y_true, y_pred, sample_weight)
     if average == "binary":
-        is_plain = sample_weight is None and pos_label == 1
-        cells = plain_cells(y_true, y_pred) if is_plain else None
-        cells = cells or _binary(read_targets(y_true, y_pred, sample_weight), pos_label)
-        return Selection(cells, average)
-    is_plain = average in ("macro", "weighted", "micro") and sample_weight is wanted is None
-    if is_plain and pos_label in (None, 1) and (table := plain(CONFUSION, y_true, y_pred)):
-        return Selection(table.per_class().T, average)
-    targets = read_targets(y_true, y_pred, sample_weight)
+        return Selection(_binary(targets, pos_label), average)
     if pos_label not in (None, 1):
         warn(
-            f"pos_label={_labels.shown(pos_label)} has no effect with average={average!r}; to "
-            "score that class alone, pass it in labels="
+            f"pos_label={shown(pos_label)} has no effect with average={average!r}; to score that "
+            "class alone, pass it in labels="
         )
     if average == "samples":
-        return by_row(targets, wanted)
-    return Selection(by_label(targets, wanted), average)
+        return Selection(targets.by_row(wanted), average, targets.weights)
+    return Selection(targets.by_label(wanted, is_shown=average is None), average)
 
 
-def _binary(targets: Classes | Indicators, pos_label: object) -> Any:
-    if not isinstance(targets, Classes) or len(targets.labels) > 2:
+def _binary(targets: Targets, pos_label: object) -> list[float]:
+    if not (targets.is_multilabel or pos_label is None or is_signed(targets.weights)):
+        # Counting two classes is quickest. What it refuses is sorted out by its labels below.
+        with suppress(TypeError, ValueError):
+            sides = targets.truth, targets.prediction
+            counts = count(*sides, pos_label=pos_label, sample_weight=targets.weights)
+            return [counts.tn, counts.fp, counts.fn, counts.tp]
+    labels = targets.labels
+    if targets.is_multilabel or len(labels) > 2:
         raise ValueError(
             f"average='binary' is for one of two labels a row, and the inputs have the labels "
-            f"{_labels.listed(targets.labels)}; pass average='macro', 'weighted', 'micro' or None"
+            f"{shown(labels)}; pass average='macro', 'weighted', 'micro' or None"
         )
-    positive = _labels.plain(pos_label)
-    if positive is None or (len(targets.labels) == 2 and positive not in targets.labels):
-        raise InvalidParameterError.of(
-            "pos_label", pos_label, f"one of the labels {_labels.listed(targets.labels)}"
-        )
-    return targets.cells([positive])[:, 0].tolist()
-
-
-def by_row(targets: Classes | Indicators, wanted: Sequence[Any] | None) -> Selection:
-    if isinstance(targets, Classes):
-        raise ValueError(
-            "a result for each sample needs matrices with a column a label, and the inputs have "
-            "one label a row; use accuracy_score, or go by class"
-        )
-    cells, weights = targets.cells_by_row(wanted), targets.weights and targets.weights.values
-    return Selection(cells if weights is None else cells * weights, "samples", weights)
-
-
-def four(cells: Array) -> FourArrays:
-    return cells[0], cells[1], cells[2], cells[3]
-
-
-def by_label(targets: Classes | Indicators, wanted: Sequence[Any] | None) -> Array:
-    cells = targets.cells(wanted)
-    # scikit-learn's counts are floats where no row at all is right, and its report shows that.
-    all_wrong = isinstance(targets, Classes) and not targets.right_and_wrong()[0]
-    return cells.astype(np.float64) if all_wrong else cells
+    if pos_label is None or (len(labels) == 2 and pos_label not in labels):
+        raise InvalidParameterError.of("pos_label", pos_label, f"one of the labels {shown(labels)}")
+    return list(targets.by_label([pos_label])[:, 0].tolist())
 
 
 def rate(
     which: Rate, chosen: Selection, zero_division: ZeroDivision, *, quiet: bool = False
-) -> float | Floats:
+) -> float | np.ndarray:
     cells, average, weights = chosen
     if average == "binary" or average == "micro":
         value = of_numbers(which.metric, cells if average == "binary" else cells.sum(1).tolist())
         return value if math.isfinite(value) else _replacement(which, "", zero_division, quiet)
+    if average == "macro" and (few := of_few(which.metric, cells.T)):
+        return math.fsum(few) / len(few)
     values = of_arrays(which.metric, cells)
-    undefined = ~np.isfinite(values)
-    if how_many := np.count_nonzero(undefined):
-        where = (
-            f" for {how_many:,} of {len(values):,} {'rows' if average == 'samples' else 'labels'}"
-        )
-        values[undefined] = _replacement(which, where, zero_division, quiet)
+    weights = cells[2] + cells[3] if average == "weighted" else weights
+    if undefined := len(values) - np.count_nonzero(is_defined := np.isfinite(values)):
+        of_what = "rows" if average == "samples" else "labels"
+        where = f" for {undefined:,} of {len(values):,} {of_what}"
+        values[~is_defined] = replacement = _replacement(which, where, zero_division, quiet)
+        if average is not None and math.isnan(replacement):
+            values, weights = values[is_defined], None if weights is None else weights[is_defined]
     if average is None:
         return values
-    return _mean(values, chosen.support() if average == "weighted" else weights)
+    # Where the weights add up to nothing, scikit-learn takes the plain mean.
+    if weights is not None and (total := weights.sum(dtype=np.float64)):
+        return float((values * weights).sum() / total)
+    return float(np.add.reduce(values)) / len(values) if len(values) else math.nan
 
 
 def _replacement(which: Rate, where: str, zero_division: ZeroDivision, quiet: bool) -> float:
     if not isinstance(zero_division, str):
         return float(zero_division)
     if not quiet:
-        warn_undefined(
+        warn(
             f"{which.name} is 0/0{where}, as {which.undefined_when}, and counts as 0; choose the "
-            "value with zero_division="
+            "value with zero_division=",
+            UndefinedMetricWarning,
         )
     return 0.0
-
-
-def _mean(values: Floats, weights: Array | None) -> float:
-    """Leaves out `nan`, and is a plain mean where the weights add up to nothing."""
-    kept = ~np.isnan(values)
-    values = values[kept]
-    if weights is not None and (total := weights[kept].sum(dtype=np.float64)):
-        return float((values * weights[kept]).sum() / total)
-    return float(values.sum()) / len(values) if len(values) else math.nan

@@ -1,20 +1,21 @@
-"""Reads the arguments that hold rows, and words the core's errors for this module's options."""
+"""Reads the arguments that hold rows by scikit-learn's rules."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import sub
+from reprlib import repr as shown
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
-from fourfold._base import floats as _floats
-from fourfold._base import labels as _labels
-from fourfold._base.types import Array
-from fourfold._base.warnings import warn
-from fourfold._inputs.column import Column
-from fourfold._inputs.containers import labels_column, numbers_column
-from fourfold._inputs.faults import Fault, row_at
-from fourfold.metrics._options import InvalidParameterError, check_sequence
+from fourfold._base import floats
+from fourfold._inputs import containers, dense
+from fourfold.metrics._options import InvalidParameterError, check_sequence, warn
 
-_T = TypeVar("_T")
+#: An input is an array, a column that the core reads in place, or a sparse matrix.
+Side: TypeAlias = Any
+Weights: TypeAlias = np.ndarray | None
+_Sum = TypeVar("_Sum", float, np.ndarray)
 
 # The core's own advice names options that these functions do not have.
 _ADVICE = {
@@ -23,16 +24,19 @@ _ADVICE = {
         ", which looks like a score and not a class; compare the scores with a threshold, or "
         "pass them as y_score to a function such as roc_auc_score"
     ),
-    "infinite score": "; clip the scores to finite numbers",
 }
+_TWO_VALUES = (
+    "; a matrix has a column a label and holds 0 and 1, so compare scores, or -1 and 1, with a "
+    "threshold, and give many classes as one label a row"
+)
 
 
-def reworded(read: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
+def reworded(read: Callable[..., object], *arguments: object, **options: object) -> Any:
     """Calls the core. Where it raises `TypeError`, scikit-learn's callers expect `ValueError`."""
     try:
         return read(*arguments, **options)
     except (TypeError, ValueError) as error:
-        fault: Fault | None = getattr(error, "fault", None)
+        fault = getattr(error, "fault", None)
         if fault is not None and fault.kind in _ADVICE:
             raise fault._replace(advice=_ADVICE[fault.kind]).error() from None
         if isinstance(error, ValueError):
@@ -40,66 +44,83 @@ def reworded(read: Callable[..., _T], *arguments: Any, **options: Any) -> _T:
         raise InvalidParameterError(*error.args) from None
 
 
-def refuse_first(name: str, array: Array, is_bad: Array, advice: str) -> NoReturn:
-    position = int(np.argmax(is_bad))
-    value, row = array.flat[position].item(), row_at(position, array.shape)
+def refuse_first(name: str, array: np.ndarray, is_bad: np.ndarray, advice: str) -> NoReturn:
+    at = tuple(np.argwhere(is_bad)[0].tolist())
+    value, row = array[at].item(), at if is_matrix(array) else at[0]
     if value != value:
-        raise Fault("missing", name, row, None, _ADVICE["missing"]).error()
-    raise ValueError(f"{name} has {value!r} at row {row}{advice}")
-
-
-def read_column(value: object, name: str, read: Callable[..., Column] = labels_column) -> Column:
-    if type(value) is not np.ndarray:
-        check_sequence(name, value)
-        check_dense(value, name)
-    column = reworded(read, value, name)
-    if not column.shape:
-        raise InvalidParameterError.of(name, value, "a list or an array of rows")
-    if len(column.shape) > 2 or 0 in column.shape:
-        raise ValueError(
-            f"{name} has the shape {column.shape}; give it one row or more, each with one value "
-            "or with one value a label"
-        )
-    # Labels are sorted here, whatever order a categorical declares.
-    column.order = None
-    # scikit-learn pairs by position, whatever the rows and the axes are named.
-    column.keys = ()
-    return column
+        value, advice = "a missing value", _ADVICE["missing"]
+    raise ValueError(f"{name} has {value} at row {row}{advice}")
 
 
 def is_sparse(value: object) -> bool:
     return hasattr(value, "tocsr")
 
 
-def check_dense(value: object, name: str) -> None:
-    if is_sparse(value):
-        raise InvalidParameterError(f"{name} is sparse, which it cannot be here; use toarray()")
+def is_matrix(side: Side) -> bool:
+    return len(side.shape) == 2 and side.shape[1] > 1
 
 
-def is_matrix(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 2 and shape[1] > 1
-
-
-def check_same_rows(first: str, rows: int, second: str, other_rows: int) -> None:
-    if rows != other_rows:
-        raise ValueError(
-            f"{first} has {rows:,} rows and {second} {other_rows:,}; rows pair by position, so "
-            "give both the same number"
+def read(value: Side, name: str, *, or_sparse: bool = False) -> Side:
+    if type(value) is not np.ndarray:
+        if is_sparse(value) and not (or_sparse and is_matrix(value)):
+            raise InvalidParameterError(f"{name} is sparse, which it cannot be here; use toarray()")
+        if not is_sparse(value):
+            check_sequence(name, value)
+            value = reworded(containers.labels_column, value, name)
+            # scikit-learn sorts the labels and pairs by position, whatever a container declares.
+            value.order, value.keys = None, ()
+    shape = value.shape
+    if not 0 < len(shape) <= 2 or 0 in shape:
+        raise InvalidParameterError(
+            f"{name} has the shape {shape}; give it one row or more, each with one value or with "
+            "one value a label"
         )
+    return value
 
 
-def check_column_order(truth: Any, prediction: Any, names: tuple[str, str]) -> None:
-    first, second = (getattr(side, "names", None) for side in (truth, prediction))
-    if first and second and first != second and set(first) == set(second):
+def as_numbers(side: Side, name: str) -> np.ndarray:
+    """Gives an array of numbers, with `nan` where one is missing."""
+    if type(side) is np.ndarray and side.dtype.kind in "biuf":
+        return side
+    values, mask = reworded(dense.numbers, reworded(containers.numbers_column, side, name), name)
+    values = floats.converted(values, floats.holder(values.dtype))
+    return values if mask is None or not mask.any() else np.where(mask, np.nan, values)
+
+
+def as_flags(side: Side, name: str, *, or_minus_one: bool) -> Side:
+    """Marks where a matrix says yes. It holds 0 and one whole number above, or perhaps -1 and 1."""
+    if is_sparse(side):
+        # This is a copy, because SciPy tidies a matrix in place.
+        rows = side.tocsr(copy=True)
+        rows.sum_duplicates()
+        rows.data = as_flags(rows.data, f"the stored values of {name}", or_minus_one=False)
+        return rows.astype(np.int8)
+    values = as_numbers(side, name)
+    if values.dtype.kind == "b":
+        return values
+    lowest, highest = float(values.min(initial=0)), float(values.max(initial=0))
+    no, yes = (-1, 1) if lowest < 0 and or_minus_one else (0, highest if highest % 1 == 0 else 1)
+    if (lowest, highest) != (0, 1) or values.dtype.kind == "f":
+        is_bad = (values != no) & (values != yes)
+        if is_bad.any():
+            refuse_first(name, values, is_bad, _TWO_VALUES)
+    return values > 0
+
+
+def check_pair(truth: Side, other: Side, names: tuple[str, str]) -> None:
+    if truth.shape[0] != other.shape[0]:
         raise ValueError(
-            f"{names[0]} has the columns {_labels.listed(first)} and {names[1]} "
-            f"{_labels.listed(second)}; columns pair by position, so put them in the same order"
+            f"{names[0]} has {truth.shape[0]:,} rows and {names[1]} {other.shape[0]:,}; rows pair "
+            "by position, so give both the same number"
         )
-
-
-def warn_if_shuffled(truth: Column, prediction: Column, names: tuple[str, str]) -> None:
-    first, second = (getattr(side.original, "index", None) for side in (truth, prediction))
-    if _is_shuffled(first, second):
+    if not (hasattr(truth, "original") and hasattr(other, "original")):
+        return
+    if truth.names != other.names and set(truth.names or ()) == set(other.names or ()):
+        raise ValueError(
+            f"{names[0]} has the columns {shown(truth.names)} and {names[1]} {shown(other.names)}; "
+            "columns pair by position, so put them in the same order"
+        )
+    if _is_shuffled(*(getattr(side.original, "index", None) for side in (truth, other))):
         warn(
             f"the indexes of {names[0]} and {names[1]} hold the same keys in a different order; "
             f"rows pair by position, so use {names[1]}.reindex({names[0]}.index) to pair by key"
@@ -107,62 +128,44 @@ def warn_if_shuffled(truth: Column, prediction: Column, names: tuple[str, str]) 
 
 
 def _is_shuffled(first: Any, second: Any) -> bool:
-    if not (hasattr(first, "nlevels") and hasattr(second, "nlevels")):
-        return False
-    if first.equals(second) or first.nlevels != second.nlevels:
+    if getattr(first, "nlevels", 0) != getattr(second, "nlevels", None) or first.equals(second):
         return False
     # A test split beside a fresh index is common, and this spares it the hashing.
-    are_integers = first.dtype.kind in "iu" and second.dtype.kind in "iu"
-    if are_integers and (first.min(), first.max()) != (second.min(), second.max()):
+    if first.dtype.kind == second.dtype.kind == "i" and first.max() != second.max():
         return False
     return bool(first.isin(second).all() and second.isin(first).all())
 
 
-def as_numbers(column: Column, name: str) -> Array:
-    """The column as an array of numbers, with `nan` where one is missing."""
-    if not (isinstance(column.data, np.ndarray) and column.dtype.kind in "biuf"):
-        values = column.original
-        if column.dtype.kind in "biuf":
-            values = np.asarray(values)
-        column = reworded(numbers_column, values, name)
-    array: Array = column.data if isinstance(column.data, np.ndarray) else np.asarray(values)
-    if array.dtype == _floats.BFLOAT16:
-        array = _floats.converted(array, column.dtype)
-    return array if column.mask is None else np.where(column.mask, np.nan, array)
-
-
-class Weights(NamedTuple):
-    values: Array
-    is_signed: bool
-
-    @property
-    def unsigned(self) -> Array:
-        return np.abs(self.values) if self.is_signed else self.values
-
-
-def signed(count: Callable[[Array | None], Array], weights: Weights | None) -> Array:
-    """The engine takes no negative weight, so with any the cells are the difference of two counts.
-
-    A row with any weight has some in both, which therefore have the same cells and thresholds.
-    """
-    if weights is None or not weights.is_signed:
-        return count(weights and weights.values)
-    values = weights.values.astype(np.float64)
-    return count(np.maximum(2 * values, -values)) - count(np.maximum(values, -2 * values))
-
-
-def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -> Weights | None:
+def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -> Weights:
     if sample_weight is None:
         return None
     name = "sample_weight"
-    values = as_numbers(read_column(sample_weight, name, numbers_column), name)
+    values = as_numbers(read(sample_weight, name), name)
     if values.shape != (rows,) and not (or_column and values.shape == (rows, 1)):
-        raise ValueError(
-            f"{name} has the shape {values.shape}; give it one number a row, ({rows},)"
-        )
+        raise ValueError(f"{name} has the shape {values.shape}; give it the shape ({rows},)")
     lowest, highest = float(values.min()), float(values.max())
     if not -np.inf < lowest <= highest < np.inf:
         refuse_first(name, values, ~np.isfinite(values), "; a weight must be finite")
     if lowest == highest == 0:
         raise ValueError(f"{name} is 0 in every row, which leaves nothing to count; leave it out")
-    return Weights(values.reshape(rows), lowest < 0)
+    return values.reshape(rows)
+
+
+def is_signed(weights: Weights) -> bool:
+    return weights is not None and bool(weights.min() < 0)
+
+
+def unsigned(weights: Weights) -> list[Weights]:
+    """The core takes no negative weight, so such weights become two sets whose difference they are.
+
+    A row with any weight has some in both, so both results have the same cells and thresholds.
+    """
+    if weights is None or weights.min() >= 0:
+        return [weights]
+    signed = weights.astype(np.float64)
+    return [np.maximum(2 * signed, -signed), np.maximum(signed, -2 * signed)]
+
+
+def net(sums: Iterable[_Sum]) -> _Sum:
+    """Takes a sum for each set of `unsigned` weights, and gives it for the weights as they were."""
+    return reduce(sub, sums)

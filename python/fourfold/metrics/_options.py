@@ -1,12 +1,26 @@
-"""Checks of the options, which come before any row is read."""
+"""Checks the options, and raises and warns in the ways that scikit-learn's callers expect."""
 
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Hashable, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fourfold._base import labels as _labels
+from fourfold._base import warnings as _warnings
+
+Labels: TypeAlias = Sequence[Hashable]
+
+
+class UndefinedMetricWarning(UserWarning):
+    """Stands in for scikit-learn's class until that is imported."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    # scikit-learn's class is looked up each time, because it may be imported after this module.
+    theirs = sys.modules.get("sklearn.exceptions")
+    _warnings.warn(message, getattr(theirs, category.__name__, category))
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -32,6 +46,11 @@ def check_pos_label(pos_label: object) -> None:
         raise InvalidParameterError.of("pos_label", pos_label, "a number, a boolean or a string")
 
 
+def check_count(name: str, value: object, least: int) -> None:
+    if not (isinstance(value, int | np.integer) and value >= least):
+        raise InvalidParameterError.of(name, value, f"a whole number from {least} up")
+
+
 def is_number(value: object, low: float, high: float, *, or_nan: bool = False) -> bool:
     """Whether the value is a number from `low` to `high`, both included."""
     number: Any = value
@@ -44,7 +63,7 @@ def check_sequence(name: str, value: object) -> None:
         raise InvalidParameterError.of(name, value, "a list or an array")
 
 
-def label_list(labels: Any) -> list[Any] | None:
+def label_list(labels: Any) -> Labels | None:
     """The `labels` option as plain Python values."""
     if labels is None:
         return None
@@ -58,3 +77,16 @@ def label_list(labels: Any) -> list[Any] | None:
         if None not in plain:
             return plain
     raise InvalidParameterError.of("labels", labels, "a flat list of labels, none of them missing")
+
+
+def classes_of_columns(found: Labels, wanted: Labels | None, *, may_sort: bool = False) -> Labels:
+    """Gives the class of each column of scores. scikit-learn takes the columns to be sorted."""
+    if wanted is None:
+        return found
+    classes = _labels.ordered(wanted)
+    if not ((may_sort or tuple(wanted) == classes) and set(found) <= set(wanted)):
+        expected = f"sorted, with no repeats, and hold those of y_true ({_labels.listed(found)})"
+        raise InvalidParameterError.of("labels", wanted, expected)
+    if tuple(wanted) != classes:
+        warn(f"labels is not sorted, and the columns are taken to be {_labels.listed(classes)}")
+    return classes

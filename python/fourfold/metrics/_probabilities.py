@@ -1,29 +1,26 @@
 """The losses of probabilities, the reliability curve, and top-k accuracy."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from reprlib import repr as shown
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fourfold._api.verbs import calibration, confusion, count
-from fourfold._base import labels as _labels
-from fourfold._base.arguments import is_whole
-from fourfold._base.types import Array, Floats
-from fourfold._base.warnings import warn
-from fourfold.metrics._indicators import read_flags
-from fourfold.metrics._inputs import Weights, as_numbers, is_matrix, refuse_first, signed
+from fourfold import calibration, confusion, count
+from fourfold.metrics._inputs import Weights, as_flags, is_matrix, net, refuse_first, unsigned
 from fourfold.metrics._options import (
-    InvalidParameterError,
+    UndefinedMetricWarning,
     check_choice,
+    check_count,
     check_flag,
     check_pos_label,
+    classes_of_columns,
     label_list,
+    warn,
 )
-from fourfold.metrics._scores import Scored, classes_of_columns
-from fourfold.metrics._warnings import warn_undefined
+from fourfold.metrics._scores import Scored
 
-_UNUSED: Any = "deprecated"
+_UNUSED = "deprecated"
 
 
 def log_loss(
@@ -46,7 +43,7 @@ def log_loss(
     check_flag("normalize", normalize)
     scored = Scored(y_true, _renamed(y_proba, y_pred), sample_weight, "y_proba")
     loss = _summed_log_loss(*_by_class(scored, labels), scored.weights)
-    return loss / scored.total if normalize else loss
+    return loss / _total(scored) if normalize else loss
 
 
 def d2_log_loss_score(
@@ -93,7 +90,7 @@ def brier_score_loss(
     flags, given = _for_brier(scored, pos_label, labels)
     is_halved = flags.shape[1] <= 2 if isinstance(scale_by_half, str) else scale_by_half
     both_classes = 2 if flags.shape[1] == 1 else 1
-    error = both_classes * _summed("brier", flags, given, scored.weights) / scored.total
+    error = both_classes * _summed("brier", flags, given, scored.weights) / _total(scored)
     return error / 2 if is_halved else error
 
 
@@ -135,8 +132,7 @@ def top_k_accuracy_score(
     >>> top_k_accuracy_score([0, 1, 2], [[3, 2, 1], [3, 2, 1], [3, 2, 1]], normalize=False)
     2.0
     """
-    if not is_whole(k) or k < 1:
-        raise InvalidParameterError.of("k", k, "a whole number from 1 up")
+    check_count("k", k, 1)
     check_flag("normalize", normalize)
     scored = Scored(y_true, y_score, sample_weight)
     classes = classes_of_columns(scored.labels, label_list(labels))
@@ -146,16 +142,17 @@ def top_k_accuracy_score(
         even = 0.5 if greater.min() >= 0 and greater.max() <= 1 else 0
         scores = np.column_stack([greater <= even, greater > even])
     else:
-        scores = scored.score_matrix(len(classes))
+        scored.check_columns(len(classes))
+        scores = scored.finite_scores()
     if k >= len(classes):
-        warn_undefined(f"k={k} takes in all {len(classes)} classes, so every row is right")
-
-    def right(weights: Array | None) -> Array:
-        options = {"class_axis": 1, "labels": classes[::-1], "top_k": k, "sample_weight": weights}
-        matrix = confusion(scored.truth, scores[:, ::-1], **options)  # type: ignore[call-overload]
-        return np.asarray(matrix.per_class.tp.sum(), np.float64)
-
-    return float(signed(right, scored.weights)) / (scored.total if normalize else 1)
+        warn(f"k={k} takes in every class, so every row is right", UndefinedMetricWarning)
+    # Of tied scores the core ranks the first higher, so the classes are turned round.
+    sides, turned = (scored.truth, scores[:, ::-1]), classes[::-1]
+    right = net(
+        confusion(*sides, class_axis=1, labels=turned, top_k=k, sample_weight=each).per_class.tp
+        for each in unsigned(scored.weights)
+    )
+    return float(right.sum()) / (_total(scored) if normalize else 1)
 
 
 def calibration_curve(
@@ -165,7 +162,7 @@ def calibration_curve(
     pos_label: object = None,
     n_bins: int = 5,
     strategy: str = "uniform",
-) -> tuple[Floats, Floats]:
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The share of positives and the mean probability, in each bin that has rows.
 
     The bins are equally wide, or with `strategy="quantile"` equally full.
@@ -173,11 +170,10 @@ def calibration_curve(
     >>> calibration_curve([0, 1, 1], [0.25, 0.25, 0.75], n_bins=2)
     (array([0.5, 1. ]), array([0.25, 0.75]))
     """
-    if not is_whole(n_bins) or n_bins < 1:
-        raise InvalidParameterError.of("n_bins", n_bins, "a whole number from 1 up")
+    check_count("n_bins", n_bins, 1)
     check_choice("strategy", strategy, ("uniform", "quantile"))
     scored = Scored(y_true, y_prob, None, "y_prob")
-    flags = _of_positive(scored, pos_label, or_greater=False)
+    flags = _of_positive(scored, pos_label)[:, 0]
     given, edges = _probabilities(scored).reshape(-1), np.linspace(0, 1, n_bins + 1)
     edges = np.percentile(given, 100 * edges) if strategy == "quantile" else edges
     # An edge at 0 gives the zeros a bin of their own.
@@ -195,25 +191,21 @@ def _renamed(y_proba: object, y_pred: object) -> object:
     return y_pred
 
 
-def _probabilities(scored: Scored) -> Array:
-    given = scored.finite_scores()
-    given = given if given.dtype.kind == "f" else given.astype(np.float64)
+def _probabilities(scored: Scored) -> np.ndarray:
+    given = scored.scores if scored.scores.dtype.kind == "f" else scored.scores.astype(np.float64)
     if given.min() < 0 or given.max() > 1:
         advice = "; a probability lies from 0 to 1"
         refuse_first(scored.name, given, (given < 0) | (given > 1), advice)
     return given.reshape(len(given), -1)
 
 
-def _by_class(scored: Scored, labels: object) -> tuple[Array, Array]:
-    """Whether each class is true, and its probability: two matrices."""
+def _by_class(scored: Scored, labels: object) -> tuple[np.ndarray, np.ndarray]:
+    """Gives two matrices: whether each class is true, and its probability."""
     given, wanted = _probabilities(scored), label_list(labels)
-    if is_matrix(scored.truth.shape):
-        flags = read_flags(as_numbers(scored.truth, "y_true"), "y_true", or_minus_one=False)
+    if scored.is_multilabel:
+        flags = as_flags(scored.truth, "y_true", or_minus_one=False)
     else:
-        classes = scored.labels if wanted is None else _labels.ordered(wanted)
-        if wanted is not None and tuple(wanted) != classes:
-            warn(f"the columns of {scored.name} are taken to be {_labels.listed(classes)}, sorted")
-        flags = scored.one_hot(classes_of_columns(scored.labels, classes))
+        flags = scored.one_hot(classes_of_columns(scored.labels, wanted, may_sort=True))
     if given.shape[1] == 1:
         given = np.hstack([1 - given, given])
     if flags.shape[1] < 2 or flags.shape != given.shape:
@@ -226,55 +218,60 @@ def _by_class(scored: Scored, labels: object) -> tuple[Array, Array]:
     return flags, given
 
 
-def _of_positive(scored: Scored, pos_label: object, *, or_greater: bool) -> Array:
+def _of_positive(scored: Scored, pos_label: object) -> np.ndarray:
     check_pos_label(pos_label)
-    scored.check_one_score_a_row()
-    found: Sequence[Any] = scored.labels
-    if pos_label is None and (set(found) <= {0, 1} or set(found) <= {-1, 1}):
-        pos_label = 1
-    elif pos_label is None and or_greater and _labels.family(found[0]) == "a number":
-        pos_label = found[-1]
-    if len(found) > 2 or pos_label is None:
+    if len(scored.labels) > 2:
         raise ValueError(
-            f"y_true has the labels {_labels.listed(found)}, and {scored.name} one probability a "
-            "row; give it two labels, and name the positive one with pos_label="
+            f"y_true has the labels {shown(scored.labels)}, and {scored.name} one probability a "
+            "row; give it two labels"
         )
-    return scored.rows_of(_labels.plain(pos_label))
+    return scored.one_hot([scored.positive(pos_label)])
 
 
-def _for_brier(scored: Scored, pos_label: object, labels: object) -> tuple[Array, Array]:
-    if is_matrix(scored.scores.shape):
+def _for_brier(scored: Scored, pos_label: object, labels: object) -> tuple[np.ndarray, np.ndarray]:
+    if is_matrix(scored.scores):
         return _by_class(scored, labels)
-    return _of_positive(scored, pos_label, or_greater=True)[:, np.newaxis], _probabilities(scored)
+    # Here scikit-learn takes the greater of any two numbers for the positive class.
+    greater = scored.labels[-1] if scored.labels else None
+    if (
+        pos_label is None
+        and isinstance(greater, int | float)
+        and scored.labels not in [(0,), (-1,)]
+    ):
+        pos_label = greater
+    return _of_positive(scored, pos_label), _probabilities(scored)
 
 
-def _summed(loss: str, flags: Array, given: Array, weights: Weights | None) -> float:
-    """Over every entry, each as the probability of two classes."""
-
-    def of(part: Array | None) -> Array:
-        result = calibration(flags, given, sample_weight=part, bins=1)
-        return np.asarray(getattr(result, loss) * result.total if result.total else 0.0)
-
-    return float(signed(of, weights))
+def _total(scored: Scored) -> float:
+    weights = scored.weights
+    return len(scored.scores) if weights is None else float(weights.sum(dtype=np.float64))
 
 
-def _summed_log_loss(flags: Array, given: Array, weights: Weights | None) -> float:
+def _summed(loss: str, flags: np.ndarray, given: np.ndarray, weights: Weights) -> float:
+    """Sums a loss over every entry, each taken as the probability of one of two classes."""
+    results = (calibration(flags, given, sample_weight=each, bins=1) for each in unsigned(weights))
+    return float(net(np.nan_to_num(getattr(each, loss)) * each.total for each in results))
+
+
+def _summed_log_loss(flags: np.ndarray, given: np.ndarray, weights: Weights) -> float:
     rows, columns = np.nonzero(flags)
     least = np.finfo(given.dtype).eps
     of_truth = np.clip(given[rows, columns], least, 1 - least)
-    weights = weights and weights._replace(values=weights.values[rows])
+    weights = None if weights is None else weights[rows]
     return _summed("log_loss", np.ones(len(rows), bool), of_truth, weights)
 
 
-def _shares(flags: Array, scored: Scored) -> Array:
-    """Each class's share of the rows, in every row."""
-    rows = signed(lambda part: count(flags, flags, axis=0, sample_weight=part).tp, scored.weights)
-    return np.broadcast_to(np.clip(rows / scored.total, 0, 1), flags.shape)
+def _shares(flags: np.ndarray, scored: Scored) -> np.ndarray:
+    """Gives each class's share of the rows, in every row."""
+    rows = net(
+        count(flags, flags, axis=0, sample_weight=each).tp for each in unsigned(scored.weights)
+    )
+    return np.broadcast_to(np.clip(rows / _total(scored), 0, 1), flags.shape)
 
 
 def _is_one_row(scored: Scored) -> bool:
-    if is_one := scored.truth.shape[0] < 2:
-        warn_undefined("the score is nan, as one row shows nothing of the classes' shares")
+    if is_one := len(scored.scores) < 2:
+        warn("the score is nan, as one row shows no class's share", UndefinedMetricWarning)
     return is_one
 
 

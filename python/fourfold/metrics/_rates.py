@@ -2,48 +2,44 @@
 
 import math
 from collections.abc import Callable, Collection
-from typing import Any, Protocol, cast, overload
+from typing import Protocol, TypedDict, Unpack, cast, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fourfold._base.types import CellArray, Floats
 from fourfold.metrics import _averages
 from fourfold.metrics._averages import ZeroDivision, rate, select
 from fourfold.metrics._options import InvalidParameterError
 
 
+class _Options(TypedDict, total=False):
+    labels: object
+    pos_label: object
+    sample_weight: object
+    zero_division: ZeroDivision
+
+
+class _FOptions(_Options, total=False):
+    beta: float
+    warn_for: Collection[str]
+
+
 class _RateScore(Protocol):
-    """The signature that the rates share: an array for `average=None`, or else a float."""
+    """A rate gives an array for `average=None`, and otherwise a float."""
 
     __name__: str
 
     @overload
     def __call__(
-        self,
-        y_true: object,
-        y_pred: object,
-        *,
-        labels: object = None,
-        pos_label: object = 1,
-        average: str = "binary",
-        sample_weight: object = None,
-        zero_division: ZeroDivision = "warn",
+        self, y_true: object, y_pred: object, *, average: str = ..., **options: Unpack[_Options]
     ) -> float: ...
     @overload
     def __call__(
-        self,
-        y_true: object,
-        y_pred: object,
-        *,
-        labels: object = None,
-        pos_label: object = 1,
-        average: None,
-        sample_weight: object = None,
-        zero_division: ZeroDivision = "warn",
-    ) -> Floats: ...
+        self, y_true: object, y_pred: object, *, average: None, **options: Unpack[_Options]
+    ) -> NDArray[np.float64]: ...
 
 
-def _rate_score(function: Callable[..., float | Floats]) -> _RateScore:
+def _rate_score(function: Callable[..., float | NDArray[np.float64]]) -> _RateScore:
     return cast(_RateScore, function)
 
 
@@ -57,7 +53,7 @@ def precision_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Of the rows predicted positive, the share that are: TP / (TP + FP).
 
     The options are those of `precision_recall_fscore_support`.
@@ -79,7 +75,7 @@ def recall_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Of the positive rows, the share that were found: TP / (TP + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -101,7 +97,7 @@ def specificity_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Of the negative rows, the share that were left alone: TN / (TN + FP).
 
     The options are those of `precision_recall_fscore_support`.
@@ -123,7 +119,7 @@ def npv_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Of the rows predicted negative, the share that are: TN / (TN + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -145,7 +141,7 @@ def f1_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -169,7 +165,7 @@ def jaccard_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Of the rows that are positive on either side, the share on both: TP / (TP + FP + FN).
 
     The options are those of `precision_recall_fscore_support`, but `zero_division` is never nan.
@@ -185,28 +181,12 @@ def jaccard_score(
 
 @overload
 def fbeta_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    beta: float,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
+    y_true: object, y_pred: object, *, beta: float, average: str = ..., **options: Unpack[_Options]
 ) -> float: ...
 @overload
 def fbeta_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    beta: float,
-    labels: object = None,
-    pos_label: object = 1,
-    average: None,
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> Floats: ...
+    y_true: object, y_pred: object, *, beta: float, average: None, **options: Unpack[_Options]
+) -> NDArray[np.float64]: ...
 def fbeta_score(
     y_true: object,
     y_pred: object,
@@ -217,7 +197,7 @@ def fbeta_score(
     average: str | None = "binary",
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> float | Floats:
+) -> float | NDArray[np.float64]:
     """Like F1, with recall counting `beta` times as much as precision.
 
     The options are those of `precision_recall_fscore_support`.
@@ -233,29 +213,13 @@ def fbeta_score(
 
 @overload
 def precision_recall_fscore_support(
-    y_true: object,
-    y_pred: object,
-    *,
-    beta: float = 1.0,
-    labels: object = None,
-    pos_label: object = 1,
-    average: None = None,
-    warn_for: Collection[str] = ("precision", "recall", "f-score"),
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> tuple[Floats, Floats, Floats, CellArray]: ...
+    y_true: object, y_pred: object, *, average: None = None, **options: Unpack[_FOptions]
+) -> tuple[
+    NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], NDArray[np.int64 | np.float64]
+]: ...
 @overload
 def precision_recall_fscore_support(
-    y_true: object,
-    y_pred: object,
-    *,
-    beta: float = 1.0,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str,
-    warn_for: Collection[str] = ("precision", "recall", "f-score"),
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
+    y_true: object, y_pred: object, *, average: str, **options: Unpack[_FOptions]
 ) -> tuple[float, float, float, None]: ...
 def precision_recall_fscore_support(
     y_true: object,
@@ -268,10 +232,8 @@ def precision_recall_fscore_support(
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
     sample_weight: object = None,
     zero_division: ZeroDivision = "warn",
-) -> tuple[Any, Any, Any, Any]:
+) -> tuple[object, object, object, object]:
     """Precision, recall, F-beta and the number of true rows, from one count.
-
-    `y_true` and `y_pred` hold one label a row, or are matrices of 0 and 1 with a column a label.
 
     `average` is None for an array with one value a label; "binary" for `pos_label` alone;
     "micro" to add up the cells first; "macro" for the mean over the labels; "weighted" for that
@@ -293,4 +255,9 @@ def precision_recall_fscore_support(
     precision, recall, f_score = (
         rate(each, chosen, zero_division, quiet=each.name not in warn_for) for each in wanted
     )
-    return precision, recall, f_score, chosen.support() if average is None else None
+    return (
+        precision,
+        recall,
+        f_score,
+        chosen.cells[2] + chosen.cells[3] if average is None else None,
+    )

@@ -1,23 +1,34 @@
 """The table of precision, recall and F1 for each class."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
-from typing import Any, Literal, overload
+from collections.abc import Iterable
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 
-from fourfold._base.warnings import warn
 from fourfold.metrics import _averages
 from fourfold.metrics._averages import Selection, ZeroDivision, rate
-from fourfold.metrics._classes import Classes, labels_of
-from fourfold.metrics._inputs import read_column
-from fourfold.metrics._options import InvalidParameterError, check_flag, check_sequence, label_list
-from fourfold.metrics._targets import read_targets
+from fourfold.metrics._options import (
+    Labels,
+    check_count,
+    check_flag,
+    check_sequence,
+    label_list,
+    warn,
+)
+from fourfold.metrics._targets import Targets
 
 _RATES = _averages.PRECISION, _averages.RECALL, _averages.F1
 _COLUMNS = "precision", "recall", "f1-score", "support"
 
-_Line = tuple[Any, list[float]]
+_Line = tuple[str, list[float]]
+
+
+class _Options(TypedDict, total=False):
+    labels: object
+    target_names: Iterable[str] | None
+    sample_weight: object
+    digits: int
+    zero_division: ZeroDivision
 
 
 @overload
@@ -25,36 +36,16 @@ def classification_report(
     y_true: object,
     y_pred: object,
     *,
-    labels: object = None,
-    target_names: Iterable[str] | None = None,
-    sample_weight: object = None,
-    digits: int = 2,
-    output_dict: Literal[False] = False,
-    zero_division: ZeroDivision = "warn",
+    output_dict: Literal[False] = ...,
+    **options: Unpack[_Options],
 ) -> str: ...
 @overload
 def classification_report(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    target_names: Iterable[str] | None = None,
-    sample_weight: object = None,
-    digits: int = 2,
-    output_dict: Literal[True],
-    zero_division: ZeroDivision = "warn",
+    y_true: object, y_pred: object, *, output_dict: Literal[True], **options: Unpack[_Options]
 ) -> dict[str, Any]: ...
 @overload
 def classification_report(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    target_names: Iterable[str] | None = None,
-    sample_weight: object = None,
-    digits: int = 2,
-    output_dict: bool,
-    zero_division: ZeroDivision = "warn",
+    y_true: object, y_pred: object, *, output_dict: bool, **options: Unpack[_Options]
 ) -> str | dict[str, Any]: ...
 def classification_report(
     y_true: object,
@@ -84,20 +75,19 @@ def classification_report(
     weighted avg       0.88      0.75      0.77         4
     <BLANKLINE>
     """
-    if not isinstance(digits, Integral) or digits < 0:
-        raise InvalidParameterError.of("digits", digits, "a whole number from 0 up")
+    check_count("digits", digits, 0)
     check_flag("output_dict", output_dict)
     _averages.check_zero_division(zero_division)
     wanted = label_list(labels)
-    targets = read_targets(y_true, y_pred, sample_weight)
+    targets = Targets(y_true, y_pred, sample_weight)
     shown = targets.labels if wanted is None else wanted
-    if isinstance(targets, Classes) and wanted is None and target_names is None:
+    if wanted is target_names is None and not targets.is_multilabel:
         shown = _as_typed(targets, y_true, y_pred)
     names = _names(shown, target_names, wanted is not None)
 
-    cells = _averages.by_label(targets, wanted)
+    cells = targets.by_label(wanted, is_shown=True)
     per_class = [rate(each, Selection(cells, None), zero_division) for each in _RATES]
-    true_rows = Selection(cells, None).support()
+    true_rows = cells[2] + cells[3]
     columns = [np.asarray(column).tolist() for column in (*per_class, true_rows)]
     classes = [(name, values) for name, *values in zip(names, *columns, strict=False)]
 
@@ -107,7 +97,7 @@ def classification_report(
         values = [float(rate(each, chosen, zero_division, quiet=quiet)) for each in _RATES]
         return name, [*values, true_rows.sum().item()]
 
-    is_accuracy = isinstance(targets, Classes) and (
+    is_accuracy = not targets.is_multilabel and (
         wanted is None or set(targets.places(wanted).tolist()) >= set(range(len(targets.labels)))
     )
     averages = [
@@ -115,16 +105,18 @@ def classification_report(
         line("macro avg", Selection(cells, "macro")),
         line("weighted avg", Selection(cells, "weighted")),
     ]
-    if not isinstance(targets, Classes):
-        averages.append(line("samples avg", _averages.by_row(targets, wanted)))
+    if targets.is_multilabel:
+        averages.append(
+            line("samples avg", Selection(targets.by_row(wanted), "samples", targets.weights))
+        )
 
     if output_dict:
-        report: dict[str, Any] = {
+        report: dict[str, object] = {
             name: dict(zip(_COLUMNS, map(float, values), strict=True))
             for name, values in classes + averages
         }
         if is_accuracy:
-            report["accuracy"] = report["accuracy"]["precision"]
+            report["accuracy"] = averages[0][1][0]
         return report
     if not names:
         raise ValueError("labels is empty, so there is nothing to report; leave it out for all")
@@ -132,18 +124,17 @@ def classification_report(
     return _as_text(classes, averages, width, digits)
 
 
-def _as_typed(classes: Classes, y_true: object, y_pred: object) -> Sequence[Any]:
+def _as_typed(targets: Targets, y_true: object, y_pred: object) -> Labels:
     """Numbers show as True, 1 or 1.0: in the truth's type, unless the prediction adds a class."""
-    if not isinstance(classes.labels[0], int | float):
-        return classes.labels
-    has_all = len(np.unique(classes.truth[classes.counts != 0])) == len(classes.labels)
-    has_all = has_all or len(labels_of(read_column(y_true, "y_true"))) == len(classes.labels)
+    if not isinstance(targets.labels[0], int | float):
+        return targets.labels
+    has_all = len(np.unique(targets.occupied()[0])) == len(targets.labels)
     kinds = {np.asarray(side).dtype.kind for side in ([y_true] if has_all else [y_true, y_pred])}
     number = float if "f" in kinds else bool if kinds == {"b"} else int
-    return list(map(number, classes.labels))
+    return [number(label) for label in targets.labels if isinstance(label, int | float)]
 
 
-def _names(labels: Sequence[Any], target_names: Iterable[str] | None, chosen: bool) -> list[Any]:
+def _names(labels: Labels, target_names: Iterable[str] | None, chosen: bool) -> list[str]:
     if target_names is None:
         return [str(label) for label in labels]
     check_sequence("target_names", target_names)

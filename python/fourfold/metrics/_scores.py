@@ -1,153 +1,116 @@
-"""Reads a truth and its scores into the core's sweep."""
+"""Hands a truth and its scores to the core's sweep."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from contextlib import suppress
+from reprlib import repr as shown
 
 import numpy as np
 
-from fourfold._api.verbs import sweep
-from fourfold._base import labels as _labels
-from fourfold._base.types import Array
+from fourfold import Sweep, sweep
 from fourfold._core import Counted, Curves
-from fourfold._inputs.containers import numbers_column
 from fourfold._results.result import counted_of, view
-from fourfold._results.sweep import Sweep
-from fourfold.metrics._classes import labels_of
 from fourfold.metrics._inputs import (
+    Side,
     Weights,
     as_numbers,
-    check_column_order,
-    check_same_rows,
+    check_pair,
     is_matrix,
-    read_column,
+    net,
+    read,
     read_weights,
     refuse_first,
     reworded,
-    signed,
-    warn_if_shuffled,
+    unsigned,
 )
-from fourfold.metrics._options import InvalidParameterError
+from fourfold.metrics._options import Labels, label_list
+from fourfold.metrics._targets import confusion_of
 
 
-def swept(truth: Any, scores: Any, weights: Weights | None, pos_label: object = None) -> Sweep:
-    """With negative weights only the cells of the result hold, and not its areas."""
-
-    def with_weights(part: Array | None) -> Sweep:
-        return reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=part)
-
-    result = with_weights(weights and weights.unsigned)
-    if weights and weights.is_signed:
-        cells = signed(lambda part: _cells(with_weights(part)), weights)
-        own, points = counted_of(result), cells.T.copy()
-        curves = Curves(
-            points[-1:, 1::2].copy(), own.cells.starts(), own.cells.thresholds(), points
-        )
-        result = view(Counted(curves, own.options, score_type=own.score_type))
-    if not is_finite(as_numbers(numbers_column(scores, "y_score"), "y_score")):
-        raise ValueError("y_score has -inf; clip the scores to finite numbers")
-    return result
-
-
-def _cells(result: Sweep) -> Array:
-    return np.array([result.tn, result.fp, result.fn, result.tp])
-
-
-def is_finite(scores: Array) -> bool:
-    """Whether there are scores, and none is -inf, which the core takes and scikit-learn refuses."""
-    return bool(scores.size and scores.min() > -np.inf)
+def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object = None) -> Sweep:
+    parts: list[Sweep] = [
+        reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=each)
+        for each in unsigned(weights)
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    own = counted_of(parts[0])
+    cells = net(np.column_stack([each.tn, each.fp, each.fn, each.tp]) for each in parts)
+    curves = Curves(cells[-1:, 1::2].copy(), own.cells.starts(), own.cells.thresholds(), cells)
+    signed: Sweep = view(Counted(curves, own.options, score_type=own.score_type))
+    return signed
 
 
 class Scored:
-    """The three arguments that hold rows, with the same number of rows each."""
+    """The checked inputs of a metric of scores."""
+
+    _labels: Labels | None = None
 
     def __init__(
         self, y_true: object, y_score: object, sample_weight: object, name: str = "y_score"
     ) -> None:
-        self.truth, self.name = read_column(y_true, "y_true"), name
-        self.scores = read_column(y_score, name, numbers_column)
-        rows = self.truth.shape[0]
-        check_same_rows("y_true", rows, name, self.scores.shape[0])
-        check_column_order(self.truth, self.scores, ("y_true", name))
-        warn_if_shuffled(self.truth, self.scores, ("y_true", name))
-        self.weights = read_weights(sample_weight, rows, or_column=True)
+        self.y_true, self.name = y_true, name
+        self.truth, scores = read(y_true, "y_true"), read(y_score, name)
+        check_pair(self.truth, scores, ("y_true", name))
+        self.scores = scores = as_numbers(scores, name)
+        # The core refuses +inf by itself, but it takes -inf, and scikit-learn does not.
+        if not scores.min() > -np.inf:
+            self.finite_scores()
+        self.weights = read_weights(sample_weight, len(scores), or_column=True)
+        self.is_multilabel = is_matrix(self.truth)
 
     @property
-    def has_matrix(self) -> bool:
-        return is_matrix(self.truth.shape) or is_matrix(self.scores.shape)
+    def labels(self) -> Labels:
+        """These are the sorted labels of a truth with one label a row."""
+        if self._labels is None:
+            self._labels = () if self.is_multilabel else confusion_of(self.truth, self.truth).labels
+        return self._labels
 
-    @property
-    def is_signed(self) -> bool:
-        return self.weights is not None and self.weights.is_signed
-
-    @property
-    def total(self) -> float:
-        """The rows, or their weight."""
-        weights = self.weights
-        return self.truth.shape[0] if weights is None else float(weights.values.sum(dtype=float))
-
-    @cached_property
-    def labels(self) -> Sequence[Any]:
-        return labels_of(self.truth)
+    def finite_scores(self) -> np.ndarray:
+        if not (finite := np.isfinite(self.scores)).all():
+            refuse_first(self.name, self.scores, ~finite, "; clip the scores to finite numbers")
+        return self.scores
 
     def check_one_score_a_row(self) -> None:
-        if self.has_matrix:
+        if self.is_multilabel or is_matrix(self.scores):
             raise ValueError(
                 f"y_true has the shape {self.truth.shape} and {self.name} {self.scores.shape}; "
                 "give each one value a row, as in predict_proba(X)[:, 1]"
             )
 
-    def against_the_rest(self, label: object) -> Sweep:
-        self.check_one_score_a_row()
-        label = _labels.plain(label)
-        if len(self.labels) <= 2 and label in self.labels:
-            return swept(self.truth, self.scores, self.weights, label)
-        return swept(self.rows_of(label), self.scores, self.weights)
-
-    def rows_of(self, label: object) -> Array:
-        if label not in self.labels:
-            return np.zeros(self.truth.shape[0], bool)
-        values, entries = self._comparable
-        flags: Array = values == entries[label]
-        return flags
-
-    def one_hot(self, labels: Sequence[Any]) -> Array:
-        return np.array([self.rows_of(label) for label in labels]).T
-
-    @cached_property
-    def _comparable(self) -> tuple[Array, dict[Any, Any]]:
-        """The truth as an array, and the entry that stands there for each label."""
-        truth = self.truth
-        values = np.asarray(
-            truth.original, object if isinstance(truth.data, list) else None
-        ).ravel()
-        if _labels.family(self.labels[0]) != "an object":
-            return values, {label: label for label in self.labels}
-        # NumPy does not compare dates and other objects as the core does.
-        codes = _labels.positions(self.labels)
-        return np.array([codes[_labels.plain(value)] for value in values]), codes
-
-    def score_matrix(self, columns: int) -> Array:
+    def check_columns(self, columns: int) -> None:
         if self.scores.shape[1:] != (columns,):
             raise ValueError(
                 f"y_score has the shape {self.scores.shape}, and there are {columns} labels; give "
                 "it one column for each, in their sorted order"
             )
-        return self.finite_scores()
 
-    def finite_scores(self) -> Array:
-        scores = as_numbers(self.scores, self.name)
-        if not (finite := np.isfinite(scores)).all():
-            refuse_first(self.name, scores, ~finite, "; clip the scores to finite numbers")
-        return scores
+    def positive(self, pos_label: object) -> object:
+        """Gives the positive class, which may go unnamed among 0 and 1, or among -1 and 1."""
+        self.check_one_score_a_row()
+        if pos_label is None and not any(set(self.labels) <= {no, 1} for no in (0, -1)):
+            raise ValueError(
+                f"y_true has the labels {shown(self.labels)}, and not 0 and 1 or -1 and 1; name "
+                "the positive class with pos_label="
+            )
+        return 1 if pos_label is None else pos_label
 
+    def of_zeros_and_ones(self, pos_label: object = None) -> Sweep | None:
+        """Gives the sweep of the usual truth, whose labels need no search, and None for others."""
+        if pos_label in (None, 1) and not (self.is_multilabel or is_matrix(self.scores)):
+            with suppress(ValueError):
+                return swept(self.truth, self.scores, self.weights)
+        return None
 
-def classes_of_columns(found: Sequence[Any], wanted: Sequence[Any] | None) -> Sequence[Any]:
-    if wanted is None:
-        return found
-    if tuple(wanted) != _labels.ordered(wanted) or not set(found) <= set(wanted):
-        expected = f"sorted, with no repeats, and hold those of y_true ({_labels.listed(found)})"
-        raise InvalidParameterError.of("labels", wanted, expected)
-    return wanted
+    def against_the_rest(self, label: object) -> Sweep:
+        self.check_one_score_a_row()
+        if len(self.labels) <= 2 and label in self.labels:
+            return swept(self.truth, self.scores, self.weights, label)
+        return swept(self.one_hot([label])[:, 0], self.scores, self.weights)
+
+    def one_hot(self, labels: Labels) -> np.ndarray:
+        """Gives a column for each of these labels, which marks the rows of that label."""
+        values = np.asarray(self.y_true).ravel()
+        if not isinstance(self.labels[0], int | float | str):
+            # NumPy does not compare dates and other objects as the core does.
+            values = np.array(label_list(values), object)
+        none = np.zeros(len(values), bool)
+        return np.array([values == label if label in self.labels else none for label in labels]).T

@@ -1,107 +1,179 @@
-"""Tells one label a row from several, and reads the truth and the prediction as either."""
+"""Hands a truth and a prediction to the core, with one label a row or with several."""
 
-from typing import Any
+from reprlib import repr as shown
 
 import numpy as np
 
-from fourfold._base.types import FourCells
-from fourfold._core import Fault
-from fourfold._inputs.column import Column
-from fourfold._inputs.spec import Spec
-from fourfold.metrics._classes import Classes, Names, count_classes
-from fourfold.metrics._indicators import Indicators, read_flags, read_sparse_flags
+from fourfold import Confusion, CountsTable, confusion, count
+from fourfold._results.result import counted_of
 from fourfold.metrics._inputs import (
-    as_numbers,
-    check_column_order,
-    check_dense,
-    check_same_rows,
+    Side,
+    Weights,
+    as_flags,
+    check_pair,
     is_matrix,
     is_sparse,
-    read_column,
+    net,
+    read,
     read_weights,
-    warn_if_shuffled,
+    reworded,
+    unsigned,
 )
-from fourfold.metrics._options import InvalidParameterError
-
-_COUNT = Spec("count")
-NAMES = "y_true", "y_pred"
+from fourfold.metrics._options import Labels, label_list, warn
 
 
-def plain(verb: Spec, y_true: object, y_pred: object) -> Any:
-    """The table of two flat arrays of integers, which need none of scikit-learn's rules."""
-    if not (type(y_true) is type(y_pred) is np.ndarray and y_true.size):
-        return None
-    are_whole = y_true.dtype.kind in "biu" and y_pred.dtype.kind in "biu"
-    try:
-        counted = verb.core.count_plain(y_true, y_pred, None, None, None) if are_whole else None
-    except Fault:
-        return None
-    return counted and counted.cells
+class Targets:
+    """The checked inputs of a metric of labels."""
+
+    _matrices: list[Confusion] | None = None
+
+    def __init__(
+        self,
+        y_true: object,
+        y_pred: object,
+        sample_weight: object,
+        *,
+        may_be_matrices: bool = True,
+        or_minus_one: bool = False,
+    ) -> None:
+        truth = read(y_true, "y_true", or_sparse=may_be_matrices)
+        prediction = read(y_pred, "y_pred", or_sparse=may_be_matrices)
+        check_pair(truth, prediction, ("y_true", "y_pred"))
+        self.weights = read_weights(sample_weight, truth.shape[0])
+        self.is_multilabel = is_matrix(truth) or is_matrix(prediction)
+        if self.is_multilabel:
+            if truth.shape != prediction.shape or not may_be_matrices:
+                raise ValueError(
+                    f"y_true has the shape {truth.shape} and y_pred {prediction.shape}; give both "
+                    "one label a row (take the argmax of scores or of one-hot rows)"
+                    + (", or both a column a label" if may_be_matrices else "")
+                )
+            truth = as_flags(truth, "y_true", or_minus_one=or_minus_one)
+            prediction = as_flags(prediction, "y_pred", or_minus_one=or_minus_one)
+            if type(truth) is not type(prediction):
+                sparse = type(truth if is_sparse(truth) else prediction)
+                truth, prediction = sparse(truth, dtype=np.int8), sparse(prediction, dtype=np.int8)
+        self.truth, self.prediction = truth, prediction
+
+    def _counted(self) -> list[Confusion]:
+        """Gives the confusion matrix for each set of `unsigned` weights."""
+        if self._matrices is None:
+            sides = self.truth, self.prediction
+            self._matrices = [confusion_of(*sides, each) for each in unsigned(self.weights)]
+        return self._matrices
+
+    @property
+    def labels(self) -> Labels:
+        return range(self.truth.shape[1]) if self.is_multilabel else self._counted()[0].labels
+
+    def places(self, wanted: Labels) -> np.ndarray:
+        """Gives the position of each wanted label among those found, or -1 for an absent class."""
+        found = self.labels
+        if not self.is_multilabel and wanted and str in {type(wanted[0])} ^ {type(found[0])}:
+            found, wanted = list(map(str, found)), list(map(str, wanted))
+        positions = {label: position for position, label in enumerate(found)}
+        places = np.array([positions.get(label, -1) for label in wanted], np.int64)
+        if self.is_multilabel and (places < 0).any():
+            raise ValueError(
+                f"labels is {shown(wanted)}, but for matrices it holds the positions of columns, "
+                f"here from 0 to {len(found) - 1}"
+            )
+        return places
+
+    def by_label(self, wanted: Labels | None = None, *, is_shown: bool = False) -> np.ndarray:
+        """Gives TN, FP, FN and TP in four rows, with a column for each label against all others."""
+        if self.is_multilabel:
+            sides = self.truth, self.prediction
+            cells = net([_by_column(*sides, each) for each in unsigned(self.weights)])
+        else:
+            cells = net([counted_of(each).cells.per_class().T for each in self._counted()])
+            if is_shown and not cells[3].any():
+                # scikit-learn's counts are floats where no row is right, and its report shows that.
+                cells = cells.astype(np.float64)
+        if wanted is None:
+            return cells
+        absent = cells[:, :1].sum() * np.eye(4, 1, dtype=cells.dtype)
+        return np.hstack([cells, absent])[:, self.places(wanted)]
+
+    def by_row(self, wanted: Labels | None) -> np.ndarray:
+        """Gives the same with a column for each row of two matrices, times that row's weight."""
+        if not self.is_multilabel:
+            raise ValueError(
+                "a result for each sample needs matrices with a column a label, and the inputs "
+                "have one label a row; use accuracy_score, or go by class"
+            )
+        kept = slice(None) if wanted is None else self.places(wanted)
+        truth, prediction = self.truth[:, kept], self.prediction[:, kept]
+        # A table with a group for each row would take several times as long as these three sums.
+        both = truth.multiply(prediction) if is_sparse(truth) else truth & prediction
+        true, predicted, tp = (np.ravel(each.sum(axis=1)) for each in (truth, prediction, both))
+        tn = truth.shape[1] - true - predicted + tp
+        cells = np.array([tn, predicted - tp, true - tp, tp], np.int64)
+        return cells if self.weights is None else cells * self.weights
+
+    def occupied(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Gives the row, the column and the count of each cell of the matrix that has any rows."""
+        parts = [counted_of(each).cells.occupied() for each in self._counted()]
+        return parts[0][1], parts[0][2], net(part[3] for part in parts)
+
+    def among(self, labels: object) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        """Gives the size of the matrix of these labels alone, and then its `occupied` cells."""
+        wanted, (truth, predicted, counts) = label_list(labels), self.occupied()
+        if wanted is not None:
+            moved = np.full(len(self.labels) + 1, -1)
+            moved[self.places(wanted)] = np.arange(len(wanted))
+            truth, predicted = moved[truth], moved[predicted]
+            if truth.max() < 0:
+                raise ValueError(
+                    f"none of labels={shown(wanted)} is in y_true; list one that is, or leave "
+                    "labels out"
+                )
+            kept = (truth >= 0) & (predicted >= 0)
+            truth, predicted, counts = truth[kept], predicted[kept], counts[kept]
+        self.warn_if_alone(wanted)
+        return len(wanted or self.labels), truth, predicted, counts
+
+    def matrix(self, labels: object) -> np.ndarray:
+        size, truth, predicted, counts = self.among(labels)
+        matrix = np.zeros((size, size), counts.dtype)
+        matrix[truth, predicted] = counts
+        return matrix
+
+    def warn_if_alone(self, wanted: Labels | None = None) -> None:
+        if len(classes := wanted or self.labels) == 1:
+            warn(
+                f"the only label is {shown(classes[0])}, so the confusion matrix has one cell; "
+                "where the function takes labels=, list every class there"
+            )
 
 
-def plain_cells(y_true: object, y_pred: object) -> FourCells | None:
-    """The four cells, if both are flat arrays of 0 and 1."""
-    table = plain(_COUNT, y_true, y_pred)
-    return None if table is None else table.four()
-
-
-def read_targets(
-    y_true: object,
-    y_pred: object,
-    sample_weight: object,
-    names: Names = NAMES,
-    *,
-    symmetric: bool = False,
-) -> Classes | Indicators:
-    """`symmetric` is for metrics that ask only whether two entries agree."""
-    if sample_weight is None and (cells := plain_cells(y_true, y_pred)) is not None:
-        return Classes.of_zeros_and_ones(cells)
-    truth, prediction = _side(y_true, names[0]), _side(y_pred, names[1])
-    check_same_rows(names[0], truth.shape[0], names[1], prediction.shape[0])
-    weights = read_weights(sample_weight, truth.shape[0])
-    if not (is_matrix(truth.shape) or is_matrix(prediction.shape)):
-        warn_if_shuffled(truth, prediction, names)
-        return count_classes(truth, prediction, weights, names)
-    if truth.shape != prediction.shape:
-        raise ValueError(
-            f"{names[0]} has the shape {truth.shape} and {names[1]} {prediction.shape}; give both "
-            "one label a row (take the argmax of scores), or both a column a label"
+def confusion_of(truth: Side, prediction: Side, weights: Weights = None) -> Confusion:
+    matrix: Confusion = reworded(confusion, truth, prediction, sample_weight=weights)
+    if type(matrix.labels[0]) is bytes or "S" in (truth.dtype.kind, prediction.dtype.kind):
+        raise TypeError(
+            f"the labels {shown(matrix.labels)} include bytes, which scikit-learn's functions "
+            "refuse; decode them to text, for instance with astype(str)"
         )
-    check_column_order(truth, prediction, names)
-    first, second = _flags(truth, names[0], symmetric), _flags(prediction, names[1], symmetric)
-    if type(first) is not type(second):
-        sparse = type(first if is_sparse(first) else second)
-        first, second = sparse(first, dtype=np.int8), sparse(second, dtype=np.int8)
-    return Indicators(first, second, weights)
+    return matrix
 
 
-def read_classes(
-    y_true: object, y_pred: object, sample_weight: object, names: Names = NAMES
-) -> Classes:
-    check_dense(y_true, names[0])
-    check_dense(y_pred, names[1])
-    targets = read_targets(y_true, y_pred, sample_weight, names)
-    if not isinstance(targets, Classes):
-        raise ValueError(
-            f"{names[0]} has the shape {targets.truth.shape}, and this metric takes one label a "
-            "row; take the argmax of one-hot rows, or use multilabel_confusion_matrix"
-        )
-    return targets
+def _four(table: CountsTable) -> np.ndarray:
+    return np.array([table.tn, table.fp, table.fn, table.tp])
 
 
-def _side(value: Any, name: str) -> Any:
-    """A `Column`, or a sparse matrix."""
-    if not is_sparse(value):
-        return read_column(value, name)
-    if not is_matrix(value.shape) or not value.shape[0]:
-        raise InvalidParameterError(
-            f"{name} is sparse with the shape {value.shape}; only rows of two labels or more may "
-            "be sparse, so use toarray()"
-        )
-    return value
-
-
-def _flags(side: Any, name: str, symmetric: bool) -> Any:
-    if not isinstance(side, Column):
-        return read_sparse_flags(side, name)
-    return read_flags(as_numbers(side, name), name, or_minus_one=symmetric)
+def _by_column(truth: Side, prediction: Side, weights: Weights) -> np.ndarray:
+    if not is_sparse(truth):
+        return _four(count(truth, prediction, sample_weight=weights, axis=0))
+    both = 2 * truth + prediction
+    entries = both.tocoo()
+    each = None if weights is None else weights[entries.row]
+    table = count(entries.data > 1, entries.data & 1, sample_weight=each, by=entries.col)
+    cells = np.zeros((4, truth.shape[1]), table.tp.dtype)
+    cells[:, list(table.labels)] = _four(table)
+    # The entries that neither matrix stores are the true negatives.
+    cells[0] = (truth.shape[0] if weights is None else weights.sum(dtype=float)) - cells.sum(axis=0)
+    if weights is not None:
+        # Rounding must not leave a trace of weight in a column that has no such entry.
+        stored = both[weights > 0].astype(bool).sum(axis=0)
+        cells[0, np.ravel(stored) == np.count_nonzero(weights)] = 0
+    return cells
