@@ -86,7 +86,22 @@ def gate_peak(rows: int) -> int:
     return peak
 
 
+def intervals_of_groups() -> Race:
+    table = ff.count(*data.labels(10**5), by=data.groups(10**5, 1000))
+    rows = [table[label] for label in table]
+
+    def one_by_one() -> list[tuple[float, float]]:
+        return [row.interval("recall") for row in rows]
+
+    return Race(
+        lambda: table.interval("f1"),
+        [Peer("their recall intervals, one by one", lambda: one_by_one, 0.2, answer=None)],
+        expected=np.transpose([row.interval("f1") for row in rows]),
+    )
+
+
 TABLES = [
+    speed_table("Intervals", {"F1 intervals of 1,000 groups": intervals_of_groups}),
     speed_table(
         "Two models",
         {

@@ -11,6 +11,7 @@ mod errors;
 mod few;
 mod objects;
 mod pins;
+mod ratios;
 mod sequences;
 mod settings;
 mod sources;
@@ -51,6 +52,7 @@ mod _core {
         curves::Curves,
         distributions::beta_tails,
         errors::{Fault, check_total},
+        ratios::{mean_ratio, ratios},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,

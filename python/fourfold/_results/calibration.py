@@ -79,8 +79,7 @@ class _Losses(Result, Generic[Value]):
             else sums[term] / (sums[-1] or math.nan)
             for sums in self._counted.cells.sums().tolist()
         ]
-        mean: Value = self._given(np.array(means))
-        return mean
+        return np.array(means) if self._HAS_GROUPS else means[0]  # type: ignore[return-value]
 
     def _gaps(self) -> Floats:
         return np.abs(self._bins.sums("observed") - self._bins.sums("predicted"))

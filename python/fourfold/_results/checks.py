@@ -9,7 +9,7 @@ from fourfold._base.labels import shown
 from fourfold._inputs import thresholds as _thresholds
 from fourfold._stats.intervals import Question
 from fourfold._stats.level import tail
-from fourfold._stats.metrics import COUNTS, MEASURES, RATIOS, SHARES, Measure, Metric
+from fourfold._stats.metrics import MEASURES, OF_CELLS, RATIOS, SHARES, Measure, Metric
 from fourfold._stats.operating_points import Constraint
 
 # Each draw keeps one float.
@@ -120,21 +120,19 @@ def drawing(draws: int, seed: int | None, level: float | None) -> None:
         raise ValueError(f"draws={draws} is too few for level={level}; {more}lower level")
 
 
-def constraints(bounds: object, side: str) -> list[Constraint]:
-    if bounds is None:
-        return []
-    if not isinstance(bounds, Mapping):
-        raise TypeError(
-            f"{side}={shown(bounds)} is not a mapping; pass one such as {{'precision': 0.9}}"
-        )
-    return [
-        Constraint(
-            metric(name, RATIOS + COUNTS, side),
-            side,
-            _thresholds.number(bound, f"{side}[{name!r}]"),
-        )
-        for name, bound in bounds.items()
-    ]
+def constraints(at_least: object, at_most: object) -> list[Constraint]:
+    found = []
+    for side, bounds in ("at_least", at_least), ("at_most", at_most):
+        if bounds is None:
+            continue
+        if not isinstance(bounds, Mapping):
+            raise TypeError(
+                f"{side}={shown(bounds)} is not a mapping; pass one such as {{'precision': 0.9}}"
+            )
+        for name, bound in bounds.items():
+            limit = _thresholds.number(bound, f"{side}[{name!r}]")
+            found.append(Constraint(metric(name, OF_CELLS, side), side, limit))
+    return found
 
 
 def cost(value: object, argument: str) -> float:

@@ -28,7 +28,17 @@ from fourfold._results.uncertain import Uncertain, UncertainRows
 from fourfold._stats import intervals, ordinal
 from fourfold._stats.averages import Kind, averaged, mean_of_rows, of_matrix
 from fourfold._stats.level import ByLevel
-from fourfold._stats.metrics import AVERAGED, MAIN, MATRIX, MEASURES, METRICS, ORDINAL, Metric, Pool
+from fourfold._stats.metrics import (
+    AVERAGED,
+    MAIN,
+    MATRIX,
+    MEASURES,
+    METRICS,
+    ORDINAL,
+    RECALLS,
+    Metric,
+    Pool,
+)
 
 # This many cells take 800 MB.
 _MOST_DENSE_CLASSES = 10_000
@@ -178,18 +188,19 @@ class Confusion(_Matrices[float], Uncertain):
         """Each class against the rest."""
         return self._once("per_class", lambda: per_class(self._counted))
 
-    def _cells(self) -> Array:
-        cells: Array = self._once("cells", self._counted.cells.per_class)
-        return cells
-
     def _of_matrix(self, metric: Metric) -> float:
-        return float(of_matrix(metric, self._cells().T))
+        if metric.name in RECALLS:
+            return self._average(RECALLS[metric.name], METRICS["recall"])
+        return float(of_matrix(metric, self._counted.cells.per_class().T))
 
     def _average(self, kind: Kind, metric: Metric) -> float:
-        cells, ignored = self._cells(), self._counted.options.ignored
-        return mean_of_rows(
-            kind, metric, cells[~left_out(self.labels, ignored, cells)] if ignored else cells
-        )
+        counted, derived = self._counted, self._derived
+        if (cells := derived.get("averaged")) is None:
+            cells = counted.cells.per_class()
+            if ignored := counted.options.ignored:
+                cells = cells[~left_out(counted.classes, ignored, cells)]
+            derived["averaged"] = cells
+        return mean_of_rows(kind, metric, cells)
 
     def to_dict(self) -> dict[str, Any]:
         """Columns for a data frame, a row for each occupied cell: truth, predicted and count."""

@@ -140,7 +140,7 @@ class Counts(Metrics[float], Result, Uncertain):
                 )
         tp, fn = (positives * self.recall, positives * self.fnr) if positives else (0.0, 0.0)
         tn, fp = (negatives * self.specificity, negatives * self.fpr) if negatives else (0.0, 0.0)
-        return _counts_of((tn, fp, fn, tp), self._options)
+        return counts_of((tn, fp, fn, tp), self._options)
 
     def _intervals(self, asked: intervals.Question) -> ByLevel:
         return intervals.of_cells(asked, self._cells)
@@ -152,7 +152,7 @@ class Counts(Metrics[float], Result, Uncertain):
         cells = tn + more[0], fp + more[1], fn + more[2], tp + more[3]
         if type(cells[0]) is float:
             check_total(sum(cells))
-        return _counts_of(cells, agreed(self._options, other._options))
+        return counts_of(cells, agreed(self._options, other._options))
 
     def __eq__(self, other: object) -> bool:
         return self._cells == other._cells if isinstance(other, Counts) else NotImplemented
@@ -179,7 +179,7 @@ class Counts(Metrics[float], Result, Uncertain):
         self._options = stored.read_options("count", state)
 
 
-def _counts_of(cells: FourCells, options: Options) -> Counts:
+def counts_of(cells: FourCells, options: Options) -> Counts:
     counts = _new(Counts)
     counts._cells, counts._options = cells, options
     return counts

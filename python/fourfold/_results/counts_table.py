@@ -24,7 +24,7 @@ from fourfold._results.result import counted_of, frozen, view
 from fourfold._results.uncertain import Uncertain, UncertainRows
 from fourfold._stats import intervals
 from fourfold._stats.averages import Kind, mean_of_rows
-from fourfold._stats.formulas import of_arrays, of_few
+from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, RATIOS, Metric
 from fourfold._storage.state import Reader
@@ -60,8 +60,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
         return self._derived.get("matrix")
 
     def _evaluate(self, metric: Metric) -> Floats:
-        cells = self._cells
-        return np.array(few) if (few := of_few(metric, cells)) else of_arrays(metric, cells.T)
+        return of_arrays(metric, self._cells.T)
 
     def _cell(self, position: int) -> CellArray:
         return frozen(frozen(self._cells)[:, position])

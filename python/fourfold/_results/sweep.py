@@ -14,7 +14,7 @@ from fourfold._base.types import Array, CellArray, Floats
 from fourfold._display.parts import Block
 from fourfold._results import checks, describe
 from fourfold._results.attributes import Metrics
-from fourfold._results.counts import Counts
+from fourfold._results.counts import Counts, counts_of
 from fourfold._results.curves import FN, FP, TN, TP, Curves
 from fourfold._results.describe import View
 from fourfold._results.result import frozen
@@ -23,7 +23,7 @@ from fourfold._results.uncertain import Uncertain
 from fourfold._stats import guarantees, intervals, operating_points
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.level import ByLevel
-from fourfold._stats.metrics import COLUMNS, COUNTS, CURVE, METRICS, RATIOS, Metric
+from fourfold._stats.metrics import COLUMNS, CURVE, METRICS, OF_CELLS, Metric
 from fourfold._stats.operating_points import Constraint
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ else:
     from typing import TypeVar
 
     _Threshold, _Counts = TypeVar("_Threshold"), TypeVar("_Counts")
-
-_CHOICES = RATIOS + COUNTS
 
 
 @public
@@ -146,8 +144,8 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
             confidence: With this chance, all the constraints also hold in the population that the
                 rows came from. Each must then be on one count out of another.
         """
-        wanted = checks.metric(metric, _CHOICES)
-        limits = checks.constraints(at_least, "at_least") + checks.constraints(at_most, "at_most")
+        wanted = checks.metric(metric, OF_CELLS)
+        limits = checks.constraints(at_least, at_most)
         if confidence is not None:
             confidence = checks.confidence(confidence, "confidence")
             if not limits:
@@ -165,22 +163,20 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
     def _best(
         self, metric: Metric, limits: Sequence[Constraint] = (), confidence: float | None = None
     ) -> OperatingPoint:
-        curve = self._points if limits else self._points.near_best(metric)
-        negatives, positives = curve.totals[0].tolist()
+        points, options = self._points, self._counted.options
+        curve = points if limits else points.near_best(metric)
+        ((negatives, positives),) = points.core.totals().tolist()
+        flagging_nothing = negatives, 0 * negatives, positives, 0 * positives
 
         def values_of(each: Metric) -> Floats:
-            flagging_nothing = of_numbers(
-                each, (negatives, 0 * negatives, positives, 0 * positives)
-            )
-            return np.concatenate(((flagging_nothing,), curve.evaluate(each)))
+            return np.concatenate(((of_numbers(each, flagging_nothing),), curve.evaluate(each)))
 
         allowed = operating_points.meeting(values_of, limits) if limits else None
         if allowed is not None and confidence is not None:
             cells = np.array(
                 [values_of(METRICS[cell])[allowed] for cell in ("tn", "fp", "fn", "tp")]
             )
-            grid = self._counted.options.edges
-            tried = 1 + (negatives + positives if grid is None else len(grid))
+            tried = 1 + (negatives + positives if options.edges is None else len(options.edges))
             allowed[allowed] = guarantees.assured(cells, limits, confidence, tried)
         index = operating_points.best(values_of(metric), lambda: curve.cell(TP), metric, allowed)
         if index is None:
@@ -189,8 +185,9 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
                 f"{metric.name} is undefined (nan) at every threshold {where}, which has "
                 f"{self._sizes()}; sweep rows of both classes"
             )
-        threshold = math.inf if index < 0 else float(curve.thresholds[index])
-        return OperatingPoint(threshold, self.at(threshold))
+        threshold = math.inf if index < 0 else curve.core.thresholds().item(index)
+        counts = counts_of(points.core.at(threshold).four(), options.at(threshold))
+        return OperatingPoint(threshold, counts)
 
     def _sizes(self) -> str:
         negatives, positives = self._ranked.totals[0].tolist()

@@ -1,19 +1,16 @@
 """Evaluates a metric's formula on numbers, or on arrays of any shape. 0/0 is nan, and x/0 inf."""
 
 import math
-from itertools import starmap
-from operator import truediv
 from typing import Any
 
 import numpy as np
 
-from fourfold._base.types import Array, Floats, FourArrays, FourCells
+from fourfold import _core
+from fourfold._base.types import Floats, FourArrays, FourCells
 from fourfold._stats.metrics import Metric, Pool
 
 _FLOAT = np.dtype(np.float64)
-# Up to this many, looking for a zero denominator is quicker than silencing NumPy.
-_FEW = 1024
-_count_nonzero = np.count_nonzero
+WHOLE = np.dtype(np.int64)
 
 
 def of_numbers(metric: Metric, cells: FourCells) -> float:
@@ -35,27 +32,12 @@ def _as_whole_numbers(cells: FourCells) -> FourCells:
     return tn, fp, fn, tp
 
 
-def of_few(metric: Metric, cells: Array) -> list[float] | None:
-    """Python is quicker than NumPy for a few rows of four whole cells. Any other gives None."""
-    if len(cells) > 16 or metric.multiplies or cells.dtype.kind != "i":
-        return None
-    try:
-        return list(starmap(truediv, starmap(metric.formula, cells.tolist())))
-    except ZeroDivisionError:
-        return None
-
-
 def of_arrays(metric: Metric, cells: FourArrays) -> Floats:
     if metric.kind == "count":
         return np.asarray(metric.formula(*cells)[0], _FLOAT)
+    if metric.terms and type(cells) is np.ndarray and cells.ndim == 2 and cells.dtype == WHOLE:
+        return _core.ratios(cells, metric.terms)
     # Whole cells become floats, where no sum or product of theirs overflows.
-    if type(cells) is np.ndarray and cells.size <= _FEW and cells.dtype.kind == "i":
-        floats = cells.astype(_FLOAT)
-        numerator, denominator = metric.formula(floats[0], floats[1], floats[2], floats[3])
-        if 4 * _count_nonzero(denominator) == cells.size:
-            return _divided(metric, numerator, denominator)
-        with np.errstate(all="ignore"):
-            return _divided(metric, numerator, denominator)
     with np.errstate(all="ignore"):
         scaled = _rescaled(cells) if metric.multiplies else _floats(cells)
         return _divided(metric, *metric.formula(*scaled))

@@ -7,6 +7,7 @@ With whole cells the one division is then the only rounding, and equal fractions
 import math
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import starmap
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
@@ -19,6 +20,7 @@ Verb: TypeAlias = Literal["count", "confusion", "sweep", "calibration"]
 AVERAGES: tuple[Kind, ...] = ("macro", "weighted", "micro")
 SIGNED = -1.0, 1.0
 UNBOUNDED = 0.0, math.inf
+_EACH_CELL = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 
 
 def _needs_scores(*_: Any) -> tuple[Any, Any]:
@@ -47,10 +49,8 @@ class Metric(NamedTuple):
     of_classes: Callable[..., tuple[Any, Any]] | None = None
     #: In an ordinal metric, a mistake costs this power of the distance between the two classes.
     power: int = 0
-
-
-def _recall(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
-    return tp, tp + fn
+    #: For one sum of cells over another, this is the formula's result for each cell alone.
+    terms: tuple[tuple[float, float], ...] = ()
 
 
 def _f1(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
@@ -71,12 +71,9 @@ def _kappa(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
     return 2 * _covariance(tn, fp, fn, tp), (tp + fp) * (tn + fp) + (tp + fn) * (tn + fn)
 
 
-def _pooled(formula: Formula) -> Callable[..., tuple[Any, Any]]:
-    def pooled(*cells: Any, pool: Pool) -> tuple[Any, Any]:
-        numerator, denominator = formula(*cells)
-        return pool(numerator), pool(denominator)
-
-    return pooled
+def _pooled_kappa(*cells: Any, pool: Pool) -> tuple[Any, Any]:
+    numerator, denominator = _kappa(*cells)
+    return pool(numerator), pool(denominator)
 
 
 def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
@@ -84,8 +81,13 @@ def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
     return Metric(name, title, formula, kind="count", interval=None, limits=UNBOUNDED, **facts)
 
 
-# One count out of another, a fraction of products of cells, a summary of a curve, and a loss.
-_share = partial(Metric, interval="wilson")
+def _share(name: str, title: str, formula: Formula, undefined: str, **facts: Any) -> Metric:
+    """Makes the record of one sum of cells over another."""
+    terms = tuple((float(top), float(bottom)) for top, bottom in starmap(formula, _EACH_CELL))
+    return Metric(name, title, formula, undefined, interval="wilson", terms=terms, **facts)
+
+
+# These make the records of a fraction of products of cells, a summary of a curve, and a loss.
 _product = partial(Metric, multiplies=True)
 _curve = partial(Metric, kind="curve", interval=None)
 # With two classes every mistake costs the same, so a weighted kappa is the plain one.
@@ -105,7 +107,7 @@ _ALL = (
     amount("tn", "TN", lambda tn, fp, fn, tp: (tn, 1)),
     amount("flagged", "flagged", lambda tn, fp, fn, tp: (tp + fp, 1)),
     _share("precision", "precision", lambda tn, fp, fn, tp: (tp, tp + fp), _NEVER),
-    _share("recall", "recall", _recall, _NO_POSITIVES),
+    _share("recall", "recall", lambda tn, fp, fn, tp: (tp, tp + fn), _NO_POSITIVES),
     _share("f1", "F1", _f1, _ABSENT, is_monotone=True),
     _share("specificity", "specificity", lambda tn, fp, fn, tp: (tn, tn + fp), _NO_NEGATIVES),
     _share("npv", "NPV", lambda tn, fp, fn, tp: (tn, tn + fn), _ALWAYS),
@@ -125,13 +127,11 @@ _ALL = (
         lambda tn, fp, fn, tp: (tp + fn, (tp + fn) + (tn + fp)),
         _NO_ROWS,
     ),
-    # Every row is a true row of one class, so a matrix's accuracy is the pooled recall.
     _share(
         "accuracy",
         "accuracy",
         lambda tn, fp, fn, tp: (tp + tn, (tp + tn) + (fp + fn)),
         _NO_ROWS,
-        of_classes=_pooled(_recall),
         is_monotone=True,
     ),
     _share(
@@ -158,7 +158,7 @@ _ALL = (
         is_monotone=True,
         of_classes=_squared_mcc,
     ),
-    _product("kappa", "kappa", _kappa, "only one class", limits=SIGNED, of_classes=_pooled(_kappa)),
+    _product("kappa", "kappa", _kappa, "only one class", limits=SIGNED, of_classes=_pooled_kappa),
     _product(
         "informedness",
         "informedness",
@@ -236,6 +236,7 @@ COUNTS, RATIOS, ORDINAL, CURVE, PROBABILITY = (
     tuple(metric.name for metric in _ALL if metric.kind == kind)
     for kind in ("count", "ratio", "ordinal", "curve", "probability")
 )
+OF_CELLS = RATIOS + COUNTS
 #: Each of these is one count out of another.
 SHARES = tuple(each.name for each in _ALL if each.interval == "wilson" and each.name != "f1")
 # The columns of `to_dict()`. A new one goes last, for those who read them by position.
@@ -244,6 +245,8 @@ COLUMNS = (*CELLS, *RATIOS, "flagged")
 MAIN = ("precision", "recall", "f1", "specificity")
 OVERALL = ("accuracy", "balanced_accuracy", "mcc")
 MATRIX = (*OVERALL, "kappa")
+#: Every row is a true row of one class, so these metrics of a matrix are averages of its recalls.
+RECALLS: dict[str, Kind] = {"accuracy": "micro", "balanced_accuracy": "macro"}
 AVERAGED = tuple(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS)
 
 
@@ -293,8 +296,8 @@ def denominators(metric: Metric) -> tuple[tuple[int, ...], ...]:
     The smallest of these sets decides how well the metric is known. A count is its own set.
     """
     if not metric.multiplies:
-        cells = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
-        return (tuple(int(metric.formula(*each)[metric.kind != "count"] > 0) for each in cells),)
+        side = 0 if metric.kind == "count" else 1
+        return (tuple(int(metric.formula(*each)[side] > 0) for each in _EACH_CELL),)
     margins = (0, 0, 1, 1), (1, 1, 0, 0), (0, 1, 0, 1), (1, 0, 1, 0)
     needed = (each for each in margins if not metric.formula(*(1 - cell for cell in each))[1])
     return tuple(needed) or margins

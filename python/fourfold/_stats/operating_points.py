@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold._base.types import Array, Floats
 from fourfold._stats.formulas import of_arrays
-from fourfold._stats.metrics import SIGNED, UNBOUNDED, Metric, amount
+from fourfold._stats.metrics import Metric, amount
 
 # Values that differ by rounding alone are equal: 3 misses at 0.1 cost what 1 does at 0.3. Whole
 # counts get the same room as sums of weights, so that both make the same choice.
@@ -58,12 +58,11 @@ def best(
         np.negative(merit, out=merit)
     if allowed is not None:
         merit[~allowed] = math.nan
-    top = float(np.fmax.reduce(merit))
-    if math.isnan(top):
+    if math.isnan(top := np.fmax.reduce(merit).item()):
         return None
     (tied,) = (merit >= top - _slack(metric, top)).nonzero()
     if len(tied) == 1:
-        return int(tied[0]) - 1
+        return int(tied.item()) - 1
     tied, tp = tied - 1, tp_of()
     found = np.zeros(len(tied), tp.dtype)
     found[tied >= 0] = tp[tied[tied >= 0]]
@@ -95,5 +94,6 @@ def _slack(metric: Metric, value: float) -> float:
     if math.isinf(size):
         return 0
     # Rounded cells move a share least near 0 and 1, and a difference of shares most near 0.
-    reach = {UNBOUNDED: size, SIGNED: 1 - size}.get(metric.limits, size * (1 - size))
+    least, most = metric.limits
+    reach = size if most > 1 else 1 - size if least < 0 else size * (1 - size)
     return _FORMULA_ROUNDING * size + _SUM_ROUNDING * max(reach, 0)
