@@ -16,7 +16,7 @@ test: .venv/.package .venv/.test
 	$(BIN)/pytest
 
 test-torch: .venv/torch/.package
-	.venv/torch/bin/python -m pytest --no-skips tests/test_torch.py
+	.venv/torch/bin/python -m pytest --no-skips tests/test_torch*.py tests/test_training.py 'tests/test_docs.py::test_page[training.md]' 'tests/test_docs.py::test_docstrings[fourfold.torch]'
 
 test-floors: .venv/floors/.package
 	.venv/floors/bin/python -m pytest $(FLOOR_TESTS)
@@ -41,9 +41,10 @@ bench-torch: .venv/torch/.package
 	touch $@
 
 # PyPI's PyTorch for Linux brings several GB of CUDA.
-.venv/torch/.made: .venv/.made
+.venv/torch/.made: .venv/.made pyproject.toml
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --override-channels --channel conda-forge 'python=3.11' pytorch-cpu torchmetrics numpy pip pytest
+	$(@D)/bin/python -m pip install --quiet --no-compile --group training
 	touch $@
 
 .venv/floors/.made: .venv/.made pyproject.toml
@@ -69,6 +70,7 @@ bench-torch: .venv/torch/.package
 	touch $@
 
 .venv/floors/.package: EXTRAS := [cli]
+.venv/torch/.package: EXTRAS := [torch]
 
 .venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.made pyproject.toml
 	$(BIN)/pip install --quiet --group $*

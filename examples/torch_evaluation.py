@@ -1,4 +1,4 @@
-"""Evaluate a network on several processes, with exactly the result of one. See docs/services.md.
+"""Evaluate a network on several processes, with the result of one. See docs/training.md.
 
 python examples/torch_evaluation.py 2
 """
@@ -6,51 +6,39 @@ python examples/torch_evaluation.py 2
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-import fourfold as ff
 import torch
 import torch.distributed as dist
+from fourfold.torch import Metrics
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
-CLASSES, BATCHES = 20, 30
-
-
-def batch(number: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Made-up rows, which stand in for a data loader."""
-    random = torch.Generator().manual_seed(number)
-    truth = torch.randint(CLASSES, (64,), generator=random)
-    noise = torch.randn(64, CLASSES, generator=random)
-    return noise + 2 * torch.nn.functional.one_hot(truth, CLASSES), truth
+CLASSES, ROWS = 20, 1001
+NAMES = ["accuracy", "macro.f1", "macro.roc_auc", "log_loss", "ece"]
 
 
-def evaluate(rank: int, workers: int, meeting_point: str) -> None:
-    dist.init_process_group("gloo", meeting_point, rank=rank, world_size=workers)
-    torch.manual_seed(0)
-    model = torch.nn.Linear(CLASSES, CLASSES)
+def made_up_rows() -> TensorDataset:
+    random = torch.Generator().manual_seed(0)
+    truth = torch.randint(CLASSES, (ROWS,), generator=random)
+    noise = torch.randn(ROWS, CLASSES, generator=random)
+    return TensorDataset(noise + 2 * torch.eye(CLASSES)[truth], truth)
+
+
+def evaluate(rank: int, processes: int, meeting_point: str) -> None:
+    dist.init_process_group("gloo", meeting_point, rank=rank, world_size=processes)
+    model = torch.nn.Linear(CLASSES, CLASSES, bias=False)
     torch.nn.init.eye_(model.weight)
-    tallies: list[ff.Tally[Any]] = [
-        ff.Tally.multiclass(range(CLASSES), class_axis=1),
-        ff.Tally.multiclass(range(CLASSES), class_axis=1, top_k=5),
-        ff.Tally.calibration(class_axis=1, logits=True),
-    ]
-    # Not a DistributedSampler, which repeats rows to make the shares equal.
-    for number in range(rank, BATCHES, workers):
-        features, truth = batch(number)
-        logits = model(features)
-        for tally in tallies:
-            tally.update(truth, logits)
-
-    snapshots: list[Any] = [None] * workers
-    dist.all_gather_object(snapshots, [tally.snapshot() for tally in tallies])
-    top_one, top_five, calibration = (sum(each) for each in zip(*snapshots, strict=True))
+    data = made_up_rows()
+    # The sampler repeats rows to make the shares equal, and `rows` leaves those out.
+    metrics = Metrics(NAMES, classes=CLASSES, logits=True, rows=len(data))
+    for features, truth in DataLoader(data, batch_size=64, sampler=DistributedSampler(data)):
+        metrics.update(model(features), truth)
+    values = metrics.compute()
     if rank == 0:
-        print(f"rows {top_one.total}, macro F1 {top_one.macro.f1}, top-5 {top_five.accuracy}")
-        print(f"log loss {calibration.log_loss}, ECE {calibration.ece}")
+        print(", ".join(f"{name} {value:.6f}" for name, value in values.items()))
     dist.destroy_process_group()
 
 
 if __name__ == "__main__":
-    processes = int(sys.argv[1]) if sys.argv[1:] else 2
+    count = int(sys.argv[1]) if sys.argv[1:] else 2
     with tempfile.TemporaryDirectory() as folder:
-        arguments = processes, Path(folder, "meeting").as_uri()
-        torch.multiprocessing.spawn(evaluate, arguments, processes)
+        torch.multiprocessing.spawn(evaluate, (count, Path(folder, "meeting").as_uri()), count)

@@ -32,6 +32,7 @@ OPTIONAL = {
     "pyarrow",
     "scipy",
     "sklearn",
+    "torch",
 }
 PARSER = doctest.DocTestParser()
 BLOCK = re.compile(

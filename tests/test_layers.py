@@ -14,7 +14,7 @@ PYTHON = [
     ["_results"],
     ["_api"],
     ["__init__"],
-    ["metrics", "plot", "dask", "prometheus", "cli"],
+    ["metrics", "plot", "dask", "prometheus", "torch", "cli"],
     ["__main__"],
 ]
 RUST = [

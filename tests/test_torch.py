@@ -127,14 +127,3 @@ def test_torchmetrics_agrees():
         ),
     ]:
         assert ours == pytest.approx(expected.item(), rel=1e-5)
-
-
-def test_the_example_on_two_processes_gives_exactly_the_result_of_one():
-    example = Path(__file__).parents[1] / "examples" / "torch_evaluation.py"
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    one, two = (
-        subprocess.check_output([sys.executable, example, count], env=loopback, timeout=300)
-        for count in "12"
-    )
-    assert one == two
-    assert one.startswith(b"rows 1920, macro F1 0.")

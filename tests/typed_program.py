@@ -38,6 +38,7 @@ assert_type(c + ff.Counts(tp=1, fp=2, fn=3, tn=4).at_prevalence(0.1), ff.Counts)
 assert_type(sum([c, c], c), ff.Counts)
 assert_type(c.to_dict(), dict[str, float])
 assert_type(c.explain(), str)
+assert_type(m.summary(["accuracy"], prefix="val_", undefined=0), dict[str, float])
 assert_type(c.interval("recall", method="exact"), Interval)
 
 arrays: list[Floats] = [t.recall, t.fbeta(2), w.precision, m.per_class.f1]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Literal, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from fourfold._counted.options import Verb
 from fourfold._counted.sums import Sum
 from fourfold._display import html, text
 from fourfold._display.parts import Block
+from fourfold._results import logged
 from fourfold._results.describe import NOTEBOOK, PRINT, View
 from fourfold._storage import state as _state
 
@@ -73,6 +75,27 @@ class Result:
     def _describe(self, view: View) -> Iterator[Block]:
         """The tables and notes that print() and a notebook show."""
         raise NotImplementedError
+
+    def summary(
+        self,
+        names: str | Iterable[str] | None = None,
+        *,
+        prefix: str = "",
+        undefined: float = math.nan,
+    ) -> dict[str, float]:
+        """Metrics as plain floats, for any logger. A table gives each row's as "recall/north".
+
+        Args:
+            names: Such as "accuracy" or "macro.f1"; by default the main ones.
+            prefix: Stands before each key.
+            undefined: Stands in place of `nan`, which would stop a booster at its first round.
+
+        >>> import fourfold as ff
+        >>> ff.count([1, 0], [0, 0]).summary(["accuracy", "precision"], prefix="val_", undefined=0)
+        {'val_accuracy': 0.5, 'val_precision': 0.0}
+        """
+        groups = self._counted.groups if self._HAS_GROUPS else None
+        return logged.summary(self, self._VERB, groups, names, prefix, undefined)
 
     def _write(self) -> stored.Fields:
         return stored.write(self._counted)
