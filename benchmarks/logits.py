@@ -105,10 +105,10 @@ def vocabulary() -> Race:
     peer = Peer(
         "PyTorch's `argmax`",
         lambda: partial(z.argmax, 1),
-        10,
         answer=lambda p: (p == y).double().mean().item(),
     )
-    return Race(lambda: ff.confusion(y, z, class_axis=1).accuracy, [peer])
+    read = peers.read(z.view(torch.int16).numpy(), target=0.8)
+    return Race(lambda: ff.confusion(y, z, class_axis=1).accuracy, [read, peer])
 
 
 def loop_update(top_k: int) -> Race:
@@ -119,11 +119,36 @@ def loop_update(top_k: int) -> Race:
     peer = Peer(
         "torchmetrics",
         lambda: partial(metric.update, z, y),
-        20,
+        20 if top_k > 1 else None,
         answer=lambda _: metric.compute().item(),
         tolerance=1e-6,
     )
-    return Race(partial(tally.update, y, z), [peer], answer=lambda _: tally.snapshot().accuracy)
+    others = [peer] if top_k > 1 else [peers.read(z.numpy(), target=0.8), peer]
+    return Race(partial(tally.update, y, z), others, answer=lambda _: tally.snapshot().accuracy)
+
+
+def epoch(classes: int, target: float) -> Race:
+    y, z = map(import_module("torch").from_numpy, data.logits((40 * BATCH, classes)))
+    batches = list(zip(z.split(BATCH), y.split(BATCH), strict=True))
+    names = ["accuracy", "macro.f1", "macro.roc_auc", "ece"]
+    ours = import_module("fourfold.torch").Metrics(names, classes=classes, logits=True)
+    kinds = import_module("torchmetrics.classification")
+    members = [
+        kinds.MulticlassAccuracy(classes, average="micro"),
+        kinds.MulticlassF1Score(classes),
+        kinds.MulticlassAUROC(classes),
+        kinds.MulticlassCalibrationError(classes),
+    ]
+    theirs = import_module("torchmetrics").MetricCollection(members)
+
+    def run(metrics: Any) -> list[float]:
+        metrics.reset()
+        for batch in batches:
+            metrics.update(*batch)
+        return [value.item() for value in metrics.compute().values()]
+
+    peer = Peer("a `MetricCollection`", lambda: partial(run, theirs), target, tolerance=1e-4)
+    return Race(partial(run, ours), [peer], budget=1)
 
 
 TABLES = [
@@ -148,6 +173,10 @@ TORCH_TABLES = [
             "accuracy from 1,024 x 32,000 bfloat16": vocabulary,
             "`Tally.update` of 256 x 1,000 logits, top-1": partial(loop_update, 1),
             "`Tally.update` of 256 x 1,000 logits, top-5": partial(loop_update, 5),
+            "accuracy, macro F1, macro AUC and ECE of 40 batches of 256 x 1,000": partial(
+                epoch, 1000, 3
+            ),
+            "the same of 40 batches of 256 x 10": partial(epoch, 10, 5),
         },
     )
 ]

@@ -1,9 +1,5 @@
 """PyTorch's tensors, whole and one at a time."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import fourfold as ff
 import numpy as np

@@ -1,5 +1,7 @@
 """`Metrics` and `summary` in the real Lightning, Hugging Face, XGBoost and LightGBM."""
 
+import contextlib
+import io
 import math
 import multiprocessing
 import os
@@ -102,7 +104,9 @@ def test_lightning_resumes_from_a_checkpoint_that_weights_only_loads(tmp_path):
 
 def check_on_one_of_two_processes(rank, folder):
     os.environ |= {"GLOO_SOCKET_IFNAME": LOOPBACK, "LOCAL_RANK": str(rank), "MASTER_PORT": "0"}
-    torch.distributed.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=2, rank=rank)
+    torch.distributed.init_process_group(
+        "gloo", (folder / "meeting").as_uri(), world_size=2, rank=rank
+    )
     model = Classifier()
     trainer = lightning.Trainer(
         strategy="ddp", devices=2, max_epochs=2, logger=False, default_root_dir=folder, **QUIET
@@ -127,20 +131,19 @@ def check_on_one_of_two_processes(rank, folder):
         halves.compute()
     torch.distributed.destroy_process_group()
 
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "torch_evaluation.py"))
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        example["evaluate"](rank, 2, (folder / "example").as_uri())
+    if not rank:
+        found = dict(each.split() for each in printed.getvalue().split(", "))
+        assert_has(found, of_verbs(*example["made_up_rows"]().tensors))
+
 
 def test_two_processes_count_each_row_once(tmp_path):
     # The server imports the libraries once for both, and has started none of their threads.
     multiprocessing.set_forkserver_preload(["lightning", "fourfold.torch"])
     start = torch.multiprocessing.start_processes
     assert start(check_on_one_of_two_processes, (tmp_path,), 2, start_method="forkserver") is None
-
-
-def test_the_example_on_two_processes_gives_the_result_of_one():
-    example = Path(__file__).parents[1] / "examples" / "torch_evaluation.py"
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": LOOPBACK}
-    printed = subprocess.check_output([sys.executable, example], env=loopback, timeout=300)
-    found = dict(each.split() for each in printed.decode().splitlines()[-1].split(", "))
-    assert_has(found, of_verbs(*runpy.run_path(str(example))["made_up_rows"]().tensors))
 
 
 def test_a_hugging_face_trainer_logs_a_summary_and_keeps_the_best_model(tmp_path):

@@ -59,7 +59,7 @@ class Reader:
         #: These are the keyword arguments of each verb that is needed.
         self.options = {verb: shared | own[verb] for verb in own if verb in self.verbs.values()}
         # Counting no rows finds a bad option now, and not after the first epoch.
-        self.empty = self._count_nothing(axis, np.shape(threshold))
+        self.empty = self._count_nothing(axis, np.asarray(threshold).shape)
         if "count" in self.options:
             self.options["count"]["threshold"] = self._cut(own["count"]["threshold"])
 
