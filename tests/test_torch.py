@@ -1,6 +1,5 @@
 """PyTorch's tensors, whole and one at a time."""
 
-
 import fourfold as ff
 import numpy as np
 import pytest

@@ -6,7 +6,6 @@ import math
 import multiprocessing
 import os
 import runpy
-import subprocess
 import sys
 from pathlib import Path
 
@@ -19,9 +18,6 @@ torch = pytest.importorskip("torch", reason="PyTorch is not installed; conda-for
 lightning = pytest.importorskip("lightning")
 
 from fourfold.torch import Metrics  # noqa: E402
-
-# Lightning advises on workers and on folders, and uses what PyTorch has deprecated.
-pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
 NAMES = ["accuracy", "macro.f1", "macro.roc_auc", "ece"]
 RANDOM = torch.Generator().manual_seed(0)
