@@ -51,6 +51,14 @@ class Sample(NamedTuple):
     positions: Sequence[Array] = ()
 
 
+def _renumbered(codes: Array) -> tuple[Array, Array]:
+    """Gives the distinct codes, and each code's place among them. Dense codes need no sort."""
+    if codes.max(initial=0) > 2 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (occurs.cumsum() - 1)[codes]
+
+
 def of_classes(
     occupied: Sequence[Array], clusters: Array | None, classes: int, left_out: Sequence[int] = ()
 ) -> Sample:
@@ -64,7 +72,7 @@ def of_classes(
     alarms = wrong & ~np.isin(predicted, left_out)
     others = units[alarms], predicted[alarms], np.full(np.count_nonzero(alarms), _FP), rows[alarms]
     unit, label, cell, rows = map(np.append, own, others)
-    label, copies = np.unique(label, return_inverse=True)[1], rows if clusters is None else None
+    label, copies = _renumbered(label)[1], rows if clusters is None else None
     return Sample(unit, label, cell, rows, copies, classes - len(left_out), (truth, predicted))
 
 
@@ -145,7 +153,7 @@ class _Statistic:
         unit, label, cell, rows, _, classes, _ = self.sample
         if classes and marks[_TN]:
             return np.asarray(np.clip(marks @ self.cells, 1, self.copies.sum()))
-        pairs, among = np.unique(unit.astype(np.int64) * self.labels + label, return_inverse=True)
+        pairs, among = _renumbered(unit.astype(np.int64) * self.labels + label)
         (unit, label), rows = np.divmod(pairs, self.labels), np.bincount(among, rows * marks[cell])
         squares = np.bincount(label, rows * rows / self.copies[unit], self.labels)
         return np.maximum(np.bincount(label, rows, self.labels) ** 2 / np.maximum(squares, 1), 1)
@@ -245,7 +253,7 @@ def _summing(seen: Sequence[Array], prior: Sequence[Array]) -> Callable[[Floats]
     """Takes entries of a place, a unit and an amount. Gives each place's sum under any weights."""
     sums, width = int(prior[0].max()) + 1, int(prior[1].max()) + 1
     keys = np.append(*(each[0].astype(np.int64) * width + each[1] for each in (seen, prior)))
-    pairs, among = np.unique(keys, return_inverse=True)
+    pairs, among = _renumbered(keys)
     entries: Any = *np.divmod(pairs, width), np.bincount(among, np.append(seen[2], prior[2]))
     return lambda weights: _core.weighted_cells(sums, entries, weights)
 
@@ -261,7 +269,7 @@ def resampled(
         return [math.nan] * len(samples), None
     given, is_paired = samples[0].copies, len(samples) > 1
     # A cluster without counted rows is no unit.
-    samples = [each._replace(unit=np.unique(each.unit, return_inverse=True)[1]) for each in samples]
+    samples = [each._replace(unit=_renumbered(each.unit)[1]) for each in samples]
     copies = np.ones(samples[0].unit.max() + 1)
     np.maximum.at(copies, samples[0].unit, 1.0 if given is None else given)
     kind = _OrdinalStatistic if measure.metric.power and samples[0].classes else _Statistic
