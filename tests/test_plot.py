@@ -366,3 +366,29 @@ def test_the_reliability_curve_leaves_out_empty_bins(ax):
     k = ff.calibration([1, 0, 1, 1], [0.1, 0.1, 0.9, 0.9])
     plot.calibration(k, ax=ax).figure.canvas.draw()
     assert ax.lines[0].get_xydata().tolist() == [[0.1, 0.5], [0.9, 1]]
+
+
+def test_bins_in_log_odds_get_logarithmic_axes_that_hold_every_model(ax):
+    given, rows = [1e-4, 1e-3, 1e-3, 0.1, 0.1], [500, 998, 2, 9, 1]
+    k = ff.calibration([0, 0, 1, 0, 1], given, frequency=rows, bins="logit")
+    plot.calibration(k, ax=ax)
+    plot.calibration(ff.calibration([0, 1], [0.5, 0.5], bins="logit"), ax=ax).figure.canvas.draw()
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [[1e-3, 2e-3], [0.1, 0.1]])
+    assert ax.lines[1].get_xdata() == pytest.approx([1e-4])
+    assert max(ax.get_xlim()[0], ax.get_ylim()[0]) < 1e-3
+    assert legend(ax)[0] == "predicted / observed 0.683"
+
+
+@pytest.mark.parametrize(("truth", "given"), [([], []), ([0, 0], [0, 0.1]), ([1, 1], [0, 1])])
+def test_odd_bins_in_log_odds_draw_without_a_warning(ax, truth, given):
+    plot.calibration(ff.calibration(truth, given, bins="logit"), ax=ax)
+    assert "perfect calibration" in drawn_text(ax)
+
+
+def test_groups_take_any_number_of_the_table_and_name_a_wrong_one():
+    table = ff.confusion([0, 1, 1, 1], [0, 1, 0, 1], by=list("aabb"))
+    assert plot.groups(table, "macro.dice", ax=new_axes()).get_xlabel().startswith("macro F1")
+    assert plot.groups(table, "total", ax=new_axes()).get_xlabel() == "total"
+    with pytest.raises(ValueError, match="roc_auc"):
+        plot.groups(table, "roc_auc", ax=new_axes())

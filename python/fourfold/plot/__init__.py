@@ -4,12 +4,10 @@ Each function draws on `ax`, or on a new pyplot figure, and returns the Axes. Gi
 them touches pyplot, so they are safe in a server.
 """
 
-from __future__ import annotations
-
 import math
 from contextlib import suppress
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -19,29 +17,27 @@ except ModuleNotFoundError as error:
     error.add_note("fourfold.plot needs Matplotlib (the `plot` extra): pip install matplotlib")
     raise
 
-from fourfold import Calibration, CalibrationTable, Confusion, Counts, Sweep, SweepTable
-from fourfold._base.arguments import flag
-from fourfold._display.words import bounds_text, rate_text
-from fourfold._results.describe import class_sizes, threshold_text
-from fourfold._results.result import counted_of
+import fourfold as ff
+from fourfold._results.describe import threshold_text
 from fourfold._results.summaries import is_exact
-from fourfold._results.table import Table, numbers_of
-from fourfold._stats.metrics import COUNTS, MAIN, title
-from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry
+from fourfold._stats.metrics import MAIN, MEASURES, title
+from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry, rated, scale
 from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
 from fourfold.plot._matrix import MatrixPicture
 from fourfold.plot._points import visible_points
 
 __all__ = ["calibration", "confusion", "groups", "precision_recall", "roc", "tradeoff"]
 
+_Table: TypeAlias = ff.CountsTable | ff.ConfusionTable | ff.SweepTable | ff.CalibrationTable
 _MOST_DOTS = 30
-_SIZES = (*COUNTS, "total", "positives", "negatives")
-# As many as Matplotlib has colours, times four kinds of line.
+# Matplotlib has ten colours, so each ten curves get another kind of line.
 _COLOURS, _LINES = 10, ("-", "--", ":", "-.")
+# A straight line needs many points to look right beside one logarithmic axis.
+_DIAGONAL = np.geomspace(1e-12, 1, 400)
 
 
 def confusion(
-    result: Counts | Confusion,
+    result: ff.Counts | ff.Confusion,
     normalize: Literal["true", "pred", "all"] | None = None,
     *,
     ax: Axes | None = None,
@@ -51,12 +47,11 @@ def confusion(
     Args:
         result: Past 30 classes a colour bar replaces the numbers; past 1,000 it is a ValueError.
         normalize: Shows each cell as a share of its row ("true"), its column ("pred") or "all".
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.confusion(ff.confusion(["cat", "dog"], ["cat", "cat"]), normalize="true")
     """
+    _check(result, "ff.confusion", ff.Counts, ff.Confusion)
     picture = MatrixPicture.of(result, normalize)
     ax = axes(ax, picture.figure_size())
     picture.draw(ax)
@@ -64,7 +59,7 @@ def confusion(
 
 
 def roc(
-    sweep: Sweep | SweepTable,
+    sweep: ff.Sweep | ff.SweepTable,
     *,
     label: str | None = None,
     log: bool = False,
@@ -76,35 +71,28 @@ def roc(
         sweep: A sweep, or a table of up to 40.
         label: Names the curve. To compare models, draw each on the same `ax` with its own.
         log: Puts the false positive rate on a log axis, for rare events.
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.roc(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]), label="new")
     """
-    curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
-    ax = axes(ax, (4.8, 4.8))
+    curves, least = _each(sweep, label, ff.Sweep, ff.SweepTable), 0.1
+    ax = axes(ax)
     for one, name, style in curves:
-        if not all(class_sizes(one)):
-            ax.plot([], [], style, label=legend_entry(name, _why_undefined(one)))
+        if reason := _why_undefined(one, needs_negatives=True):
+            ax.plot([], [], style, label=legend_entry(name, reason))
             continue
-        _, fpr, recall = visible_points(one, "fpr", "recall")
-        entry = legend_entry(name, f"AUC {bounds_text(one.roc_auc_bounds)}")
+        fpr, recall = visible_points(one, "fpr", "recall")
+        entry = legend_entry(name, rated("AUC", *one.roc_auc_bounds))
         ax.plot(np.r_[0, fpr, 1], np.r_[0, recall, 1], style, label=entry)
         least = fpr.min(initial=least, where=fpr > 0)
-    diagonal = np.geomspace(1e-12, 1, 400) if flag(log, "log") else [0, 1]
-    chance_line(ax, diagonal, diagonal, "chance")
+    chance_line(ax, _DIAGONAL, _DIAGONAL, "chance")
     ax.set(xlabel="false positive rate (1 - specificity)", ylabel="recall", ylim=UNIT)
-    if log:
-        least = min(least / 2, ax.get_xlim()[0] if ax.get_xscale() == "log" else 1)
-        ax.set_xscale("log")
-    ax.set_xlim((least, 1.1) if log else UNIT)
-    legend(ax, "best" if log else "lower right")
-    return ax
+    scale(ax, "x", log, least)
+    return legend(ax, "best" if log else "lower right")
 
 
 def precision_recall(
-    sweep: Sweep | SweepTable,
+    sweep: ff.Sweep | ff.SweepTable,
     *,
     label: str | None = None,
     log: bool = False,
@@ -116,175 +104,160 @@ def precision_recall(
         sweep: A sweep, or a table of up to 40, with a curve for each row.
         label: Names the curve. To compare models, draw each on the same `ax` with its own.
         log: Puts precision on a log axis, for rare events.
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.precision_recall(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]))
     """
-    curves, least = _each(sweep, label, Sweep, SweepTable), 0.1
-    ax = axes(ax, (4.8, 4.8))
+    curves, least = _each(sweep, label, ff.Sweep, ff.SweepTable), 0.1
+    ax = axes(ax)
     for one, name, style in curves:
-        negatives, positives = class_sizes(one)
-        if not positives:
-            ax.plot([], [], style, label=legend_entry(name, _why_undefined(one)))
+        if reason := _why_undefined(one, needs_negatives=False):
+            ax.plot([], [], style, label=legend_entry(name, reason))
             continue
-        _, recall, precision = visible_points(one, "recall", "precision")
-        chance, flagged = (
-            Counts(tp=positives, fp=negatives, fn=0, tn=0).precision,
-            ~np.isnan(precision),
-        )
+        recall, precision = visible_points(one, "recall", "precision")
+        chance, flagged = one.at(math.inf).prevalence, ~np.isnan(precision)
         recall, precision = np.r_[0, recall[flagged], 1], np.r_[precision[flagged], chance]
-        # A grid's steps only estimate the area.
-        area = f"AP {rate_text(one.average_precision, 3)}" if is_exact(one) else None
-        steps = np.r_[precision[0], precision]
-        ax.plot(recall, steps, style, drawstyle="steps-pre", label=legend_entry(name, area))
+        low, high = one.average_precision_bounds
+        # The steps of a coarse grid say little about the area.
+        entry = legend_entry(name, rated("AP", low, high) if high - low < 0.05 else None)
+        ax.plot(recall, np.r_[precision[0], precision], style, drawstyle="steps-pre", label=entry)
         least = precision.min(initial=least, where=precision > 0)
-        if isinstance(sweep, Sweep):
-            chance_line(ax, [0, 1], [chance, chance], f"chance ({rate_text(chance, 3, 'g')})")
+        if isinstance(sweep, ff.Sweep):
+            chance_line(ax, [0, 1], [chance, chance], "chance", chance)
     ax.set(xlabel="recall", ylabel="precision", xlim=UNIT)
-    if flag(log, "log"):
-        least = min(least / 2, ax.get_ylim()[0] if ax.get_yscale() == "log" else 1)
-        ax.set_yscale("log")
-    ax.set_ylim((least, 1.1) if log else UNIT)
-    legend(ax, "best")
-    return ax
+    scale(ax, "y", log, least)
+    return legend(ax)
 
 
 def calibration(
-    result: Calibration | CalibrationTable, *, label: str | None = None, ax: Axes | None = None
+    result: ff.Calibration | ff.CalibrationTable,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw how often something happened against the probability that it was given.
+
+    With `bins="logit"` the axes are logarithmic, and a dot's area follows its positive rows. A bin
+    without any is a triangle at the bottom.
 
     Args:
         result: Each bin with rows is a dot, whose area follows them. A table has several curves.
         label: Names the curve. To compare models, draw each on the same `ax` with its own.
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.calibration(ff.calibration([1, 0, 1], [0.9, 0.5, 0.4]))
     """
-    curves = _each(result, label, Calibration, CalibrationTable)
-    ax = axes(ax, (4.8, 4.8))
+    curves, least = _each(result, label, ff.Calibration, ff.CalibrationTable), 0.1
+    # A first bin that is far narrower than the others would be lost in the corner of linear axes.
+    ax, log = axes(ax), result.edges[1] * len(result.edges) < 0.01
     for one, name, style in curves:
-        kept = one.rows > 0
-        points, rows = (one.predicted[kept], one.observed[kept]), one.rows[kept]
-        (line,) = ax.plot(*points, style, label=legend_entry(name, f"ECE {rate_text(one.ece, 3)}"))
-        areas = 6 + 120 * rows / rows.max(initial=0)
-        ax.scatter(*points, areas, color=line.get_color(), zorder=3, clip_on=False)
-    chance_line(ax, [0, 1], [0, 1], "perfect calibration")
-    ax.set(xlabel="predicted probability", ylabel="observed share", xlim=UNIT, ylim=UNIT)
-    legend(ax, "best")
-    return ax
+        summary = rated("predicted / observed", one.predicted_over_observed)
+        entry = legend_entry(name, summary if log else rated("ECE", one.ece))
+        sizes = one.rows * one.observed if log else one.rows
+        across, up, sizes = (each[sizes > 0] for each in (one.predicted, one.observed, sizes))
+        colour = ax.plot(across, up, style, label=entry)[0].get_color()
+        areas = 6 + 120 * sizes / sizes.max(initial=0)
+        ax.scatter(across, up, areas, color=colour, zorder=3, clip_on=False)
+        if log:
+            at, bottom = one.predicted[one.observed == 0], ax.get_xaxis_transform()
+            ax.plot(at, 0 * at + 0.015, "v", color=colour, markersize=4, transform=bottom)
+            least = min([least, *across[across > 0], *up])
+    chance_line(ax, _DIAGONAL, _DIAGONAL, "perfect calibration")
+    ax.set(xlabel="predicted probability", ylabel="observed share")
+    scale(ax, "x", log, least)
+    scale(ax, "y", log, least)
+    return legend(ax)
 
 
-def groups(table: Table[Any], metric: str, *, ax: Axes | None = None) -> Axes:
+def groups(table: _Table, metric: str, *, ax: Axes | None = None) -> Axes:
     """Draw each row's value of a metric, with its 95% interval where it has one.
 
     Args:
         table: Any table of up to 100 rows.
         metric: Such as "recall", "macro.f1" or "roc_auc".
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.groups(ff.count([1, 1, 1], [1, 0, 1], by=["a", "a", "b"]), "recall")
     """
-    if not isinstance(table, Table):
-        raise TypeError(f"table is a {type(table).__name__}; pass the result of a verb with by=")
-    _check_size(table, MOST_GROUPS)
-    name, values = numbers_of(table, metric)
-    ends, overall = np.full((2, len(table)), math.nan), math.nan
-    # Weights, grids and some metrics have no interval.
+    _check(table, "a verb with by=", *get_args(_Table))
+    names = _names(table, MOST_GROUPS)
+    # This refuses a name that is no number of this table.
+    table.gap(metric)
+    ends, overall, value_of = np.full((2, len(table)), math.nan), math.nan, attrgetter(metric)
+    # Weighted rows and some metrics have no interval, and classes and columns no overall value.
     with suppress(ValueError):
-        ends = np.array(table.interval(name))
-    if counted_of(table).groups.kind == "groups" and name not in _SIZES:
-        overall = attrgetter(name)(table.overall)
-    heading = name if name in _SIZES else title(name)
-    picture = GroupsPicture(heading, _names(table), values.astype(np.float64), ends, overall)
+        ends = np.array(table.interval(metric))
+    is_rate = metric in MEASURES and MEASURES[metric].metric.kind != "count"
+    with suppress(ValueError):
+        overall = value_of(table.overall) if is_rate else overall
+    heading = title(metric) if is_rate else metric
+    picture = GroupsPicture(heading, names, value_of(table).astype(np.float64), ends, overall)
     ax = axes(ax, picture.figure_size())
     picture.draw(ax)
     return ax
 
 
-def tradeoff(sweep: Sweep, *, threshold: float | None = None, ax: Axes | None = None) -> Axes:
+def tradeoff(sweep: ff.Sweep, *, threshold: float | None = None, ax: Axes | None = None) -> Axes:
     """Draw precision, recall, F1 and specificity against the threshold.
 
     Args:
-        sweep: Exact, or on a grid.
+        sweep: Any sweep. An exact one is drawn as steps.
         threshold: Marks a point, such as `sweep.best("f1").threshold`, with its values.
-        ax: Where to draw; by default on a new pyplot figure.
 
-    >>> import fourfold as ff
     >>> from fourfold import plot
     >>> ax = plot.tradeoff(ff.sweep([1, 0, 1], [0.9, 0.5, 0.4]), threshold=0.5)
     """
-    _check(sweep, Sweep)
+    _check(sweep, "ff.sweep", ff.Sweep)
     chosen = None if threshold is None else sweep.at(threshold)
     ax = axes(ax, (6.4, 4.0))
-    thresholds, *curves = visible_points(sweep, *MAIN)
+    thresholds, *curves = visible_points(sweep, "thresholds", *MAIN)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
     drawstyle = "steps-post" if is_exact(sweep) else "default"
     marker = "." if finite.sum() <= _MOST_DOTS else None
-    dots = []
     for metric, curve in zip(MAIN, curves, strict=True):
-        name, values = title(metric), curve[finite]
-        (line,) = ax.plot(
-            thresholds[finite], values, drawstyle=drawstyle, marker=marker, label=name
-        )
-        if chosen is not None:
-            line.set_label(f"{name} {rate_text(getattr(chosen, metric), 3)}")
-            dots.append((getattr(chosen, metric), line.get_color()))
+        entry = title(metric) if chosen is None else rated(title(metric), getattr(chosen, metric))
+        ax.plot(thresholds[finite], curve[finite], drawstyle=drawstyle, marker=marker, label=entry)
     ax.set(xlabel="threshold", ylim=UNIT)
     if threshold is not None:
-        place = float(threshold)
-        if math.isinf(place):
-            place = ax.get_xlim()[place > 0]
+        place = ax.get_xlim()[int(threshold > 0)] if math.isinf(threshold) else float(threshold)
+        colours = [line.get_color() for line in ax.lines[-len(MAIN) :]]
         entry = f"threshold {threshold_text(sweep, threshold, is_exact(sweep))}"
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
-        for value, colour in dots:
-            ax.plot(place, value, "o", color=colour, markeredgecolor="white", clip_on=False)
-    legend(ax, "best")
-    return ax
+        for metric, colour in zip(MAIN, colours, strict=True):
+            ax.plot(place, getattr(chosen, metric), "o", color=colour, mec="white", clip_on=False)
+    return legend(ax)
 
 
-def _check(result: object, *kinds: type) -> None:
+def _check(result: object, source: str, *kinds: type) -> None:
     if not isinstance(result, kinds):
-        verb = kinds[0].__name__.lower()
         raise TypeError(
-            f"{'sweep' if verb == 'sweep' else 'result'} must be a {kinds[0].__name__}, not "
-            f"{type(result).__name__}. Pass ff.{verb}(y_true, y_score), or one row of a table."
+            f"this picture is of a {' or a '.join(kind.__name__ for kind in kinds)}, not "
+            f"{type(result).__name__}; pass the result of {source}, or one row of a table"
         )
 
 
-def _check_size(table: Table[Any], most: int) -> None:
+def _names(table: _Table, most: int) -> list[str]:
     if len(table) > most:
         raise ValueError(
             f"the table has {len(table):,} rows, and a picture has room for {most}; draw "
             "table.select([...]) of some"
         )
-
-
-def _names(table: Table[Any]) -> list[str]:
-    has_several = len(table.names) > 1
-    return [", ".join(map(str, label)) if has_several else str(label) for label in table.labels]
+    return [", ".join(map(str, each)) if type(each) is tuple else str(each) for each in table]
 
 
 def _each(result: Any, label: str | None, *kinds: type) -> list[tuple[Any, str | None, str]]:
-    """Each curve's result, its name and its kind of line."""
-    _check(result, *kinds)
-    if not isinstance(result, Table):
+    """Gives each curve's result, its name and its kind of line."""
+    _check(result, f"ff.{kinds[0].__name__.lower()}", *kinds)
+    if not isinstance(result, _Table):
         return [(result, label, "-")]
-    _check_size(result, _COLOURS * len(_LINES))
-    names = (name if label is None else f"{label}: {name}" for name in _names(result))
-    rows = enumerate(zip(result.labels, names, strict=True))
-    return [(result[key], name, _LINES[at // _COLOURS]) for at, (key, name) in rows]
+    rows = enumerate(zip(result, _names(result, _COLOURS * len(_LINES)), strict=True))
+    prefix = "" if label is None else f"{label}: "
+    return [(result[key], prefix + name, _LINES[at // _COLOURS]) for at, (key, name) in rows]
 
 
-def _why_undefined(sweep: Sweep) -> str:
-    negatives, positives = class_sizes(sweep)
-    if positives:
-        return "undefined: no negative rows"
-    return "undefined: no positive rows" if negatives else "undefined: no rows"
+def _why_undefined(sweep: ff.Sweep, *, needs_negatives: bool) -> str | None:
+    unflagged = sweep.at(math.inf)
+    if not unflagged.fn:
+        return "undefined: no positive rows" if unflagged.tn else "undefined: no rows"
+    return "undefined: no negative rows" if needs_negatives and not unflagged.tn else None

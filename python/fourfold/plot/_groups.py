@@ -1,6 +1,4 @@
-"""A value and its interval for each group."""
-
-from __future__ import annotations
+"""Draws a value and its interval for each group."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from fourfold._base.types import Floats
-from fourfold._display.words import rate_text
-from fourfold.plot._canvas import as_typed
+from fourfold.plot._canvas import as_typed, rated
 
 MOST_GROUPS = 100
 
@@ -18,9 +14,9 @@ MOST_GROUPS = 100
 class GroupsPicture(NamedTuple):
     title: str
     names: Sequence[str]
-    values: Floats
-    #: The low ends and the high ones, which are `nan` where there is no interval.
-    ends: Floats
+    values: np.ndarray
+    #: These are the low ends and the high ones, with `nan` where there is no interval.
+    ends: np.ndarray
     overall: float
 
     def figure_size(self) -> tuple[float, float]:
@@ -35,10 +31,10 @@ class GroupsPicture(NamedTuple):
             ax.text(
                 0.01, place, word, color="0.45", va="center", transform=ax.get_yaxis_transform()
             )
-        title = self.title + ", with 95% intervals" * bool(np.isfinite(self.ends).any())
+        title = self.title + (", with 95% intervals" if np.isfinite(self.ends).any() else "")
         if np.isfinite(self.overall):
             ax.axvline(self.overall, linestyle="--", color="0.55", linewidth=1, zorder=1)
-            title += f" (dashed: {rate_text(self.overall, 3)} overall)"
+            title += f" ({rated('dashed:', self.overall)} overall)"
         ax.set_yticks(places, list(map(as_typed, self.names)))
         ax.set(xlabel=title, ylim=(max(len(places), 1) - 0.5, -0.5))
         ax.grid(axis="y", color="0.93")

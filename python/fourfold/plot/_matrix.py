@@ -1,80 +1,70 @@
-"""Draw a confusion matrix whose numbers and class names fit the space it is given."""
-
-from __future__ import annotations
+"""Draws a confusion matrix whose numbers and class names fit the space that it is given."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Self
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import PowerNorm
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
 from fourfold import Confusion, Counts
-from fourfold._display.words import count_text, label_text, unit
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.backend_bases import RendererBase
-    from numpy.typing import NDArray
+from fourfold.plot._canvas import as_typed, cell_text
 
 _MOST_CLASSES = 1000
 _MOST_NUMBERED = 30
 _LONGEST_NAME = 28
 _SMALLEST_FONT = 4.0
 _SMALLEST_NAME_FONT = 6.0
-# The room that a character and a line need, in font sizes.
+# A character and a line need this much room, in font sizes.
 _CHARACTER = 0.66
 _LINE = 1.35
 _POINTS_PER_INCH = 72
 
-# For each `normalize`: the axis to sum over, and what a cell then holds.
+# Each `normalize` has the axis to sum over, and says what a cell then holds.
 _SHARES = {
     "true": (1, "share of each true class"),
     "pred": (0, "share of each predicted class"),
-    "all": (None, "share of all {unit}"),
+    "all": (None, "share of the total"),
 }
 
 
-@dataclass(frozen=True)
-class MatrixPicture:
-    """What to draw, worked out before any figure is made."""
+class MatrixPicture(NamedTuple):
+    """This is worked out before any figure is made. `texts` is empty if there are too many."""
 
     names: list[str]
-    values: NDArray[np.float64]
-    texts: list[list[str]]  # empty when there are too many cells to read
-    meaning: str | None  # None for plain counts
+    values: np.ndarray
+    texts: list[list[str]]
+    share: str | None
 
     @classmethod
-    def of(cls, result: Counts | Confusion, normalize: str | None) -> MatrixPicture:
-        if normalize is not None and not (isinstance(normalize, str) and normalize in _SHARES):
+    def of(cls, result: Counts | Confusion, normalize: str | None) -> Self:
+        if normalize not in (None, *_SHARES):
             raise ValueError(f'normalize must be None, "true", "pred" or "all", not {normalize!r}')
-        names = _class_names(result)
-        counts = np.asarray(result.matrix)
-        values = counts.astype(np.float64)
-        meaning = None
+        labels = ("negative", "positive") if isinstance(result, Counts) else result.labels
+        if len(labels) > _MOST_CLASSES:
+            raise ValueError(
+                f"result has {len(labels):,} classes, and a picture can show {_MOST_CLASSES:,}. "
+                "Use result.most_confused(20) or result.per_class."
+            )
+        values, share, decimals = result.matrix, None, None
         if normalize is not None:
-            axis, meaning = _SHARES[normalize]
-            meaning = meaning.format(unit=unit(counts))
+            (axis, share), decimals = _SHARES[normalize], 1 if len(labels) <= 5 else 0
             with np.errstate(invalid="ignore"):
-                values /= values.sum(axis=axis, keepdims=True)
-
-        if len(names) > _MOST_NUMBERED:
-            texts = []
-        elif normalize is None:
-            texts = [[count_text(count) for count in row] for row in counts.tolist()]
-        else:
-            decimals = 1 if len(names) <= 5 else 0
-            texts = [[_share_text(share, decimals) for share in row] for row in values]
+                values = values.astype(float) / values.sum(axis, float, keepdims=True)
+        numbered = values.tolist() if len(labels) <= _MOST_NUMBERED else []
+        texts = [[cell_text(value, decimals) for value in row] for row in numbered]
         if isinstance(result, Counts):
             (tn, fp), (fn, tp) = texts
             texts = [[f"TN\n{tn}", f"FP\n{fp}"], [f"FN\n{fn}", f"TP\n{tp}"]]
-        return cls(names, values, texts, meaning)
+        names = [as_typed(label, _LONGEST_NAME) for label in labels]
+        return cls(names, values.astype(np.float64), texts, share)
 
     def figure_size(self) -> tuple[float, float]:
-        """Inches enough for every number and name."""
+        """Gives inches enough for every number and name."""
         if self.texts:
             cell = max(0.36, 0.08 * self._widest_number() + 0.11)
             side = min(max(cell * len(self.names), 2.8), 12.0)
@@ -86,29 +76,29 @@ class MatrixPicture:
 
     def draw(self, ax: Axes) -> None:
         ax.set_ylabel("truth")
-        ax.set_xlabel("prediction" if self.meaning is None else f"prediction\n({self.meaning})")
+        ax.set_xlabel("prediction" if self.share is None else f"prediction\n({self.share})")
         ax.grid(False)
         if not self.names:
             ax.set(xticks=[], yticks=[])
             ax.text(0.5, 0.5, "no rows", ha="center", va="center", transform=ax.transAxes)
             return
         # On a linear scale a good model's diagonal would leave every mistake white.
-        most = np.nanmax(self.values, initial=0.0) if self.meaning is None else 1.0
+        most = np.nanmax(self.values, initial=0.0) if self.share is None else 1.0
         shades = PowerNorm(0.5, vmin=0, vmax=most or 1.0)
         image = ax.imshow(self.values, cmap="Blues", norm=shades, origin="upper", aspect="equal")
         if self.texts:
             self._write_numbers(ax, shades(np.nan_to_num(self.values)))
         else:
-            ticks = None if self.meaning is None else PercentFormatter(1)
+            ticks = None if self.share is None else PercentFormatter(1)
             ax.figure.colorbar(image, ax=ax, shrink=0.7, format=ticks)
         self._write_names(ax)
 
     def _widest_number(self) -> int:
-        """In digits, of which a percent sign is nearly two."""
+        """Gives the width in digits, of which a percent sign is nearly two."""
         lines = (line for row in self.texts for text in row for line in text.splitlines())
         return max(len(line) + line.count("%") for line in lines)
 
-    def _write_numbers(self, ax: Axes, darkness: NDArray[np.float64]) -> None:
+    def _write_numbers(self, ax: Axes, darkness: np.ndarray) -> None:
         lines = self.texts[0][0].count("\n") + 1
         room = max(_CHARACTER * self._widest_number() + 0.3, _LINE * lines)
         for (row, column), dark in np.ndenumerate(darkness):
@@ -124,7 +114,7 @@ class MatrixPicture:
         size = min(mpl.rcParams["font.size"], max(cell / _LINE, _SMALLEST_NAME_FONT))
         every = math.ceil(_SMALLEST_NAME_FONT * _LINE / cell)
         places, names = range(0, len(self.names), every), self.names[::every]
-        plain: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": size}
+        plain: dict[str, Any] = {"usetex": False, "fontsize": size}
         ax.set_yticks(places, names, **plain)
         if _CHARACTER * size * (max(map(len, names)) + 1) > cell * every:
             angle = 45 if cell * every > 1.8 * size else 90
@@ -134,7 +124,7 @@ class MatrixPicture:
 
 
 class _CellText(Text):
-    """A number that shrinks to its cell, whose size is known only once the layout has run."""
+    """This number shrinks to its cell, whose size is known only once the layout has run."""
 
     def __init__(self, column: int, row: int, text: str, room: float, color: str) -> None:
         super().__init__(column, row, text, color=color, ha="center", va="center", usetex=False)
@@ -151,33 +141,6 @@ class _CellText(Text):
 
 
 def _cell_points(ax: Any) -> float:
-    """The side of one cell as it is now laid out."""
+    """Gives the side of one cell as it is now laid out."""
     corner, opposite = ax.transData.transform([(0, 0), (1, 1)])
     return float(np.abs(opposite - corner).min() * _POINTS_PER_INCH / ax.figure.dpi)
-
-
-def _class_names(result: Counts | Confusion) -> list[str]:
-    if isinstance(result, Counts):
-        return ["negative", "positive"]
-    if not isinstance(result, Confusion):
-        raise TypeError(
-            f"result must be a Counts or a Confusion, not {type(result).__name__}. Pass what "
-            "ff.count or ff.confusion returns, one row of a table, or sweep.at(threshold)."
-        )
-    if len(result.labels) > _MOST_CLASSES:
-        raise ValueError(
-            f"result has {len(result.labels):,} classes, and a picture can show {_MOST_CLASSES:,}. "
-            "Use result.most_confused(20) or result.per_class."
-        )
-    return [label_text(label, _LONGEST_NAME) for label in result.labels]
-
-
-def _share_text(share: float, decimals: int) -> str:
-    """A percentage that is 0 or 100 only when it is exactly that."""
-    if math.isnan(share):
-        return "n/a"
-    if share in (0, 1):
-        return f"{share:.0%}"
-    least = 0.01 / 10**decimals
-    sign = "<" if share < least else ">" if share > 1 - least else ""
-    return f"{sign}{min(max(share, least), 1 - least):.{decimals}%}"
