@@ -13,9 +13,9 @@ with (EXAMPLES / "breast_cancer.csv").open(newline="") as file:
     rows = list(csv.DictReader(file))
 truth, scores = [row["truth"] for row in rows], [float(row["score"]) for row in rows]
 sweep = ff.sweep(truth, scores, pos_label="malignant")
-point = sweep.best("specificity", at_least={"recall": 0.95})
+point = sweep.best("specificity", at_least={"recall": 0.95}, confidence=0.95)
 
 figure = Figure(figsize=(6.4, 3.8), layout="constrained")
 ax = plot.tradeoff(sweep, threshold=point.threshold, ax=figure.add_subplot())
-ax.set_title("Malignant or benign: the fewest false alarms at 95% recall")
+ax.set_title("Malignant or benign: the fewest false alarms at a sure 95% recall")
 figure.savefig(EXAMPLES.parent / "docs" / "images" / "trade-off.png", dpi=100)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fourfold import count
-from fourfold._stats.formulas import of_arrays, of_few, of_numbers
+from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.metrics import METRICS, Metric, fbeta
 from fourfold.metrics._inputs import Weights, is_signed
 from fourfold.metrics._options import (
@@ -111,9 +111,9 @@ def rate(
     if average == "binary" or average == "micro":
         value = of_numbers(which.metric, cells if average == "binary" else cells.sum(1).tolist())
         return value if math.isfinite(value) else _replacement(which, "", zero_division, quiet)
-    if average == "macro" and (few := of_few(which.metric, cells.T)):
-        return math.fsum(few) / len(few)
     values = of_arrays(which.metric, cells)
+    if average == "macro" and len(values) and math.isfinite(summed := sum(values.tolist())):
+        return float(summed / len(values))
     weights = cells[2] + cells[3] if average == "weighted" else weights
     if undefined := len(values) - np.count_nonzero(is_defined := np.isfinite(values)):
         of_what = "rows" if average == "samples" else "labels"

@@ -30,7 +30,9 @@ def scale(ax: Axes, side: Literal["x", "y"], log: bool, least: float) -> None:
         raise TypeError(f"log={log!r} is not a flag; pass True or False")
     if getattr(ax, f"get_{side}scale")() == "log":
         log, least = True, min(least, 2 * getattr(ax, f"get_{side}lim")()[0])
-    ax.set(**{f"{side}scale": "log", f"{side}lim": (least / 2, 1.1)} if log else {f"{side}lim": UNIT})
+    ax.set(
+        **{f"{side}scale": "log", f"{side}lim": (least / 2, 1.1)} if log else {f"{side}lim": UNIT}
+    )
 
 
 def as_typed(label: object, longest: int = 48) -> str:
