@@ -21,7 +21,7 @@ LARGE_INTEGER = 2**53
 
 
 def number(value: object, argument: str) -> float:
-    """Any real number but NaN, as a float."""
+    """Reads a real number as a float, and refuses NaN."""
     if type(value) is not float:
         given = _arguments.number(value, argument, "pass one number", or_bool=True)
         try:
@@ -43,7 +43,7 @@ def _check_held(number: object, argument: str) -> None:
 
 
 def are_large(points: float | Floats | None) -> bool:
-    """Whether an integer score that is rounded to a float could cross one of these thresholds."""
+    """Says whether rounding an integer score to a float could cross one of these thresholds."""
     if isinstance(points, np.ndarray):
         sizes = np.abs(points)
         return bool(sizes.max(initial=0, where=sizes < math.inf) >= LARGE_INTEGER)
@@ -51,7 +51,7 @@ def are_large(points: float | Floats | None) -> bool:
 
 
 def by_position(threshold: Any, *inputs: Any) -> Any:
-    """Thresholds that name the columns of an input, in the order of those columns."""
+    """Puts thresholds that name the columns of an input in the order of those columns."""
     named = _named(threshold)
     for columns in map(_columns, inputs if named else ()):
         if Counter(columns) == Counter(name for name, _ in named):
@@ -60,7 +60,7 @@ def by_position(threshold: Any, *inputs: Any) -> Any:
 
 
 def _named(threshold: Any) -> list[tuple[Hashable, Any]]:
-    """The names and values of a Series, a mapping, a named tuple or a `DataArray`."""
+    """Gives the names and values of a Series, a mapping, a named tuple or a `DataArray`."""
     if hasattr(threshold, "coords") and threshold.ndim == 1:
         threshold = threshold.to_series()
     elif hasattr(threshold, "_asdict"):
@@ -75,7 +75,7 @@ def _columns(rows: Any) -> list[Hashable]:
 
 
 def for_columns(value: object, argument: str) -> float | Floats:
-    """One threshold for all columns, or one for each."""
+    """Reads one threshold for all columns, or one for each."""
     if not isinstance(value, Sized) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return number(value, argument)
     names = [name for name, _ in _named(value)]
@@ -88,7 +88,7 @@ def for_columns(value: object, argument: str) -> float | Floats:
 
 
 def grid(thresholds: object) -> Floats:
-    """The distinct thresholds, descending. A whole number is that many, evenly from 0 to 1."""
+    """Gives the distinct thresholds, descending. A whole number spreads that many from 0 to 1."""
     example = "pass how many to spread from 0 to 1, such as 101, or the thresholds themselves"
     # Adding zero makes -0.0 and 0.0 one threshold.
     descending: Floats = np.sort(_points(thresholds, "thresholds", example, 0) + 0.0)[::-1]
@@ -96,7 +96,7 @@ def grid(thresholds: object) -> Floats:
 
 
 def log_odds(probabilities: Floats) -> Floats:
-    """A descending grid as logits meet it."""
+    """Turns a descending grid of probabilities into log odds, to compare with logits."""
     if probabilities[0] > 1 or probabilities[-1] < 0:
         raise ValueError(
             f"thresholds reach from {probabilities[-1]} to {probabilities[0]}, and with "
@@ -123,7 +123,7 @@ def edges(bins: object) -> Floats:
 
 
 def _points(given: object, argument: str, example: str, more: int) -> Floats:
-    """A whole number stands for that many points from 0 to 1, and `more`."""
+    """Reads points. A whole number n stands for n + `more` points, evenly from 0 to 1."""
     if not _arguments.is_whole(given):
         return _in_a_row(given, argument, example)
     points = int(cast(int, given)) + more

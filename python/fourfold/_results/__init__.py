@@ -1,1 +1,1 @@
-"""The results. Each public class reads a body, which holds the counts of any number of groups."""
+"""The public results. Each is a view of a `Counted`, and derives its metrics when it is asked."""

@@ -45,12 +45,12 @@ class Averaged(Generic[Value]):
 
     @property
     def micro(self) -> Average[Value]:
-        """Each metric of their pooled cells."""
+        """Each metric of the summed cells of all the classes or rows."""
         return _average_of(self, "micro")
 
     @property
     def weighted(self) -> Average[Value]:
-        """The mean of each metric, weighted by their true rows."""
+        """The mean of each metric, where each class or row weighs as much as its true rows."""
         return _average_of(self, "weighted")
 
 
@@ -77,7 +77,7 @@ class Average(Metrics[Value]):
     def interval(
         self, metric: str, *, level: float = 0.95, draws: int = 10_000, seed: int | None = 0
     ) -> tuple[Value, Value]:
-        """A confidence interval of one of the metrics."""
+        """The low and the high end of the confidence interval of one metric's average."""
         name = f"{self._kind}.{checks.metric(metric).name}"
         ends: tuple[Value, Value] = self._owner._measured().interval(
             name, level=level, draws=draws, seed=seed
@@ -103,7 +103,7 @@ class Average(Metrics[Value]):
             )
         return own.versus(others, f"{self._kind}.{checks.metric(metric).name}", **options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # It is stored as `result.macro`, so that a pickle holds no private name.
         return getattr, (self._owner, self._kind)
 
@@ -121,7 +121,7 @@ def _average_of(owner: Averaged[Value], kind: Kind) -> Average[Value]:
 
 
 def left_out(classes: Labels, ignored: Labels, cells: Array, each: Integers | None = None) -> Array:
-    """Whether each row of four cells is of a class that is in no average.
+    """Marks the rows of four cells whose class is in no average.
 
     `each` has each row's position among the classes, where they are not one row each.
     """

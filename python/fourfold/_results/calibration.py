@@ -64,7 +64,7 @@ def _ratio(sums: Array, rows: Array) -> Floats:
 
 
 class _Losses(Result, Generic[Value]):
-    """What both results derive from their bins. A table's arrays have a first axis of groups."""
+    """The base of a calibration and a table of them, whose arrays have a first axis of groups."""
 
     __slots__ = ()
 
@@ -96,7 +96,7 @@ class _Losses(Result, Generic[Value]):
         sums = bins.rows, bins.sums(name), bins.sums(f"{name}_squared")
         return intervals.of_losses(asked, mean, sums, clusters, is_multiclass=options.is_multiclass)
 
-    def _facts(self) -> list[Any]:
+    def _facts(self) -> list[object]:
         bins: Bins = self._bins
         options = self._counted.options
         arrays: list[Array] = [bins.owners, bins.places, bins.rows, *map(bins.losses, SUMS[:4])]
@@ -143,7 +143,7 @@ class _Losses(Result, Generic[Value]):
 
     @property
     def edges(self) -> Floats:
-        """From 0 to 1, one more than the bins. A bin is (low, high], and the first holds 0."""
+        """The edges of the bins, from 0 to 1. A bin is (low, high], and the first also holds 0."""
         edges = self._counted.options.edges
         assert edges is not None
         return edges

@@ -12,7 +12,7 @@ from fourfold._stats.level import tail
 from fourfold._stats.metrics import MEASURES, OF_CELLS, RATIOS, SHARES, Measure, Metric
 from fourfold._stats.operating_points import Constraint
 
-# Each draw keeps one float.
+# Each draw keeps one float, so this many take 80 MB.
 _MOST_DRAWS = 10**7
 
 Method: TypeAlias = Literal["wilson", "exact", "bootstrap"] | None
@@ -106,7 +106,7 @@ def question(
 
 
 def drawing(draws: int, seed: int | None, level: float | None) -> None:
-    """`level` is None where nothing will be drawn."""
+    """Checks the options of a bootstrap. `level` is None where nothing will be drawn."""
     for name, value in ("draws", draws), ("seed", 0 if seed is None else seed):
         if not is_whole(value):
             raise TypeError(f"{name}={shown(value)} is not a whole number; pass an int")

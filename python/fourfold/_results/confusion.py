@@ -11,7 +11,7 @@ from fourfold import _core
 from fourfold._base import labels as _labels
 from fourfold._base.arguments import whole
 from fourfold._base.public import public
-from fourfold._base.types import Array, CellArray, Floats, Integers, Rows
+from fourfold._base.types import Array, CellArray, Floats, Integers, Labels, Rows
 from fourfold._core import Counted
 from fourfold._counted.options import Options
 from fourfold._display.parts import Block
@@ -40,13 +40,13 @@ from fourfold._stats.metrics import (
     Pool,
 )
 
-# This many cells take 800 MB.
+# A dense matrix of this many classes takes 800 MB.
 _MOST_DENSE_CLASSES = 10_000
 _MEASURED = (*MATRIX, *AVERAGED, *ORDINAL)
 
 
 class _Matrices(Result, Averaged[Value]):
-    """What both results derive from their occupied cells."""
+    """The base of a confusion and a table of them, which hold only their occupied cells."""
 
     __slots__ = ()
 
@@ -54,12 +54,12 @@ class _Matrices(Result, Averaged[Value]):
         raise NotImplementedError
 
     def _occupied(self) -> tuple[Integers, Integers, Integers, Array]:
-        """The group, the truth, the prediction and the count of each cell that is not zero."""
+        """Gives the group, truth, prediction and count of each cell that is not zero."""
         groups, truth, predicted, counts = self._counted.cells.occupied()
         kept = counts != 0
         return groups[kept], truth[kept], predicted[kept], counts[kept]
 
-    def _facts(self) -> list[Any]:
+    def _facts(self) -> list[object]:
         return [list(map(_labels.key, self._counted.classes)), *self._occupied()]
 
     def _intervals(self, asked: intervals.Question, *, are_clusters: bool = False) -> ByLevel:
@@ -114,7 +114,7 @@ class _Matrices(Result, Averaged[Value]):
 
     @property
     def quadratic_kappa(self) -> Value:
-        """The same, where a mistake costs the square of that distance."""
+        """Kappa for grades: a mistake costs the squared distance of its classes in `labels`."""
         return self._ordinal(METRICS["quadratic_kappa"])
 
     def _ordinal(self, metric: Metric) -> Value:
@@ -173,7 +173,7 @@ class Confusion(_Matrices[float], Uncertain):
         return result
 
     @property
-    def labels(self) -> tuple[Any, ...]:
+    def labels(self) -> Labels:
         """The classes, in the order of the matrix's rows and columns."""
         return tuple(self._counted.classes)
 
@@ -251,7 +251,7 @@ class ConfusionTable(_Matrices[Floats], UncertainRows[Confusion]):
     _CLUSTERED = _MEASURED
 
     @property
-    def classes(self) -> tuple[Any, ...]:
+    def classes(self) -> Labels:
         """The classes of all groups together, in the order of `matrix`."""
         return tuple(self._counted.classes)
 
@@ -261,7 +261,7 @@ class ConfusionTable(_Matrices[Floats], UncertainRows[Confusion]):
         return self._rows()
 
     def _classes(self, *, for_average: bool) -> tuple[Array, Pool]:
-        """The cells of each group's classes end to end, and what sums a value of each by group."""
+        """Gives the cells of each group's classes end to end, and a pool that sums by group."""
         counted, groups = self._counted, len(self)
         cells, each, starts = self._once("cells", counted.cells.per_occurring_class)
         owners, copies = np.repeat(np.arange(groups), np.diff(starts)), np.ones(len(cells))

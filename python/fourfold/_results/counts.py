@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, Self, final
+from typing import Self, final
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Counts(Metrics[float], Result, Uncertain):
         self._cells, self._options = cells, _UNKNOWN
 
     @classmethod
-    def _of(cls, held: Any) -> Self:
+    def _of(cls, held: Counted) -> Self:  # type: ignore[override]
         counts = _new(cls)
         counts._cells, counts._options = held.cells.four(), held.options
         return counts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, cast, final
+from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, RATIOS, Metric
 from fourfold._storage.state import Reader
+
+if TYPE_CHECKING:
+    from fourfold import Confusion
 
 
 @final
@@ -55,7 +58,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
         return cells  # type: ignore[no-any-return]
 
     @property
-    def _matrix(self) -> Any:
+    def _matrix(self) -> Confusion | None:
         """The `Confusion` that a table of classes came from, which its intervals need."""
         return self._derived.get("matrix")
 
@@ -112,7 +115,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
 
     def _measured(self) -> Uncertain:
         if (matrix := self._matrix) is not None:
-            return cast(Uncertain, matrix)
+            return matrix
         if (kind := self._groups.kind) != "groups":
             raise ValueError(
                 f"an average over {'selected classes' if kind == 'classes' else kind} has no "
@@ -130,7 +133,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
         Outline(self._groups).agreed(Outline(other._groups))
         return per_class(counted_of(self._matrix + other._matrix))
 
-    def _facts(self) -> list[Any]:
+    def _facts(self) -> list[object]:
         return [self._cells]
 
     def _describe(self, view: View) -> Iterator[Block]:
@@ -153,7 +156,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
 
 
 class _Averages(Averaged[float], Uncertain):
-    """A table's own `interval` is of each row, and this one's is of the averages over them."""
+    """Gives the intervals of a table's averages, since the table's own are those of its rows."""
 
     _MEASURED = AVERAGED
 
@@ -172,7 +175,7 @@ class _Averages(Averaged[float], Uncertain):
 
 
 def per_class(matrix: Counted) -> CountsTable:
-    """Each class of one confusion matrix against the rest."""
+    """Gives the table of each class of one confusion matrix against the rest."""
     cells, own = matrix.cells.per_class(), matrix.options
     options = Options("count", ignored=own.ignored, top_k=own.top_k, classes=own.classes)
     groups = Groups("classes", matrix.classes, (), [own.class_order])

@@ -30,7 +30,7 @@ def explain(counts: Counts) -> str:
 
 
 def _of_every(share: Fraction, whole: str) -> str:
-    """Out of 100, or out of as many more as it takes for the rarer side to come to about one."""
+    """Words a share as so many out of 100, or of more where the rarer side would round to 0."""
     scale = 100
     while 0 < min(share, 1 - share) * scale < 0.95:
         scale *= 10

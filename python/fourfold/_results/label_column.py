@@ -11,6 +11,8 @@ import numpy as np
 
 
 class _TextForArrow:
+    """PyArrow takes labels of mixed types as their text, where it would refuse them."""
+
     def __arrow_array__(self: Any, type: object = None) -> Any:
         arrow = sys.modules["pyarrow"]
         try:
@@ -19,8 +21,8 @@ class _TextForArrow:
             return arrow.array(list(map(repr, self)), type)
 
 
-class _List(_TextForArrow, list[Any]):
-    def __reduce__(self) -> tuple[Any, ...]:
+class _List(_TextForArrow, list[object]):
+    def __reduce__(self) -> tuple[object, ...]:
         return list, (list(self),)
 
 
@@ -30,7 +32,7 @@ class _Objects(_TextForArrow, np.ndarray[Any, Any]):
 
 
 def label_column(labels: Sequence[Any]) -> Sequence[Any] | _Objects:
-    """A list wherever Polars can read one, of values that equal the labels."""
+    """Gives values that equal the labels, in a list wherever Polars can read one."""
     if _are_alike(labels):
         return _List(labels)
     if all(isinstance(label, int | float) and float(label) == label for label in labels):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class _Mean(Summaries[float]):
         weights = self._table.positives[kept] if self._kind == "weighted" else None
         return float(np.average(values[kept], weights=weights)) if kept.any() else np.nan
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return getattr, (self._table, self._kind)
 
     def __repr__(self) -> str:
@@ -77,12 +77,12 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
 
     @property
     def positives(self) -> CellArray:
-        """The truly positive rows of each, or their weight."""
+        """Each sweep's number of truly positive rows, or their weight."""
         return self._ranked.totals[:, 1].copy()
 
     @property
     def negatives(self) -> CellArray:
-        """The truly negative rows of each, or their weight."""
+        """Each sweep's number of truly negative rows, or their weight."""
         return self._ranked.totals[:, 0].copy()
 
     @property
@@ -92,7 +92,7 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
 
     @property
     def weighted(self) -> Summaries[float]:
-        """The same mean, weighted by the truly positive rows."""
+        """The mean of each summary, where each sweep weighs as much as its positive rows."""
         return _Mean(self, "weighted")
 
     @property
@@ -104,7 +104,7 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
         return micro if self._groups.kind == "groups" else sharing_rows(micro)
 
     def at(self, threshold: float) -> CountsTable:
-        """What `count(..., threshold=threshold)` gives for each."""
+        """The table of each sweep's counts at this threshold."""
         table: CountsTable = self._at(threshold)
         return table
 
@@ -116,7 +116,7 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
         at_most: Mapping[str, float] | None = None,
         confidence: float | None = None,
     ) -> OperatingPoint[Floats, CountsTable]:
-        """`Sweep.best` for each: an array of thresholds, and the table of their counts.
+        """Each sweep's `best`, as an array of thresholds and the table of their counts.
 
         The `confidence` is that of each row on its own.
         """
@@ -124,7 +124,7 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
         return self._each(partial(best, confidence=confidence))
 
     def cheapest(self, *, fp: float, fn: float) -> OperatingPoint[Floats, CountsTable]:
-        """`Sweep.cheapest` for each: an array of thresholds, and the table of their counts."""
+        """Each sweep's `cheapest`, as an array of thresholds and the table of their counts."""
         return self._each(lambda sweep: sweep.cheapest(fp=fp, fn=fn))
 
     def _each(

@@ -53,7 +53,7 @@ class Uncertain:
                 "log_loss" of a calibration.
             level: The share of samples in which the interval should hold the truth.
             method: "wilson" is the default for one count out of another and for F1, which also
-                take "exact". Any other metric of counts gets a "bootstrap".
+                take "exact". Every other metric of counts gets a "bootstrap".
             draws: How often a bootstrap draws.
             seed: Fixes those draws; `None` gives new ones each time.
         """

@@ -1,23 +1,33 @@
 """One value for all the classes, labels or groups that lie along the last axis."""
 
-from typing import Any
 
 import numpy as np
 
 from fourfold import _core
 from fourfold._base.types import Array, FourArrays
 from fourfold._stats.formulas import WHOLE, of_arrays, of_classes, of_numbers
-from fourfold._stats.metrics import AVERAGED, AVERAGES, METRICS, RECALLS, Kind, Metric, Pool
+from fourfold._stats.metrics import (
+    AVERAGED,
+    AVERAGES,
+    METRICS,
+    RECALLS,
+    Kind,
+    Metric,
+    Numbers,
+    Pool,
+)
 
 __all__ = ["AVERAGED", "AVERAGES", "Kind", "averaged", "mean_of_rows", "of_matrix"]
 
 
-def _along_last_axis(values: Array) -> Any:
+def _along_last_axis(values: Array) -> Numbers:
     return values.sum(axis=-1, dtype=np.float64)
 
 
-def averaged(kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Any:
-    """Gives an array with one axis less, or a float where that leaves none."""
+def averaged(
+    kind: Kind, metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis
+) -> Numbers:
+    """Averages a metric over the last axis, or over whatever `pool` sums."""
     if kind == "micro":
         tn, fp, fn, tp = map(pool, cells)
         return of_arrays(metric, (tn, fp, fn, tp))
@@ -39,7 +49,7 @@ def mean_of_rows(kind: Kind, metric: Metric, cells: Array) -> float:
     return float(averaged(kind, metric, cells.T))
 
 
-def of_matrix(metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Any:
+def of_matrix(metric: Metric, cells: FourArrays, pool: Pool = _along_last_axis) -> Numbers:
     """Evaluates one of `metrics.MATRIX` from each class's cells."""
     if metric.name in RECALLS:
         return averaged(RECALLS[metric.name], METRICS["recall"], cells, pool)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from fourfold._stats import ordinal
 from fourfold._stats.averages import averaged, of_matrix
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import Ends, effective_clusters, holding, possible, tail
-from fourfold._stats.metrics import MEASURES, Measure, denominators
+from fourfold._stats.metrics import MEASURES, Measure, Numbers, denominators
 
 _TN, _FP, _FN, _TP = range(4)
 # This is Jeffreys' prior. Without it an empty cell would stay empty in every draw, as if certain.
@@ -140,7 +140,7 @@ class _Statistic:
             for marks in ([np.arange(4) >= _FN] if sample.classes else self.marks)
         ]
 
-    def _four_cells(self, sums: Array) -> Any:
+    def _four_cells(self, sums: Array) -> Array:
         """Gives the shape (4, labels), or (4, draws, labels) where the sums have draws."""
         cells = sums.reshape(4, self.labels, *sums.shape[1:]).swapaxes(1, -1).copy()
         if self.sample.classes:
@@ -158,7 +158,7 @@ class _Statistic:
         squares = np.bincount(label, rows * rows / self.copies[unit], self.labels)
         return np.maximum(np.bincount(label, rows, self.labels) ** 2 / np.maximum(squares, 1), 1)
 
-    def _evaluate(self, cells: Any) -> Any:
+    def _evaluate(self, cells: Array) -> Numbers:
         if self.average == "micro":
             return averaged("micro", self.metric, cells)
         if self.sample.classes and not self.is_mean:
@@ -206,8 +206,11 @@ class _Statistic:
         sides = 2 if classes and not self.average and self.metric.multiplies else 1
         return np.tile(max(whole, 1) * sides * UNSEEN * shares / shares.sum(), 4)
 
-    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
-        """The weights have a row for each merged unit, and four from `first` on for the prior."""
+    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Numbers]:
+        """Gives the metric as a function of weights, which have a column for each draw.
+
+        They have a row for each merged unit, and four rows from `first` on for the prior.
+        """
         places = np.arange(4 * self.labels)
         seen = self.places, merged[self.sample.unit], self.sample.rows
         sums = _summing(seen, (places, first + places // self.labels, self._prior()))
@@ -230,15 +233,15 @@ class _OrdinalStatistic(_Statistic):
         self.amounts = np.concatenate([self.rows, self.rows, self.rows * self.costs])
         self.value = float(self._evaluate(np.bincount(self.places, self.amounts)))
 
-    def _evaluate(self, cells: Any) -> Any:
+    def _evaluate(self, cells: Array) -> Numbers:
         shares = (cells / cells[: self.labels].sum(axis=0)).T
         truth, predicted, cost = np.split(shares, [self.labels, -1], axis=-1)
         chance = ordinal.cost_by_chance(self.metric, self.positions, truth, predicted)
         with np.errstate(invalid="ignore"):
             return 1 - cost[..., 0] / chance
 
-    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Any]:
-        """Two unseen halves are right, one is a near mistake, and one is a mistake at random."""
+    def of_weights(self, merged: Array, first: int) -> Callable[[Floats], Numbers]:
+        """The prior has four half rows: two are right, one a near miss, and one a random miss."""
         labels, even = self.labels, np.full(self.labels, 1 / self.labels)
         far = ordinal.cost_by_chance(self.metric, self.positions, even, even) / (1 - even[0])
         unseen = np.column_stack([np.tile(even, (4, 2)), [0, 0, 1, far]])
@@ -250,11 +253,15 @@ class _OrdinalStatistic(_Statistic):
 
 
 def _summing(seen: Sequence[Array], prior: Sequence[Array]) -> Callable[[Floats], Floats]:
-    """Takes entries of a place, a unit and an amount. Gives each place's sum under any weights."""
+    """Gives a function from the units' weights to the weighted sum in each place.
+
+    The rows that were `seen`, and the `prior`, are each three arrays: places, units and amounts.
+    """
     sums, width = int(prior[0].max()) + 1, int(prior[1].max()) + 1
     keys = np.append(*(each[0].astype(np.int64) * width + each[1] for each in (seen, prior)))
     pairs, among = _renumbered(keys)
-    entries: Any = *np.divmod(pairs, width), np.bincount(among, np.append(seen[2], prior[2]))
+    places, units = np.divmod(pairs, width)
+    entries = places, units, np.bincount(among, np.append(seen[2], prior[2])).astype(np.float64)
     return lambda weights: _core.weighted_cells(sums, entries, weights)
 
 

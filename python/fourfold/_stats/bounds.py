@@ -17,13 +17,14 @@ _MARGIN = 1e-13
 class Steps(NamedTuple):
     """The bins of each group end to end, from its highest scores down. Every group has one."""
 
-    #: A row of the negatives and the positives for each group.
+    #: This has a row for each group, of its negatives and its positives.
     totals: Array
+    #: This is the group of each bin.
     owners: Integers
-    #: The negatives and the positives above each bin, and those down to its end.
+    #: These are the negatives and the positives above each bin, and those down to its end.
     before: Array
     after: Array
-    #: Whether a bin's rows may lie in any order. Those of any other tie.
+    #: The rows of a spread bin may lie in any order. Those of any other bin have one score.
     is_spread: Array
 
     def pooled(self, values: Array, how: np.ufunc = np.add) -> Floats:
@@ -32,7 +33,7 @@ class Steps(NamedTuple):
 
 
 def roc_auc(steps: Steps) -> tuple[Floats, Floats]:
-    """The ends come with each bin's negatives first, and with its positives first."""
+    """The area is lowest if each bin's negatives come first, and highest if its positives do."""
     totals = steps.totals.T[:, steps.owners]
     # An exact scaling keeps the products from overflowing.
     before, after, totals = np.ldexp([steps.before, steps.after, totals], -np.frexp(totals)[1])
@@ -44,7 +45,7 @@ def roc_auc(steps: Steps) -> tuple[Floats, Floats]:
 
 
 def partial_auc(steps: Steps, max_fpr: float) -> tuple[Floats, Floats, Floats]:
-    """Gives the area up to `max_fpr` as McClish standardises it, and then the two ends."""
+    """Gives the area up to `max_fpr` as McClish standardises it, and then its two bounds."""
     with np.errstate(all="ignore"):
         reached = steps.before[0] / steps.totals[steps.owners, 0] < max_fpr
         owners = steps.owners[reached]
@@ -65,7 +66,10 @@ def partial_auc(steps: Steps, max_fpr: float) -> tuple[Floats, Floats, Floats]:
 
 
 def average_precision(steps: Steps) -> tuple[Floats, Floats]:
-    """The ends come with each bin's positives last and one by one, and first and all tied."""
+    """The area is lowest if each bin's positives come last, one by one.
+
+    It is highest if they come first, all with one score.
+    """
     (fp_before, tp_before), (fp, tp) = np.array([steps.before, steps.after], np.float64)
     found, ahead = tp - tp_before, tp_before + fp
     with np.errstate(all="ignore"):
@@ -82,7 +86,10 @@ def average_precision(steps: Steps) -> tuple[Floats, Floats]:
 
 
 def ks(steps: Steps) -> tuple[Floats, Floats]:
-    """The ends are the widest gap between bins, and that with one class of a bin ahead."""
+    """The distance is at least the widest gap at the edge of a bin.
+
+    It is greatest if within a bin all rows of one class come before those of the other.
+    """
     negatives, positives = steps.totals.T[:, steps.owners]
 
     def widest(fp: Array, tp: Array) -> Floats:

@@ -7,8 +7,8 @@ bound, such a ratio ever reaches x with a chance of at most 1 / x, by Ville's in
 import math
 from collections.abc import Sequence
 
-#: Each other rate has these log odds more than the bound, and the pull of each row towards 0. Of
-#: `rows` with `hits` in the numerator, the logarithm of the ratio is `hits * shift - rows * pull`.
+#: Each other rate is a `shift`, its log odds minus those of the bound, and a `pull`. For `hits` out
+#: of `rows`, the logarithm of its likelihood ratio is `hits * shift - rows * pull`.
 Alternatives = Sequence[tuple[float, float]]
 
 

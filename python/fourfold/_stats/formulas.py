@@ -1,13 +1,12 @@
 """Evaluates a metric's formula on numbers, or on arrays of any shape. 0/0 is nan, and x/0 inf."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from fourfold import _core
 from fourfold._base.types import Floats, FourArrays, FourCells
-from fourfold._stats.metrics import Metric, Pool
+from fourfold._stats.metrics import Metric, Numbers, Pool
 
 _FLOAT = np.dtype(np.float64)
 WHOLE = np.dtype(np.int64)
@@ -66,7 +65,7 @@ def _rescaled(cells: FourArrays, *, together: bool = False) -> list[Floats]:
     return [np.ldexp(cell, power) for cell in cells]
 
 
-def _divided(metric: Metric, numerator: Any, denominator: Any) -> Floats:
+def _divided(metric: Metric, numerator: Numbers, denominator: Numbers) -> Floats:
     quotient: Floats = numerator / denominator
     if metric.is_squared:
         quotient = np.copysign(np.sqrt(np.minimum(np.abs(quotient), 1)), quotient)

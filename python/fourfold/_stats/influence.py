@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold import _core
 from fourfold._base.types import Array, Floats, Integers
 from fourfold._stats.level import Ends, effective_clusters, holding, normal_width, possible, tail
-from fourfold._stats.metrics import Metric
+from fourfold._stats.metrics import Metric, Numbers
 from fourfold._stats.proportions import student_tails, student_width
 
 # An error below this share of a metric is rounding, and no spread.
@@ -139,11 +139,13 @@ def spread(
     return squares * units / (units - 1) if units > 1 else math.inf, units
 
 
-def _gap(models: Any) -> Any:
+def _gap(models: Numbers) -> Numbers:
     return models[0] - models[1] if len(models) > 1 else models[0]
 
 
-def _of_model(is_loss: bool, positive: Array, scores: Floats, weights: Floats) -> tuple[Any, Any]:
+def _of_model(
+    is_loss: bool, positive: Array, scores: Floats, weights: Floats
+) -> tuple[float, Floats]:
     """Gives a mean loss or the average precision, and each row's influence on it."""
     if is_loss:
         return (mean := np.average(scores, weights=weights)), (scores - mean) / weights.sum()

@@ -5,7 +5,7 @@ Four cells are always tn, fp, fn and tp. `docs/uncertainty.md` has the reasons f
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fourfold._base.types import Array, Floats, FourCells
 from fourfold._stats import bootstrap, influence, proportions
 from fourfold._stats.formulas import of_arrays, of_numbers
 from fourfold._stats.level import ByLevel, Ends, holding, normal_width, tail
-from fourfold._stats.metrics import MEASURES, METRICS, Measure
+from fourfold._stats.metrics import MEASURES, METRICS, Measure, Numbers
 
 UNDEFINED = math.nan, math.nan
 Bins: TypeAlias = tuple[Array, Floats, Floats]
@@ -45,7 +45,9 @@ def of_cells(asked: Question, cells: FourCells) -> ByLevel:
     return bootstrap.Draws(value, np.sort(draws), metric.limits).interval
 
 
-def _of_proportion(asked: Question, cells: Sequence[float] | Array, level: float) -> Any:
+def _of_proportion(
+    asked: Question, cells: Sequence[float] | Array, level: float
+) -> tuple[Numbers, Numbers]:
     """F1 rises with the Jaccard index, which is one count out of another, and so do its ends."""
     is_f1 = asked.measure.metric.name == "f1"
     method = proportions.clopper_pearson if asked.method == "exact" else proportions.wilson

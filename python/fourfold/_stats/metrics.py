@@ -10,9 +10,11 @@ from functools import cache, partial
 from itertools import starmap
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Formula: TypeAlias = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
-#: Sums a value of each class into one for each matrix.
-Pool: TypeAlias = Callable[[Any], Any]
+#: One formula serves a Python number and a NumPy array, which no narrower type would allow.
+Numbers: TypeAlias = Any
+Formula: TypeAlias = Callable[[Numbers, Numbers, Numbers, Numbers], tuple[Numbers, Numbers]]
+#: A pool sums a value of each class into one value for each matrix.
+Pool: TypeAlias = Callable[[Numbers], Numbers]
 Kind: TypeAlias = Literal["macro", "weighted", "micro"]
 Interval: TypeAlias = Literal["wilson", "bootstrap", "influence", "bins"]
 Verb: TypeAlias = Literal["count", "confusion", "sweep", "calibration"]
@@ -23,7 +25,7 @@ UNBOUNDED = 0.0, math.inf
 _EACH_CELL = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 
 
-def _needs_scores(*_: Any) -> tuple[Any, Any]:
+def _needs_scores(*_: object) -> tuple[Numbers, Numbers]:
     raise TypeError("four cells do not give a metric of scores")
 
 
@@ -46,38 +48,40 @@ class Metric(NamedTuple):
     #: One more true positive never makes it worse, nor one more false positive better.
     is_monotone: bool = False
     #: This is the formula for a whole matrix. It takes each class's cells and a `Pool`.
-    of_classes: Callable[..., tuple[Any, Any]] | None = None
+    of_classes: Callable[..., tuple[Numbers, Numbers]] | None = None
     #: In an ordinal metric, a mistake costs this power of the distance between the two classes.
     power: int = 0
     #: For one sum of cells over another, this is the formula's result for each cell alone.
     terms: tuple[tuple[float, float], ...] = ()
 
 
-def _f1(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
+def _f1(tn: Numbers, fp: Numbers, fn: Numbers, tp: Numbers) -> tuple[Numbers, Numbers]:
     hits = tp + tp
     return hits, hits + fn + fp
 
 
-def _covariance(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+def _covariance(tn: Numbers, fp: Numbers, fn: Numbers, tp: Numbers) -> Numbers:
     return tp * tn - fp * fn
 
 
-def _squared_mcc(tn: Any, fp: Any, fn: Any, tp: Any, pool: Any = lambda x: x) -> tuple[Any, Any]:
+def _squared_mcc(
+    tn: Numbers, fp: Numbers, fn: Numbers, tp: Numbers, pool: Pool = lambda x: x
+) -> tuple[Numbers, Numbers]:
     covariance = pool(_covariance(tn, fp, fn, tp))
     return covariance * abs(covariance), pool((tp + fp) * (tn + fn)) * pool((tp + fn) * (tn + fp))
 
 
-def _kappa(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
+def _kappa(tn: Numbers, fp: Numbers, fn: Numbers, tp: Numbers) -> tuple[Numbers, Numbers]:
     return 2 * _covariance(tn, fp, fn, tp), (tp + fp) * (tn + fp) + (tp + fn) * (tn + fn)
 
 
-def _pooled_kappa(*cells: Any, pool: Pool) -> tuple[Any, Any]:
+def _pooled_kappa(*cells: Numbers, pool: Pool) -> tuple[Numbers, Numbers]:
     numerator, denominator = _kappa(*cells)
     return pool(numerator), pool(denominator)
 
 
 def amount(name: str, title: str, formula: Formula, **facts: Any) -> Metric:
-    """A sum of cells. Its formula's denominator is 1."""
+    """Makes the record of a sum of cells, whose formula has the denominator 1."""
     return Metric(name, title, formula, kind="count", interval=None, limits=UNBOUNDED, **facts)
 
 
@@ -239,9 +243,9 @@ COUNTS, RATIOS, ORDINAL, CURVE, PROBABILITY = (
 OF_CELLS = RATIOS + COUNTS
 #: Each of these is one count out of another.
 SHARES = tuple(each.name for each in _ALL if each.interval == "wilson" and each.name != "f1")
-# The columns of `to_dict()`. A new one goes last, for those who read them by position.
+# These are the columns of `to_dict()`. A new one goes last, for those who read them by position.
 COLUMNS = (*CELLS, *RATIOS, "flagged")
-# What summaries show: of one class, of two, and of a whole matrix.
+# A printed result shows these metrics of one class, of two classes, and of a whole matrix.
 MAIN = ("precision", "recall", "f1", "specificity")
 OVERALL = ("accuracy", "balanced_accuracy", "mcc")
 MATRIX = (*OVERALL, "kappa")
@@ -251,7 +255,7 @@ AVERAGED = tuple(f"{kind}.{name}" for kind in AVERAGES for name in RATIOS)
 
 
 class Measure(NamedTuple):
-    """What a name such as "dice" or "macro.f1" asks for."""
+    """A metric and its average, as a name such as "dice" or "macro.f1" asks for them."""
 
     #: This is the usual spelling, such as "macro.f1" for "macro.dice".
     name: str
@@ -304,10 +308,10 @@ def denominators(metric: Metric) -> tuple[tuple[int, ...], ...]:
 
 
 def fbeta(beta: float) -> Metric:
-    # Past this a square could overflow, so the fraction is divided through by it.
+    # The square of a large beta could overflow, so the fraction is then divided through by it.
     miss, false_alarm = (beta * beta, 1.0) if beta < 1e3 else (1.0, 1 / beta / beta)
 
-    def formula(tn: Any, fp: Any, fn: Any, tp: Any) -> tuple[Any, Any]:
+    def formula(tn: Numbers, fp: Numbers, fn: Numbers, tp: Numbers) -> tuple[Numbers, Numbers]:
         hits = (miss + false_alarm) * tp
         return hits, hits + miss * fn + false_alarm * fp
 

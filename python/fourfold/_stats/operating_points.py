@@ -18,7 +18,7 @@ _SUM_ROUNDING = 1e-10
 
 class Constraint(NamedTuple):
     metric: Metric
-    #: "at_least" or "at_most".
+    #: The side is "at_least" or "at_most".
     side: str
     bound: float
 

@@ -1,21 +1,23 @@
 """Cohen's weighted kappa, in which a mistake costs a power of the distance between two classes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fourfold._base.types import Array, Floats
-from fourfold._stats.metrics import Metric
+from fourfold._stats.metrics import Metric, Numbers
 
 
 def costs(metric: Metric, truth: Array, predicted: Array) -> Floats:
-    """Takes the positions of the two classes of each cell."""
+    """Gives the cost of a row in each cell, from the positions of the cell's two classes."""
     return np.abs(truth.astype(np.float64) - predicted) ** metric.power
 
 
-def cost_by_chance(metric: Metric, positions: Array, truth: Floats, predicted: Floats) -> Any:
-    """Takes each class's rising position and its two shares of the rows, along the last axis."""
+def cost_by_chance(metric: Metric, positions: Array, truth: Floats, predicted: Floats) -> Numbers:
+    """Gives the mean cost of a row if truth and prediction were independent.
+
+    The last axis has each class's rising position, and its shares of the true and predicted rows.
+    """
     if metric.power == 1:
         # A distance is the number of cuts between two classes, so each cut is summed on its own.
         below = [each[..., :-1].cumsum(axis=-1) for each in (truth, predicted)]
@@ -30,7 +32,7 @@ def cost_by_chance(metric: Metric, positions: Array, truth: Floats, predicted: F
 def kappas(
     metric: Metric, occupied: Sequence[Array], groups: int, classes: int, *, is_listed: bool
 ) -> Floats:
-    """Takes the group, the truth, the prediction and the count of each occupied cell.
+    """Gives each group's kappa, from the group, truth, prediction and count of each occupied cell.
 
     Unless the classes are listed, those of a group are the ones that occur in it.
     """

@@ -5,20 +5,20 @@ import struct
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold import _core
 from fourfold._stats.level import holding, normal_width, tail
-from fourfold._stats.metrics import SIGNED
+from fourfold._stats.metrics import SIGNED, Numbers
 
 # The beta function's accuracy has been checked up to this many rows.
 MOST_EXACT_ROWS = 10**12
 
 
-def wilson(hits: Any, rows: Any, level: float) -> tuple[Any, Any]:
-    """Takes floats, or arrays of them."""
+def wilson(hits: Numbers, rows: Numbers, level: float) -> tuple[Numbers, Numbers]:
+    """Gives Wilson's score interval of `hits` out of `rows`, which are floats or arrays."""
     z = normal_width(level)
     reach = z * z / 2 + z * np.sqrt(hits * ((rows - hits) / rows) + z * z / 4)
     # The lower root comes from the product of the two, so that nothing cancels.
@@ -38,13 +38,13 @@ def clopper_pearson(hits: int, rows: int, level: float) -> tuple[float, float]:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The chance of a split at least this uneven, either way, from a fair coin."""
+    """Gives the chance of a split at least this uneven, either way, from a fair coin."""
     fewer, more = sorted((wins, losses))
     return 1.0 if more - fewer <= 1 else 2 * _core.beta_tails(more, fewer + 1, 0.5)[0]
 
 
 def student_tails(t: float, freedom: float) -> float:
-    """The chance that Student's t lies this far from 0, either way."""
+    """Gives the chance that Student's t lies this far from 0, either way."""
     square, freedom = min(t * t, 1e300), min(freedom, 1e7)
     if square < 1:
         return _core.beta_tails(0.5, freedom / 2, square / (freedom + square))[1]
@@ -58,7 +58,7 @@ def student_width(level: float, freedom: float) -> float:
 
 
 def _least(holds: Callable[[float], bool]) -> float:
-    """The least float from 0 to 1 for which `holds` is true. Floats sort as their bits do."""
+    """Finds the least float from 0 to 1 for which `holds` is true, by bisecting its bits."""
 
     def spelled(bits: int) -> float:
         return float(struct.unpack("<d", bits.to_bytes(8, "little"))[0])
