@@ -1,5 +1,6 @@
 """The float types narrower than float64. A threshold is rounded to them, so scores keep theirs."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -68,3 +69,9 @@ def converted(array: Array, dtype: DType) -> Array:
     if dtype == BFLOAT16:
         return (array.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).view(BFLOAT16)
     return array.astype(dtype, copy=False)
+
+
+def of_bfloat16_tensor(tensor: Any) -> Array:
+    """A view of a PyTorch tensor on the CPU, whose type NumPy lacks."""
+    bits: Array = tensor.view(sys.modules["torch"].int16).numpy(force=True)
+    return bits.view(BFLOAT16)

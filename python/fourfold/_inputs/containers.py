@@ -501,7 +501,7 @@ def _as_array_or_list(value: Any, argument: str) -> Array | list[Any]:
     if _floats.is_too_narrow(dtype):
         raise uncountable(argument, dtype)
     if str(dtype) == "torch.bfloat16" and value.ndim:
-        return np.asarray(value.view(sys.modules["torch"].int16)).view(_floats.BFLOAT16)
+        return _floats.of_bfloat16_tensor(value)
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     if isinstance(value, Sequence) and not isinstance(value, str | range):

@@ -121,7 +121,7 @@ class Reader:
             if not self._is_any_counted(labels < 0, truth):
                 return self._of_labels(truth, labels)
         scores = preds.cpu()
-        results = self._count(_array(truth), _array(scores))
+        results = self._count(truth, scores)
         # Logits that met a threshold of 0.5 would give plausible, wrong numbers.
         takes_probabilities = self.logits is None and "count" in results
         if takes_probabilities and self._is_any_counted(scores != scores.clamp(0, 1), truth):
@@ -139,7 +139,7 @@ class Reader:
 
     def _of_labels(self, truth: Tensor, labels: Tensor) -> Results:
         unscored = ("threshold",) if self.classes is None else ("class_axis", "top_k")
-        return self._count(_array(truth), _array(labels), **dict.fromkeys(unscored))
+        return self._count(truth, labels, **dict.fromkeys(unscored))
 
     def _is_any_counted(self, marked: Tensor, truth: Tensor) -> bool:
         if self.ignore_label is not None:
@@ -153,9 +153,3 @@ class Reader:
             result = results[verb].per_class if is_of_each and name not in MATRIX else results[verb]
             values |= result.summary([name], prefix=prefix, undefined=undefined)
         return values
-
-
-def _array(tensor: Tensor) -> object:
-    """The verbs take an array sooner than a tensor, but NumPy lacks the narrowest floats."""
-    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
-    return tensor if is_narrow else tensor.numpy(force=True)
