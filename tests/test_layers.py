@@ -89,7 +89,7 @@ def test_an_upward_import_and_a_circle_are_caught():
 
 def test_no_module_uses_the_private_names_of_a_class_in_another():
     # These belong to named tuples, to Python itself and to pandas.
-    others = {"_replace", "_make", "_asdict", "_getframe", "_values", "_data", "_mask"}
+    others = {"_replace", "_make", "_asdict", "_fields", "_getframe", "_values", "_data", "_mask"}
     modules = sources()
     # A tally is one class in several files, on a base class of the core.
     tally = [modules.pop(name) for name in list(modules) if name.startswith("_api.tally")]

@@ -3,6 +3,7 @@
 //! [`fill`] counts rows into one, and [`Table::merge`] adds cells to one. What comes out is its
 //! [`Occupied`] cells, from which every result is read.
 
+mod class_rows;
 mod fill;
 mod occupied;
 mod one_vs_rest;

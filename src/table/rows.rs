@@ -29,7 +29,9 @@ pub struct Listed {
 
 pub fn list_rows(predicts: &Predicts, inputs: &Inputs, term: usize) -> Result<Listed> {
     let plan = inputs.plan(0, Output::Table)?;
-    plan.fold(|rows| Part::list(predicts, inputs, rows, term), Part::merge)?.finish()
+    plan.fold(|rows| Part::list(predicts, inputs, rows, term), Part::merge)?
+        .finish()
+        .and_then(|listed| super::class_rows::with_class_scores(listed, predicts, inputs))
 }
 
 struct Part {

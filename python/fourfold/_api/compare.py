@@ -1,28 +1,44 @@
-"""Whether one model beats another on the same rows."""
+"""Tells whether one model beats another on the same rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, Literal, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
-from fourfold._api.paired import Paired, paired
+from fourfold._api.columns import Columns
+from fourfold._api.frames import source
+from fourfold._api.paired import Named, Paired, paired
+from fourfold._base.arguments import flag
 from fourfold._base.labels import shown
 from fourfold._base.public import public
-from fourfold._base.types import Keys, Missing, MissingKey, Rows
+from fourfold._base.types import Array, Keys, Missing, MissingKey, Rows
 from fourfold._counted.stored import SUMS
-from fourfold._inputs.containers import labels_column
+from fourfold._inputs.column import Column
+from fourfold._inputs.containers import labels_column, matrix_column
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec
 from fourfold._inputs.thresholds import by_position
 from fourfold._results import checks
 from fourfold._results.comparison import DELONG, MCNEMAR, Comparison, comparison_of
-from fourfold._stats import bootstrap, influence
-from fourfold._stats.metrics import AVERAGED, COUNTS, MATRIX, MEASURES, RATIOS, Measure
+from fourfold._stats import bootstrap, class_areas, influence
+from fourfold._stats.metrics import (
+    AVERAGED,
+    AVERAGES,
+    COUNTS,
+    MATRIX,
+    MEASURES,
+    ORDINAL,
+    RATIOS,
+    Measure,
+)
 from fourfold._stats.proportions import Disagreements
 
-COMPARED = (*COUNTS, *RATIOS, *AVERAGED, "roc_auc", "average_precision", "log_loss", "brier")
+_AREAS = ("roc_auc", "average_precision")
+COMPARED = (*COUNTS, *RATIOS, *AVERAGED, *ORDINAL, *_AREAS, "log_loss", "brier")
+COMPARED += tuple(f"{kind}.{name}" for kind in AVERAGES for name in _AREAS)
 _MODELS = SimpleNamespace(columns=("a", "b"))
 _Thresholds = float | tuple[float | None, float | None] | None
 
@@ -30,6 +46,10 @@ _Thresholds = float | tuple[float | None, float | None] | None
 class _Options(TypedDict, total=False):
     pos_label: Hashable
     threshold: _Thresholds
+    labels: Iterable[Hashable] | None
+    class_axis: int | None
+    logits: bool | None
+    top_k: int | None
     axis: Literal[0] | None
     cluster: Keys | None
     frequency: Rows | None
@@ -38,6 +58,7 @@ class _Options(TypedDict, total=False):
     missing_key: MissingKey
     draws: int
     seed: int | None
+    data: object
 
 
 @overload
@@ -57,6 +78,10 @@ def compare(
     *,
     pos_label: Hashable = None,
     threshold: _Thresholds = None,
+    labels: Iterable[Hashable] | None = None,
+    class_axis: int | None = None,
+    logits: bool | None = None,
+    top_k: int | None = None,
     axis: Literal[0] | None = None,
     by: Keys | None = None,
     cluster: Keys | None = None,
@@ -66,17 +91,22 @@ def compare(
     missing_key: MissingKey = None,
     draws: int = 10_000,
     seed: int | None = 0,
+    data: object = None,
 ) -> Comparison | dict[Any, Comparison]:
-    """Model A's metric minus model B's on the same rows, with its interval and its p-value.
+    """Compare two models on the same rows: A's metric minus B's, with its interval and p-value.
 
     Args:
         y_true: The true classes.
         a: A's predicted classes, its scores or its probabilities, as the metric needs them.
         b: The same for B.
-        metric: Any of `Counts`, an average such as "macro.f1", "roc_auc", "average_precision",
-            "log_loss" or "brier".
+        metric: A metric of `Counts` or of `Confusion`, "roc_auc", "average_precision", "log_loss",
+            "brier", or an average over the classes, such as "macro.f1" or "macro.roc_auc".
         pos_label: The positive class, of two.
         threshold: Turns scores into classes. A pair has one for each model.
+        labels: Fixes the classes and their order, as in `confusion`.
+        class_axis: The axis of `a` and `b` that holds a score for each class.
+        logits: Whether the scores are logits, as in `sweep` and `calibration`.
+        top_k: A row whose true class is among its k highest scores counts as predicted rightly.
         axis: 0 takes a column for each label, and compares an average over the labels.
         by: Gives a dict with a comparison for each group. Its p-values are not adjusted.
         cluster: The unit that is independent, such as a user, where the rows are not.
@@ -86,6 +116,8 @@ def compare(
         missing_key: "keep" makes a missing key of `by` the key `None`.
         draws: How often the bootstrap draws, for a metric of counts.
         seed: Fixes those draws; `None` gives new ones each time.
+        data: A frame whose columns the inputs name, as in `count`. Those columns are gathered in
+            this process, so they must fit its memory.
 
     >>> import fourfold as ff
     >>> r = ff.compare([1, 1, 1, 0] * 50, [1, 1, 1, 0] * 50, [1, 1, 0, 0] * 50, "recall")
@@ -95,20 +127,23 @@ def compare(
     measure = checks.measure(metric, COMPARED)
     checks.drawing(draws, seed, None)
     Spec("count", axis=axis)
-    options = {"pos_label": pos_label, "ignore_label": ignore_label, "missing": missing}
-    specs = _specs(measure, threshold, axis, [options | {"missing_key": missing_key}, options])
-    truth, a, b, frequency = _read_once(y_true=y_true, a=a, b=b, frequency=frequency)
-    by, cluster = (truth if key is y_true else key for key in (by, cluster))
-    request = partial(Request, y_true=truth, frequency=frequency)
-    first = request(specs[0], y_pred=a, by=by, names=("y_true", "a"))
-    second = request(specs[1], y_pred=b, by=cluster, names=("y_true", "b"), names_of_keys="cluster")
-    if axis is not None and (measure.average is None or len(first.shape) != 2):
-        raise ValueError(
-            f'axis=0 takes 2-D input and an average over its columns, such as "micro.f1", not '
-            f"{metric!r} of the shape {first.shape}; otherwise leave axis out"
-        )
+    options: dict[str, object] = {
+        "pos_label": pos_label,
+        "ignore_label": ignore_label,
+        "missing": missing,
+    }
+    of_classes = {"labels": labels, "class_axis": class_axis, "top_k": top_k, "logits": logits}
+    options |= {name: value for name, value in of_classes.items() if value is not None}
+    specs = _specs(measure, threshold, axis, options)
+    specs[0] = specs[0].replaced(missing_key=missing_key)
+    given = {"y_true": y_true, "a": a, "b": b, "frequency": frequency, "by": by, "cluster": cluster}
+    reading: AbstractContextManager[dict[str, Any]] = nullcontext(given)
+    if data is not None:
+        columns = Columns(given, has_classes=class_axis is not None)
+        reading = columns.read(source(data, columns).collected())
     try:
-        return _compared(measure, first, second, axis, draws=draws, seed=seed)
+        with reading as inputs:
+            return _compared(measure, *_requests(specs, **inputs), axis, draws=draws, seed=seed)
     except ValueError as error:
         is_of_classes = getattr(error, "fault", [None])[0] in ("not binary", "third label")
         if is_of_classes and measure.verb == "count" and measure.metric.kind == "ratio":
@@ -120,7 +155,7 @@ def compare(
 def compare_accuracy(
     y_true: Rows, pred_a: Rows, pred_b: Rows, *, missing: Missing = "raise"
 ) -> Comparison:
-    """`compare` for "accuracy": McNemar's exact test, for any number of classes.
+    """Compare two models' accuracy by McNemar's exact test, as `compare` does for "accuracy".
 
     Args:
         y_true: The true classes.
@@ -133,7 +168,8 @@ def compare_accuracy(
     <Comparison: A minus B is 0.75, p = 0.25>
     """
     spec = Spec("confusion", missing=missing)
-    return _plainly("accuracy", spec, y_true, pred_a=pred_a, pred_b=pred_b)
+    models = _requests([spec, spec], y_true, pred_a, pred_b, names=("pred_a", "pred_b"))
+    return cast(Comparison, _compared(MEASURES["accuracy"], *models))
 
 
 @public
@@ -145,7 +181,7 @@ def compare_auc(
     pos_label: Hashable = None,
     missing: Missing = "raise",
 ) -> Comparison:
-    """`compare` for "roc_auc": DeLong's test.
+    """Compare two models' ROC AUC by DeLong's test, as `compare` does for "roc_auc".
 
     Args:
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
@@ -159,79 +195,153 @@ def compare_auc(
     <Comparison: A minus B is 0.25, p = 0.4795>
     """
     spec = Spec("sweep", pos_label=pos_label, missing=missing)
-    return _plainly("roc_auc", spec, y_true, score_a=score_a, score_b=score_b)
+    models = _requests([spec, spec], y_true, score_a, score_b, names=("score_a", "score_b"))
+    return cast(Comparison, _compared(MEASURES["roc_auc"], *models))
 
 
-def _read_once(**inputs: Rows | None) -> list[Any]:
-    """A stream can be read only once, and the two models may share any of these inputs."""
-    columns: dict[int, Any] = {}
-    for name, rows in inputs.items():
-        if id(rows) not in columns and (rows is not None or name != "frequency"):
-            columns[id(rows)] = labels_column(rows, name)
-    return [columns.get(id(rows)) for rows in inputs.values()]
-
-
-def _plainly(name: str, spec: Spec, y_true: Rows, **models: Rows) -> Comparison:
-    truth, *columns = _read_once(y_true=y_true, **models)
-    named = zip(models, columns, strict=True)
-    a, b = (Request(spec, truth, rows, names=("y_true", each)) for each, rows in named)
-    return cast(Comparison, _compared(MEASURES[name], a, b, None, draws=0, seed=None))
+def _requests(
+    specs: list[Spec],
+    y_true: object,
+    a: object,
+    b: object,
+    frequency: object = None,
+    by: object = None,
+    cluster: object = None,
+    names: tuple[str, str] = ("a", "b"),
+) -> tuple[Request, Request]:
+    """The first request has the groups as its keys, and the second has the clusters."""
+    # A stream can be read only once, and several arguments may be the same stream.
+    read: dict[int, Column] = {}
+    of_model = labels_column if specs[0].class_axis is None else matrix_column
+    inputs = [(y_true, "y_true", labels_column), (a, names[0], of_model), (b, names[1], of_model)]
+    inputs += [] if frequency is None else [(frequency, "frequency", labels_column)]
+    for rows, name, reader in inputs:
+        if id(rows) not in read:
+            read[id(rows)] = reader(rows, name)
+    given = y_true, a, b, frequency, by, cluster
+    y_true, a, b, frequency, by, cluster = (read.get(id(each), each) for each in given)
+    request = partial(Request, y_true=y_true, frequency=frequency)
+    first = request(specs[0], y_pred=a, by=by, names=("y_true", names[0]))
+    request = partial(request, names_of_keys="cluster")
+    return first, request(specs[1], y_pred=b, by=cluster, names=("y_true", names[1]))
 
 
 def _specs(
-    measure: Measure, threshold: Any, axis: int | None, options: list[dict[str, Any]]
+    measure: Measure, threshold: object, axis: int | None, options: dict[str, Any]
 ) -> list[Spec]:
-    threshold = by_position(threshold, _MODELS)
-    is_pair = isinstance(threshold, tuple | list) or getattr(threshold, "ndim", 0) > 0
-    cuts = list(threshold) if is_pair else [threshold] * 2
+    """Gives each model's Spec, which is that of the verb that has the metric."""
+    given = by_position(threshold, _MODELS)
+    is_pair = isinstance(given, tuple | list) or getattr(given, "ndim", 0) > 0
+    cuts = list(given) if is_pair else [given] * 2
     if len(cuts) != 2:
-        raise ValueError(f"threshold={shown(threshold)} is not a pair; pass one for each model")
-    has_cuts = any(cut is not None for cut in cuts)
-    if measure.interval == "influence":
-        if has_cuts:
-            raise ValueError(f"{measure.name} takes the scores as they are; leave threshold out")
-        return [Spec(measure.verb, bins=1, **each) for each in options]
-    is_binary = has_cuts or axis is not None or options[0]["pos_label"] is not None
-    if (measure.average or measure.name in MATRIX) and not is_binary:
-        return [Spec("confusion", **each) for each in options]
-    return [Spec("count", threshold=cut, **each) for cut, each in zip(cuts, options, strict=True)]
+        raise ValueError(f"threshold={shown(given)} is not a pair; pass one for each model")
+    has_cuts, name = any(cut is not None for cut in cuts), measure.name
+    of_scores, has_classes = measure.verb in ("sweep", "calibration"), "class_axis" in options
+    if of_scores and (has_cuts or "top_k" in options):
+        option = "threshold" if has_cuts else "top_k"
+        raise ValueError(f"{name} takes the scores as they are; leave {option} out")
+    if measure.verb == "sweep" and bool(measure.average) != has_classes:
+        raise ValueError(
+            f'{name} is of one class; with class_axis, pass an average such as "macro.{name}"'
+            if has_classes
+            else f"{name} needs a score for each class; pass the axis that holds them as class_axis"
+        )
+    if of_scores:
+        return [Spec(measure.verb, bins=1, **options)] * 2
+    # Logits have their highest score where their probabilities have it.
+    if flag(options.pop("logits", False), "logits") and not has_classes:
+        raise ValueError(
+            f"logits=True has no bearing on {name} of one score a row; leave it out, and pass a "
+            "threshold on the scale of the logits, such as 0 for a probability of 0.5"
+        )
+    is_binary = has_cuts or axis is not None or options["pos_label"] is not None
+    if (measure.verb == "confusion" or name in MATRIX) and not is_binary:
+        return [Spec("confusion", **options)] * 2
+    for option in sorted(options.keys() & {"class_axis", "labels", "top_k", "other"})[:1]:
+        way = f'pass an average such as "macro.{name if name in RATIOS else "f1"}"'
+        raise ValueError(
+            f"{option} is for many classes, and {name} is here of two; "
+            + ("leave out threshold, pos_label and axis" if is_binary else way)
+        )
+    return [Spec("count", threshold=cut, **options) for cut in cuts]
 
 
 def _compared(
-    measure: Measure, first: Request, second: Request, axis: int | None, **drawing: Any
-) -> Comparison | dict[Any, Comparison]:
-    has_labels, term = axis is not None, SUMS.index(measure.name) if measure.name in SUMS else 0
-    rows, groups = paired(first, second, term, has_labels=has_labels)
-    if measure.interval == "influence":
-        compared = partial(_of_scores, measure)
+    measure: Measure,
+    first: Request,
+    second: Request,
+    axis: int | None = None,
+    *,
+    draws: int = 0,
+    seed: int | None = None,
+) -> Comparison | dict[Hashable, Comparison]:
+    spec, shape, has_labels = first.spec, first.shape, axis is not None
+    if has_labels and (measure.name not in AVERAGED or len(shape) != 2):
+        raise ValueError(
+            f'axis=0 takes 2-D input and an average over its columns, such as "micro.f1", not '
+            f"{measure.name!r} of the shape {shape}; otherwise leave axis out"
+        )
+    term = SUMS.index(measure.name) if measure.name in SUMS else 0
+    rows, named = paired(first, second, term, has_labels=has_labels)
+    if spec.verb in ("sweep", "calibration"):
+        compared = partial(_of_scores, measure, named)
     else:
         rows = rows if has_labels else rows.joint_cells()
-        is_table = len(first.shape) == 2 and first.shape[1] > 1 and not has_labels
-        if measure.average and is_table and len(np.unique([rows.truth, rows.a, rows.b])) <= 2:
+        may_be_labels = len(shape) == 2 and shape[1] > 1 and axis is spec.class_axis is None
+        if measure.average and may_be_labels and len(np.unique([rows.truth, rows.a, rows.b])) <= 2:
             raise ValueError(
-                f"{measure.name} is ambiguous for two classes in the shape {first.shape}; pass "
+                f"{measure.name} is ambiguous for two classes in the shape {shape}; pass "
                 "axis=0 if each column is a label, or ravel() the inputs if they are masks"
             )
-        of_classes = not has_labels and (first.spec.verb == "confusion" or bool(measure.average))
-        compared = partial(_of_cells, measure, of_classes=of_classes, **drawing)
+        of_classes = not has_labels and "confusion" in (spec.verb, measure.verb)
+        listed = named if spec.labels else None
+        compared = partial(_of_cells, measure, of_classes, listed, draws, seed)
     if rows.groups is None:
         return compared(rows)
-    return {groups[group]: compared(own) for group, own in rows.by_group()}
+    return {named.groups[group]: compared(own) for group, own in rows.by_group()}
 
 
-def _of_scores(measure: Measure, rows: Paired) -> Comparison:
-    scored = influence.Scored(rows.truth, [rows.a, rows.b], rows.repeats, rows.clusters)
+def _of_scores(measure: Measure, named: Named, rows: Paired) -> Comparison:
+    metric, scored = (
+        measure.metric,
+        influence.Scored(rows.truth, [rows.a, rows.b], rows.repeats, rows.clusters),
+    )
+    method = "paired t-test" if measure.verb == "calibration" else "delta method"
+    method += "" if rows.clusters is None else " with cluster-robust errors"
+    if measure.average:
+        kept = np.delete(np.arange(len(named.classes)), named.left_out)
+        models = [each.T[kept] if named.left_out else each.T for each in scored.models]
+        scored = scored._replace(positive=kept[:, np.newaxis] == rows.truth, models=models)
+        return comparison_of(method, *class_areas.estimate(measure, scored))
     if measure.name == "roc_auc":
         method = DELONG if rows.clusters is None else "a cautious variant of Obuchowski's test"
-    else:
-        method = "paired t-test" if measure.verb == "calibration" else "delta method"
-        method += "" if rows.clusters is None else " with cluster-robust errors"
-    return comparison_of(method, *influence.estimate(measure.metric, scored))
+    if named.classes:
+        # With a probability for each class, the Brier score sums over them and reaches 2.
+        metric = metric._replace(limits=(0.0, 2 * metric.limits[1]))
+        scored = scored._replace(positive=_in_small_classes(rows))
+    return comparison_of(method, *influence.estimate(metric, scored))
+
+
+def _in_small_classes(rows: Paired) -> Array:
+    """Marks the rows outside the largest classes, which hold half of all rows or more.
+
+    They stand in for the positives of two classes, which make a loss less certain if they are few.
+    """
+    sizes = np.bincount(rows.truth, rows.repeats)
+    falling = np.argsort(-sizes, kind="stable")
+    is_small = 2 * (sizes[falling].cumsum() - sizes[falling]) >= sizes.sum()
+    return np.isin(rows.truth, falling[is_small])
 
 
 def _of_cells(
-    measure: Measure, cells: Paired, *, of_classes: bool, draws: int, seed: int | None
+    measure: Measure,
+    of_classes: bool,
+    listed: Named | None,
+    draws: int,
+    seed: int | None,
+    cells: Paired,
 ) -> Comparison:
+    """Unless they are `listed`, the classes are those that occur in these cells."""
     truth, a, b, repeats, _, clusters, positions = cells
     rows = np.ones(len(truth), np.int64) if repeats is None else repeats
     is_mcnemar = measure.name == "accuracy" and clusters is None
@@ -244,11 +354,18 @@ def _of_cells(
         return comparison_of(method, values, Disagreements(wins, losses, every))
     if of_classes:
         # A micro average depends on the number of classes, so both models get the same.
-        classes = len(np.unique([truth, a, b]))
-        samples = [bootstrap.of_classes((truth, each, rows), clusters, classes) for each in (a, b)]
+        found, codes = np.unique([truth, a, b], return_inverse=True)
+        truth, a, b = (truth, a, b) if listed else codes.reshape(3, -1)
+        classes = len(listed.classes if listed else found)
+        left_out = listed.left_out if listed and measure.average else ()
+        sample = partial(
+            bootstrap.of_classes, clusters=clusters, classes=classes, left_out=left_out
+        )
+        samples = [sample((truth, each, rows)) for each in (a, b)]
     else:
         row, label = (np.arange(len(rows)), 0 * rows) if positions is None else positions.T
         units, copies = (row, rows) if clusters is None else (clusters, None)
-        codes = (2 * truth + each for each in (a, b))
-        samples = [bootstrap.Sample(units, label, each, rows, copies) for each in codes]
+        samples = [
+            bootstrap.Sample(units, label, 2 * truth + each, rows, copies) for each in (a, b)
+        ]
     return comparison_of(method, *bootstrap.resampled(measure, samples, draws, seed))

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Literal, Unpack, overload
 
+from fourfold._api.frames import in_column_order, run_on
 from fourfold._base.public import public
 from fourfold._base.types import (
+    Axis,
     CalibrationOptions,
     ConfusionOptions,
     CountOptions,
@@ -21,7 +23,6 @@ from fourfold._base.types import (
 )
 from fourfold._inputs.run import run
 from fourfold._inputs.spec import Spec, spec_of
-from fourfold._inputs.thresholds import by_position
 from fourfold._results.calibration import Calibration, CalibrationTable
 from fourfold._results.confusion import Confusion, ConfusionTable
 from fourfold._results.counts import Counts
@@ -49,7 +50,7 @@ def count(
     y_true: Rows,
     y_pred: Rows,
     *,
-    axis: Literal[0],
+    axis: Axis,
     by: None = None,
     **options: Unpack[CountOptions],
 ) -> CountsTable: ...
@@ -67,9 +68,10 @@ def count(
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
-    axis: Literal[0] | None = None,
+    axis: Axis | None = None,
     by: Keys | None = None,
     missing_key: MissingKey = None,
+    data: object = None,
 ) -> Counts | CountsTable:
     """Count true and false positives and negatives.
 
@@ -87,6 +89,8 @@ def count(
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
+            the weights and `by` are then the names of its columns, or lists of names.
 
     >>> import fourfold as ff
     >>> ff.count(["spam", "ham", "spam"], [0.9, 0.2, 0.4], pos_label="spam", threshold=0.5)
@@ -96,16 +100,22 @@ def count(
     if not (
         pos_label is threshold is ignore_label is axis is missing_key is None and missing is _RAISE
     ):
+        if axis is not None:
+            threshold = in_column_order(threshold, y_true, y_pred, data=data)
         spec = spec_of(
             "count",
             pos_label=pos_label,
-            threshold=threshold if axis is None else by_position(threshold, y_pred, y_true),
+            threshold=threshold,
             ignore_label=ignore_label,
             missing=missing,
             missing_key=missing_key,
             axis=axis,
         )
-    result: Counts | CountsTable = view(run(spec, y_true, y_pred, sample_weight, frequency, by))
+    result: Counts | CountsTable = (
+        view(run(spec, y_true, y_pred, sample_weight, frequency, by))
+        if data is None
+        else run_on(data, spec, y_true, y_pred, sample_weight, frequency, by)
+    )
     return result
 
 
@@ -130,6 +140,7 @@ def confusion(
     missing: Missing = "raise",
     by: Keys | None = None,
     missing_key: MissingKey = None,
+    data: object = None,
 ) -> Confusion | ConfusionTable:
     """Count each pair of a true and a predicted class, for any number of classes.
 
@@ -147,6 +158,8 @@ def confusion(
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
+            the weights and `by` are then the names of its columns, or lists of names.
 
     >>> import fourfold as ff
     >>> ff.confusion(["cat", "cat", "dog"], ["cat", "dog", "dog"]).matrix
@@ -166,8 +179,11 @@ def confusion(
             missing=missing,
             missing_key=missing_key,
         )
-    counted = run(spec, y_true, y_pred, sample_weight, frequency, by)
-    result: Confusion | ConfusionTable = view(counted)
+    result: Confusion | ConfusionTable = (
+        view(run(spec, y_true, y_pred, sample_weight, frequency, by))
+        if data is None
+        else run_on(data, spec, y_true, y_pred, sample_weight, frequency, by)
+    )
     return result
 
 
@@ -186,7 +202,7 @@ def sweep(
     y_true: Rows,
     y_score: Rows,
     *,
-    axis: Literal[0],
+    axis: Axis,
     class_axis: None = None,
     by: None = None,
     **options: Unpack[SweepOptions],
@@ -224,9 +240,10 @@ def sweep(
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
-    axis: Literal[0] | None = None,
+    axis: Axis | None = None,
     by: Keys | None = None,
     missing_key: MissingKey = None,
+    data: object = None,
 ) -> Sweep | SweepTable:
     """Count at every threshold: each distinct score, or each point of a grid.
 
@@ -249,6 +266,8 @@ def sweep(
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
+            the weights and `by` are then the names of its columns, or lists of names.
 
     >>> import fourfold as ff
     >>> s = ff.sweep([1, 1, 0, 1, 0], [0.9, 0.8, 0.6, 0.4, 0.1])
@@ -271,7 +290,11 @@ def sweep(
             missing_key=missing_key,
             axis=axis,
         )
-    result: Sweep | SweepTable = view(run(spec, y_true, y_score, sample_weight, frequency, by))
+    result: Sweep | SweepTable = (
+        view(run(spec, y_true, y_score, sample_weight, frequency, by))
+        if data is None
+        else run_on(data, spec, y_true, y_score, sample_weight, frequency, by)
+    )
     return result
 
 
@@ -291,13 +314,14 @@ def calibration(
     class_axis: int | None = None,
     labels: Iterable[Hashable] | None = None,
     logits: bool = False,
-    bins: int | Rows = 15,
+    bins: int | Literal["logit"] | Rows = 15,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
     missing: Missing = "raise",
     by: Keys | None = None,
     missing_key: MissingKey = None,
+    data: object = None,
 ) -> Calibration | CalibrationTable:
     """Measure probabilities: log loss, the Brier score, and how often what they promise happens.
 
@@ -310,7 +334,8 @@ def calibration(
             highest probability, against that class being the true one.
         labels: The classes along `class_axis`. By default a data frame's names, or 0, 1, 2...
         logits: Whether `y_prob` holds logits, which go through the sigmoid or the softmax.
-        bins: How many equal bins, or their edges from 0 to 1.
+        bins: How many equal bins, their edges from 0 to 1, or "logit" for rare events: bins that
+            are even in log odds.
         sample_weight: One finite, non-negative number a row. `rows` and `total` are then floats.
         frequency: How many rows each row stands for, a whole number.
         ignore_label: Skips the rows with this truth.
@@ -318,6 +343,8 @@ def calibration(
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
+            the weights and `by` are then the names of its columns, or lists of names.
 
     >>> import fourfold as ff
     >>> k = ff.calibration([1, 0, 1, 1], [0.75, 0.25, 0.75, 0.25], bins=2)
@@ -335,8 +362,11 @@ def calibration(
         missing=missing,
         missing_key=missing_key,
     )
-    counted = run(spec, y_true, y_prob, sample_weight, frequency, by)
-    result: Calibration | CalibrationTable = view(counted)
+    result: Calibration | CalibrationTable = (
+        view(run(spec, y_true, y_prob, sample_weight, frequency, by))
+        if data is None
+        else run_on(data, spec, y_true, y_prob, sample_weight, frequency, by)
+    )
     return result
 
 

@@ -7,32 +7,34 @@ import numpy as np
 
 
 class _Viewable(Protocol):
-    def __array__(self) -> Any: ...
+    def __array__(self) -> object: ...
 
 
 class _Exportable(Protocol):
-    def __dlpack_device__(self) -> Any: ...
+    def __dlpack_device__(self) -> object: ...
 
 
 class _Streamable(Protocol):
-    def __arrow_c_stream__(self) -> Any: ...
+    def __arrow_c_stream__(self) -> object: ...
 
 
 Rows: TypeAlias = Sized | _Viewable | _Exportable | _Streamable
-# One column of keys, a data frame of several, or several by name.
+# Keys are one column, a data frame of several, or several by name.
 Keys: TypeAlias = Rows | Mapping[str, Rows]
+# These are the axes that a table adds up over, which are all but one.
+Axis: TypeAlias = int | tuple[int, ...]
 Missing: TypeAlias = Literal["raise", "drop"]
 MissingKey: TypeAlias = Literal["raise", "drop", "keep"] | None
 
 Labels: TypeAlias = tuple[Any, ...]
-#: The order that a column declares for its labels. It is empty where batches disagree on it.
+#: A column may declare an order for its labels. It is empty where batches disagree on it.
 Order: TypeAlias = Labels | None
 
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = np.ndarray[Any, DType]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
-# int64, or float64 when weighted.
+# Cells are int64, or float64 when weighted.
 CellArray: TypeAlias = np.ndarray[Any, np.dtype[np.int64 | np.float64]]
 # Cells are always stored in the order of the matrix: tn, fp, fn, tp.
 FourCells: TypeAlias = tuple[float, float, float, float]
@@ -40,13 +42,14 @@ FourArrays: TypeAlias = tuple[Array, Array, Array, Array] | Array
 
 
 class RowOptions(TypedDict, total=False):
-    """What every verb takes, and what has no bearing on the type of its result."""
+    """Every verb takes these options, which have no bearing on the type of its result."""
 
     sample_weight: Rows | None
     frequency: Rows | None
     ignore_label: Hashable
     missing: Missing
     missing_key: MissingKey
+    data: object
 
 
 class CountOptions(RowOptions, total=False):
@@ -72,4 +75,4 @@ class CalibrationOptions(RowOptions, total=False):
     class_axis: int | None
     labels: Iterable[Hashable] | None
     logits: bool
-    bins: int | Rows
+    bins: int | Literal["logit"] | Rows

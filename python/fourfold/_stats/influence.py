@@ -107,7 +107,7 @@ def estimate(metric: Metric, rows: Scored) -> tuple[list[float], Estimate | None
     else:
         weights = np.ones(len(positive)) if repeats is None else repeats.astype(np.float64)
         with np.errstate(invalid="ignore"):
-            found = [_of_model(is_loss, positive, each, weights) for each in models]
+            found = [of_model(is_loss, positive, each, weights) for each in models]
             values = [float(value) for value, _ in found]
             value, moves = _gap(values), _gap([each for _, each in found])
         if not math.isfinite(value):
@@ -143,7 +143,7 @@ def _gap(models: Numbers) -> Numbers:
     return models[0] - models[1] if len(models) > 1 else models[0]
 
 
-def _of_model(
+def of_model(
     is_loss: bool, positive: Array, scores: Floats, weights: Floats
 ) -> tuple[float, Floats]:
     """Gives a mean loss or the average precision, and each row's influence on it."""

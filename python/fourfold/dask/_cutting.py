@@ -1,4 +1,4 @@
-"""Cut Dask collections into parts that hold the same rows of each, joining no blocks."""
+"""Cuts Dask collections into parts that hold the same rows of each, and gathers no rows."""
 
 # Most of Dask has no annotations.
 # mypy: allow-untyped-calls
@@ -6,13 +6,12 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, combinations, product
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
 import dask.array as da
@@ -23,11 +22,12 @@ from dask.highlevelgraph import HighLevelGraph
 
 from fourfold._inputs.pairing import long_axes, squeezed
 
-_Result = TypeVar("_Result")
+#: This is a Dask array, series or data frame. Dask has no type for all three.
+Collection: TypeAlias = Any
+_Parts: TypeAlias = tuple[list["Part"], list[Collection]]
+_Result_co = TypeVar("_Result_co", covariant=True)
 
-_NARROW = 4096
-
-# How Dask names the tasks that move a data frame's rows between partitions.
+# Dask gives these names to the tasks that move a data frame's rows between partitions.
 _SHUFFLES = (
     "diskshuffle-",
     "taskshuffle-",
@@ -37,37 +37,27 @@ _SHUFFLES = (
 )
 
 
-class Lazy(Delayed, Generic[_Result]):
+class Lazy(Delayed, Generic[_Result_co]):
     """A `Delayed` whose result type checkers know."""
 
     __slots__ = ()
 
     if TYPE_CHECKING:
 
-        def compute(self, **kwargs: Any) -> _Result: ...
+        def compute(self, **kwargs: object) -> _Result_co: ...
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a part lies in the whole input."""
+class Part(NamedTuple):
+    """The same rows of every input, and where they lie, as a `Place` says it."""
 
-    partition: int
-    origin: tuple[int, ...] | None  # the index of its first element, when lengths are known
-
-    def __str__(self) -> str:
-        if self.origin is None:
-            return f"partition {self.partition}"
-        return f"the chunk from row {self.origin if len(self.origin) > 1 else self.origin[0]}"
+    #: This is a key or a task that gives a list with a block of each input.
+    blocks: object
+    origin: tuple[int, ...] = (0,)
+    partition: int | None = None
+    shape: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
-class Part:
-    place: Place
-    blocks: list[Any]  # for each input, a key of the graph or a task
-
-
-def classes_last(name: str, scores: Any, axis: Any) -> Any:
-    scores = _collection(name, scores)
+def classes_last(name: str, scores: Collection, axis: int) -> Collection:
     is_array = isinstance(scores, da.Array)
     if scores.ndim < 2 or not (-scores.ndim <= axis < scores.ndim if is_array else axis in (1, -1)):
         raise ValueError(
@@ -77,28 +67,17 @@ def classes_last(name: str, scores: Any, axis: Any) -> Any:
     return da.moveaxis(scores, axis, -1) if is_array else scores
 
 
-def is_narrow_matrix(value: Any) -> bool:
-    """Whether it has two axes, and rows so short that joining their blocks costs little."""
-    return isinstance(value, da.Array) and value.ndim == 2 and value.shape[1] <= _NARROW
-
-
-def split(
-    inputs: dict[str, Any], *, whole_rows: bool, has_classes: bool
-) -> tuple[list[Part], list[Any]]:
-    """The parts, and the collections whose graphs they refer to."""
-    inputs = {name: _collection(name, value) for name, value in inputs.items()}
+def split(inputs: dict[str, Collection], *, whole_rows: bool, has_classes: bool) -> _Parts:
+    """Gives the parts, and the collections whose graphs they refer to."""
     _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()}, has_classes)
     whole_rows |= has_classes or any(math.isnan(_shape(value)[0]) for value in inputs.values())
-    inputs = {
-        name: _with_whole_rows(value) if whole_rows or _shape(value)[1:] == (1,) else value
-        for name, value in inputs.items()
-    }
-    collections = list(inputs.values())
+    if whole_rows:
+        inputs = {name: _with_whole_rows(value) for name, value in inputs.items()}
     tasks = {name: set(value.__dask_graph__()) for name, value in inputs.items()}
     # The optimiser may give each column a shuffle of its own, and so its own order of rows.
     optimize = not _common_shuffles(tasks)
-    if _cut_alike(collections, list(tasks.values())) and (
-        paired := _pair_partitions(collections, optimize)
+    if _are_cut_alike(list(inputs.values()), list(tasks.values())) and (
+        paired := _pair_partitions(inputs, optimize)
     ):
         return paired
     # Optimised one by one, frames would each repeat the work that they have in common.
@@ -107,12 +86,12 @@ def split(
     return _cut_at_every_edge(inputs, optimize and unrelated, has_classes)
 
 
-def lazy(layer: dict[Any, Any], key: str, sources: list[Any]) -> Lazy[Any]:
-    """The value of `key`, in a layer of tasks over the sources' graphs."""
+def lazy(key: str, layer: Mapping[Any, object], sources: list[Collection]) -> Lazy[Any]:
+    """Gives the value of `key`, in a layer of tasks over the sources' graphs."""
     return Lazy(key, HighLevelGraph.from_collections(key, layer, sources))
 
 
-def _collection(name: str, value: Any) -> Any:
+def collection(name: str, value: Collection) -> Collection:
     if isinstance(value, np.ndarray):
         # Dask cannot size chunks of objects, and would hash every byte to name the array.
         chunks = -1 if value.dtype.hasobject or not value.size else "auto"
@@ -128,20 +107,26 @@ def _collection(name: str, value: Any) -> Any:
     )
 
 
-def _shape(value: Any) -> tuple[Any, ...]:
-    """The shape, with nan for an unknown number of rows."""
+def row_shape(value: Collection) -> tuple[int, ...]:
+    return _shape(value)[1:]
+
+
+def _shape(value: Collection) -> tuple[Any, ...]:
+    """An unknown number of rows is nan."""
     if isinstance(value, da.Array):
         return tuple(value.shape)
     return (math.nan,) if value.ndim == 1 else (math.nan, len(value.columns))
 
 
-def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any], has_classes: bool) -> None:
-    """Parts of equal shape can be cut from inputs that do not match, so check the whole."""
+def _check_shapes(
+    inputs: dict[str, Collection], lengths: dict[str, int], has_classes: bool
+) -> None:
+    """Parts of equal shape can be cut from inputs that do not match, so this checks the whole."""
 
-    def row(shape: tuple[Any, ...]) -> tuple[Any, ...]:
+    def row(shape: tuple[int, ...]) -> tuple[int, ...]:
         return long_axes(shape[1:]) if has_classes or len(shape) == 2 else shape[1:]
 
-    shapes = {name: (lengths[name], *_shape(value)[1:]) for name, value in inputs.items()}
+    shapes = {name: (lengths[name], *row_shape(value)) for name, value in inputs.items()}
     truth = shapes["y_true"]
     for name, shape in shapes.items():
         are_keys = name == "by" and not isinstance(inputs[name], da.Array)
@@ -154,14 +139,14 @@ def _check_shapes(inputs: dict[str, Any], lengths: dict[str, Any], has_classes: 
             )
 
 
-def _with_whole_rows(value: Any) -> Any:
+def _with_whole_rows(value: Collection) -> Collection:
     if isinstance(value, da.Array) and value.ndim > 1:
         return value.rechunk(dict.fromkeys(range(1, value.ndim), -1))
     return value
 
 
-def _cut_alike(collections: list[Any], tasks: list[set[Any]]) -> bool:
-    """Whether lengths are unknown, but one source has cut the inputs in the same places."""
+def _are_cut_alike(collections: list[Collection], tasks: list[set[Hashable]]) -> bool:
+    """Tells whether lengths are unknown, but one source has cut the inputs in the same places."""
     first, *others = collections
     if not all(math.isnan(_shape(value)[0]) for value in collections):
         return False
@@ -173,10 +158,10 @@ def _cut_alike(collections: list[Any], tasks: list[set[Any]]) -> bool:
     return all(not tasks[0].isdisjoint(other) for other in tasks[1:])
 
 
-def _common_shuffles(tasks: dict[str, set[Any]]) -> set[str]:
-    """The shuffles that the inputs come out of, which must be the same for all."""
+def _common_shuffles(tasks: dict[str, set[Hashable]]) -> set[str]:
+    """Gives the shuffles that the inputs come out of, which must be the same for all."""
 
-    def shuffles(keys: set[Any]) -> set[str]:
+    def shuffles(keys: set[Hashable]) -> set[str]:
         names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
         return {name for name in names if name.startswith(_SHUFFLES)}
 
@@ -191,7 +176,8 @@ def _common_shuffles(tasks: dict[str, set[Any]]) -> set[str]:
     return of_truth
 
 
-def _pair_partitions(collections: list[Any], optimize: bool) -> tuple[list[Part], list[Any]] | None:
+def _pair_partitions(inputs: dict[str, Collection], optimize: bool) -> _Parts | None:
+    collections = list(inputs.values())
     sources = [value for value in collections if isinstance(value, da.Array)]
     frames = [value.clear_divisions() for value in collections if not isinstance(value, da.Array)]
     partitions, packs = collections[0].npartitions, []
@@ -214,7 +200,7 @@ def _pair_partitions(collections: list[Any], optimize: bool) -> tuple[list[Part]
         partitions = len(packs)
         sources.append(packs[0])
 
-    def blocks(partition: int) -> list[Any]:
+    def blocks(partition: int) -> list[object]:
         columns = iter(range(len(frames)))
         return [
             (value.name, partition, *[0] * (value.ndim - 1))
@@ -223,16 +209,25 @@ def _pair_partitions(collections: list[Any], optimize: bool) -> tuple[list[Part]
             for value in collections
         ]
 
-    return [Part(Place(n, None), blocks(n)) for n in range(partitions)], sources
+    tasks = ((partial(_of_one_length, n, list(inputs)), blocks(n)) for n in range(partitions))
+    return [Part(task, partition=n) for n, task in enumerate(tasks)], sources
 
 
-def _pack(*partitions: Any) -> tuple[Any, ...]:
+def _pack(*partitions: object) -> tuple[object, ...]:
     return partitions
 
 
-def _cut_at_every_edge(
-    inputs: dict[str, Any], optimize: bool, has_classes: bool
-) -> tuple[list[Part], list[Any]]:
+def _of_one_length(partition: int, names: list[str], blocks: list[Sized]) -> list[Sized]:
+    for name, block in zip(names, blocks, strict=True):
+        if len(block) != len(blocks[0]):
+            raise ValueError(
+                f"partition {partition} has {len(blocks[0])} rows in y_true and {len(block)} in "
+                f"{name}; rows pair by position, so filter the frame before taking its columns"
+            )
+    return blocks
+
+
+def _cut_at_every_edge(inputs: dict[str, Collection], optimize: bool, has_classes: bool) -> _Parts:
     blocks = {name: _blocks(value, optimize) for name, value in inputs.items()}
     unknown = {name: blocks[name] for name, value in inputs.items() if math.isnan(_shape(value)[0])}
     surveys = _surveyed(unknown)
@@ -248,29 +243,28 @@ def _cut_at_every_edge(
     pairs = chain.from_iterable(zip(arrays.values(), axes, strict=True))
     chunks, unified = da.unify_chunks(*pairs, warn=False)
     # A single column names its rows with one number.
-    shapes = [squeezed(array.shape) for array in arrays.values()]
-    longest = max(shapes, key=len)
+    longest = max((squeezed(array.shape) for array in arrays.values()), key=len)
     widest = tuple(enumerate(longest))
     parts = []
     starts = {axis: [0, *accumulate(chunks[axis])] for axis in widest}
-    for number, block in enumerate(np.ndindex(*(len(chunks[axis]) for axis in widest))):
+    for block in np.ndindex(*(len(chunks[axis]) for axis in widest)):
         at = dict(zip(widest, block, strict=True))
         keys = [
             (_unwrapped, (array.name, *(at.get(axis, 0) for axis in own)))
             for array, own in zip(unified, axes, strict=True)
         ]
-        parts.append(Part(Place(number, tuple(starts[axis][at[axis]] for axis in at)), keys))
+        parts.append(Part(keys, tuple(starts[axis][at[axis]] for axis in at), shape=longest))
     return parts, list(unified)
 
 
 class _Blocks(NamedTuple):
     """An input's blocks: the key of each by its index, and a collection whose graph has them."""
 
-    keys: dict[tuple[int, ...], Any]
-    source: Any
+    keys: dict[tuple[int, ...], Hashable]
+    source: Collection
 
 
-def _blocks(value: Any, optimize: bool) -> _Blocks:
+def _blocks(value: Collection, optimize: bool) -> _Blocks:
     if isinstance(value, da.Array):
         return _Blocks({at: (value.name, *at) for at in np.ndindex(value.numblocks)}, value)
     partitions = value.to_delayed(optimize_graph=optimize)
@@ -281,14 +275,14 @@ class _Survey(NamedTuple):
     """A partition's length and, if its index holds integers, what tells a default index."""
 
     rows: int
-    # The first key, if the others count up from it.
+    #: This is the first key, if the others count up from it.
     start: int | None = None
     lowest: float = math.nan
     highest: float = math.nan
     total: int = 0
 
 
-def _survey(block: Any) -> _Survey:
+def _survey(block: Sized) -> _Survey:
     keys = np.asarray(getattr(block, "index", ()))
     if not len(keys) or keys.dtype.kind not in "iu":
         return _Survey(len(block))
@@ -305,14 +299,14 @@ def _surveyed(inputs: dict[str, _Blocks]) -> dict[str, list[_Survey]]:
         name: {(key, name, *at): (_survey, block) for at, block in blocks.keys.items()}
         for name, blocks in inputs.items()
     }
-    layer: dict[Any, Any] = dict(ChainMap(*tasks.values()))
+    layer: dict[Any, object] = {at: task for each in tasks.values() for at, task in each.items()}
     layer[key] = (_pack, *map(list, tasks.values()))
     sources = [blocks.source for blocks in inputs.values()]
-    return dict(zip(inputs, lazy(layer, key, sources).compute(), strict=True))
+    return dict(zip(inputs, lazy(key, layer, sources).compute(), strict=True))
 
 
 def _with_default_index(surveys: dict[str, list[_Survey]]) -> list[str]:
-    """The inputs whose index counts from 0, through all rows or anew in each partition.
+    """Gives the inputs whose index counts from 0, through all rows or anew in each partition.
 
     A piece of such an index would pass for real keys, and a piece of its shuffle for other keys.
     """
@@ -335,15 +329,15 @@ def _with_default_index(surveys: dict[str, list[_Survey]]) -> list[str]:
 
 
 def _checked_array(
-    name: str, value: Any, blocks: _Blocks, rows: Sequence[int], is_numbered: bool
+    name: str, value: Collection, blocks: _Blocks, rows: Sequence[int], is_numbered: bool
 ) -> da.Array:
-    """The input with known chunks, none of them empty. A frame counts as having one axis."""
+    """Gives the input with known chunks, none of them empty. A frame counts as having one axis."""
     sizes = rows, *(value.chunks[1:] if isinstance(value, da.Array) else ())
     # Dask would join an empty block to its neighbour, which it can do only for arrays.
     kept = [[at for at, size in enumerate(axis) if size] or [0] for axis in sizes]
     chunks = [tuple(axis[at] for at in own) for axis, own in zip(sizes, kept, strict=True)]
     key = f"fourfold-checked-{uuid4().hex}"
-    layer: dict[Any, Any] = {}
+    layer: dict[Any, object] = {}
     for new, old, shape in zip(
         np.ndindex(*map(len, kept)), product(*kept), product(*chunks), strict=True
     ):
@@ -365,7 +359,7 @@ class _Partition:
         return _Partition(self.rows.iloc[cut[0]], self.is_numbered)
 
 
-def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Any) -> Any:
+def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Any) -> object:
     # Dask does not hold blocks to their declared chunks, and slicing would drop rows in silence.
     if block.shape[: len(shape)] != shape:
         raise ValueError(
@@ -375,7 +369,7 @@ def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Any) -
     return _Partition(block, is_numbered) if hasattr(block, "iloc") else block
 
 
-def _unwrapped(block: Any) -> Any:
+def _unwrapped(block: object) -> object:
     if not isinstance(block, _Partition):
         return block
     return block.rows.reset_index(drop=True) if block.is_numbered else block.rows
