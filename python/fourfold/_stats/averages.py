@@ -1,6 +1,5 @@
 """One value for all the classes, labels or groups that lie along the last axis."""
 
-
 import numpy as np
 
 from fourfold import _core
