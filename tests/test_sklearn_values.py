@@ -109,6 +109,7 @@ MASKED = np.ma.array([1, 0, 1], mask=[0, 0, 1])
         ("f1_score", ([1, 0, 1], MASKED), {}, "y_pred .* missing .* row 2"),
         ("roc_auc_score", ([1, 0, 1], MASKED), {}, "y_score .* missing .* row 2"),
         ("f1_score", ([1, 0, 1],) * 2, {"sample_weight": MASKED}, "weight .* missing .* row 2"),
+        ("metric_at_thresholds", (MASKED, [1, 2, 3], np.dot), {}, "y_true .* missing .* row 2"),
         ("hamming_loss", (np.ma.array(Y, mask=P), P), {}, r"missing .* row \(0, 0\)"),
         ("f1_score", ([0, 1], [0.2, 0.9]), {}, "y_pred has 0.2 at row 0, .* roc_auc_score"),
         ("f1_score", (2 * Y - 1, P), {"average": "macro"}, r"y_true has -1 at row \(0, 1\)"),
@@ -164,15 +165,18 @@ class Size(enum.Enum):
     SMALL, MEDIUM, LARGE = "s", "m", "l"
 
 
+Grade = enum.Enum("Grade", {"A": "a", "B": "b", "C": "c"}, type=str)
 DAYS = [date(2020, 1, day) for day in (1, 2, 3)]
 
 
 @pytest.mark.parametrize(
-    "y", [list(Size), DAYS, np.array(DAYS, "M8[ns]"), np.array([1, 2, 2**63 + 1], object)]
+    "y",
+    [list(Size), list(Grade), DAYS, np.array(DAYS, "M8[ns]"), np.array([1, 2, 2**63 + 1], object)],
 )
 def test_labels_that_are_objects(y):
     assert metrics.confusion_matrix(y, y, labels=y[::-1]).tolist() == np.eye(3).tolist()
     assert metrics.roc_auc_score(y, np.eye(3), multi_class="ovr") == 1
+    assert metrics.roc_auc_score(y, np.eye(3), multi_class="ovo") == 1
 
 
 def test_the_partial_area_and_the_weighted_kappas_are_those_of_the_verbs():

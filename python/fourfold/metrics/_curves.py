@@ -86,7 +86,7 @@ def metric_at_thresholds(
         raise InvalidParameterError.of("metric_params", metric_params, "a dict")
     scored, options = Scored(y_true, y_score, sample_weight), dict(metric_params or {})
     scored.check_one_score_a_row()
-    truth, scores = np.asarray(y_true).ravel(), scored.finite_scores().ravel()
+    truth, scores = scored.truths(), scored.finite_scores().ravel()
     if scored.weights is not None:
         kept = scored.weights != 0
         truth, scores = truth[kept], scores[kept]

@@ -93,7 +93,7 @@ def as_flags(side: Side, name: str, *, or_minus_one: bool) -> Side:
         # This is a copy, because SciPy tidies a matrix in place.
         rows = side.tocsr(copy=True)
         rows.sum_duplicates()
-        rows.data = as_flags(rows.data, f"the stored values of {name}", or_minus_one=False)
+        rows.data = as_flags(rows.data, f"{name}.data", or_minus_one=False)
         return rows.astype(np.int8)
     values = as_numbers(side, name)
     if values.dtype.kind == "b":
@@ -160,7 +160,7 @@ def unsigned(weights: Weights) -> list[Weights]:
 
     A row with any weight has some in both, so both results have the same cells and thresholds.
     """
-    if weights is None or weights.min() >= 0:
+    if weights is None or weights.min(initial=0) >= 0:
         return [weights]
     signed = weights.astype(np.float64)
     return [np.maximum(2 * signed, -signed), np.maximum(signed, -2 * signed)]

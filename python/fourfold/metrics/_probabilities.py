@@ -136,6 +136,8 @@ def top_k_accuracy_score(
     check_flag("normalize", normalize)
     scored = Scored(y_true, y_score, sample_weight)
     classes = classes_of_columns(scored.labels, label_list(labels))
+    if len(classes) < 2:
+        raise ValueError("y_true needs one label a row, of two classes or more, or else labels=")
     if len(classes) == 2:
         scored.check_one_score_a_row()
         greater = scored.finite_scores().reshape(-1)
@@ -232,13 +234,8 @@ def _for_brier(scored: Scored, pos_label: object, labels: object) -> tuple[np.nd
     if is_matrix(scored.scores):
         return _by_class(scored, labels)
     # Here scikit-learn takes the greater of any two numbers for the positive class.
-    greater = scored.labels[-1] if scored.labels else None
-    if (
-        pos_label is None
-        and isinstance(greater, int | float)
-        and scored.labels not in [(0,), (-1,)]
-    ):
-        pos_label = greater
+    if pos_label is None and scored.labels not in [(), (0,), (-1,)]:
+        pos_label = scored.labels[-1] if isinstance(scored.labels[-1], int | float) else None
     return _of_positive(scored, pos_label), _probabilities(scored)
 
 

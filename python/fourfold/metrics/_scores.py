@@ -24,6 +24,8 @@ from fourfold.metrics._inputs import (
 from fourfold.metrics._options import Labels, label_list
 from fourfold.metrics._targets import confusion_of
 
+_PLAIN = bool, int, float, str
+
 
 def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object = None) -> Sweep:
     parts: list[Sweep] = [
@@ -47,7 +49,7 @@ class Scored:
     def __init__(
         self, y_true: object, y_score: object, sample_weight: object, name: str = "y_score"
     ) -> None:
-        self.y_true, self.name = y_true, name
+        self._given, self.name = y_true, name
         self.truth, scores = read(y_true, "y_true"), read(y_score, name)
         check_pair(self.truth, scores, ("y_true", name))
         self.scores = scores = as_numbers(scores, name)
@@ -106,11 +108,18 @@ class Scored:
             return swept(self.truth, self.scores, self.weights, label)
         return swept(self.one_hot([label])[:, 0], self.scores, self.weights)
 
+    def truths(self) -> np.ndarray:
+        """Gives the truth as a flat array, once the core has checked its labels."""
+        # NumPy would turn the members of some enums in a list into their names.
+        keeps_objects = type(self.labels[0]) not in _PLAIN and isinstance(self._given, list | tuple)
+        return np.asarray(self._given, object if keeps_objects else None).ravel()
+
     def one_hot(self, labels: Labels) -> np.ndarray:
         """Gives a column for each of these labels, which marks the rows of that label."""
-        values = np.asarray(self.y_true).ravel()
-        if not isinstance(self.labels[0], int | float | str):
+        values, entries = self.truths(), {label: label for label in self.labels}
+        if type(self.labels[0]) not in _PLAIN:
             # NumPy does not compare dates and other objects as the core does.
-            values = np.array(label_list(values), object)
+            entries = {label: code for code, label in enumerate(self.labels)}
+            values = np.array([entries[label] for label in label_list(values) or ()])
         none = np.zeros(len(values), bool)
-        return np.array([values == label if label in self.labels else none for label in labels]).T
+        return np.array([values == entries[each] if each in entries else none for each in labels]).T

@@ -69,7 +69,9 @@ class Targets:
     def places(self, wanted: Labels) -> np.ndarray:
         """Gives the position of each wanted label among those found, or -1 for an absent class."""
         found = self.labels
-        if not self.is_multilabel and wanted and str in {type(wanted[0])} ^ {type(found[0])}:
+        is_mixed = wanted and isinstance(wanted[0], str) != isinstance(found[0], str)
+        if is_mixed and not self.is_multilabel:
+            # scikit-learn compares numbers with text as text.
             found, wanted = list(map(str, found)), list(map(str, wanted))
         positions = {label: position for position, label in enumerate(found)}
         places = np.array([positions.get(label, -1) for label in wanted], np.int64)
