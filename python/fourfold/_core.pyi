@@ -18,6 +18,7 @@ __all__ = [
     "Spec",
     "Table",
     "Tally",
+    "best_ratio",
     "beta_tails",
     "check_total",
     "instruction_set",
@@ -49,6 +50,7 @@ _Cells: TypeAlias = tuple[float, float, float, float]
 _Thresholds = TypeVar("_Thresholds", float, NDArray[np.float64])
 _Integers: TypeAlias = NDArray[np.int64]
 _Labels: TypeAlias = tuple[Hashable, ...]
+_Terms: TypeAlias = tuple[tuple[float, float], ...]
 _Shape: TypeAlias = tuple[int, ...]
 # The number of each of a table's groups in its tally, the first step of each, and the table.
 _Read: TypeAlias = tuple[_Integers, _Integers, Table]
@@ -233,8 +235,14 @@ def weighted_cells(
     entries: tuple[_Integers, _Integers, NDArray[np.float64]],
     weights: NDArray[np.float64],
 ) -> NDArray[np.float64]: ...
-def ratios(cells: _Integers, terms: tuple[tuple[float, float], ...]) -> NDArray[np.float64]: ...
-def mean_ratio(cells: _Integers, terms: tuple[tuple[float, float], ...]) -> float: ...
+def ratios(cells: _Integers, terms: _Terms) -> NDArray[np.float64]: ...
+def mean_ratio(cells: _Integers, terms: _Terms) -> float: ...
+def best_ratio(
+    cells: _Integers,
+    terms: _Terms,
+    lower_is_better: bool,
+    limits: Sequence[tuple[_Terms, float, float]],
+) -> int | None: ...
 def beta_tails(a: float, b: float, x: float) -> tuple[float, float]: ...
 def threads() -> int: ...
 def set_threads(limit: int) -> None: ...

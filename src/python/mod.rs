@@ -52,7 +52,7 @@ mod _core {
         curves::Curves,
         distributions::beta_tails,
         errors::{Fault, check_total},
-        ratios::{mean_ratio, ratios},
+        ratios::{best_ratio, mean_ratio, ratios},
         settings::{
             instruction_set, instruction_sets, set_parallel_bytes, set_threads, threads,
             use_instruction_set,

@@ -14,13 +14,15 @@ type Terms = ((f64, f64), (f64, f64), (f64, f64), (f64, f64));
 
 const NOT_FOUR: Error = Error::Malformed("a metric takes four cells");
 
-fn ratio(cells: ArrayView1<i64>, terms: Terms) -> f64 {
-    let (mut numerator, mut denominator) = (0.0, 0.0);
-    for (at, (above, below)) in <[_; 4]>::from(terms).into_iter().enumerate() {
-        numerator += above * cells[at] as f64;
-        denominator += below * cells[at] as f64;
-    }
-    numerator / denominator
+#[inline(always)]
+fn four(cells: ArrayView1<i64>) -> [i64; 4] {
+    [cells[0], cells[1], cells[2], cells[3]]
+}
+
+#[inline(always)]
+fn ratio([tn, fp, fn_, tp]: [i64; 4], (a, b, c, d): Terms) -> f64 {
+    let (tn, fp, fn_, tp) = (tn as f64, fp as f64, fn_ as f64, tp as f64);
+    (a.0 * tn + b.0 * fp + c.0 * fn_ + d.0 * tp) / (a.1 * tn + b.1 * fp + c.1 * fn_ + d.1 * tp)
 }
 
 /// The metric of each column of four cells.
@@ -30,7 +32,7 @@ pub fn ratios<'py>(cells: PyReadonlyArray2<'py, i64>, terms: Terms) -> PyResult<
     if cells.nrows() != 4 {
         return Err(NOT_FOUR.into());
     }
-    collected(py, &[cells.ncols()], cells.columns().into_iter().map(|four| ratio(four, terms)))
+    collected(py, &[cells.ncols()], cells.columns().into_iter().map(|at| ratio(four(at), terms)))
 }
 
 /// The macro average over rows of four cells. It leaves out a 0/0 that has no true rows.
@@ -40,11 +42,37 @@ pub fn mean_ratio(cells: PyReadonlyArray2<i64>, terms: Terms) -> PyResult<f64> {
     if cells.ncols() != 4 {
         return Err(NOT_FOUR.into());
     }
-    for four in cells.rows() {
-        let value = ratio(four, terms);
-        if !value.is_nan() || four[2] > 0 || four[3] > 0 {
+    for row in cells.rows().into_iter().map(four) {
+        let value = ratio(row, terms);
+        if !value.is_nan() || row[2] > 0 || row[3] > 0 {
             (sum, kept) = (sum + value, kept + 1.0);
         }
     }
     Ok(sum / kept)
+}
+
+/// The point of a curve with the best ratio, among those whose other ratios lie within `limits`.
+/// Each column of `cells` is a point, and the index -1 flags nothing. Ties go to more true positives.
+#[pyfunction]
+pub fn best_ratio(
+    cells: PyReadonlyArray2<i64>,
+    terms: Terms,
+    lower_is_better: bool,
+    limits: Vec<(Terms, f64, f64)>,
+) -> PyResult<Option<isize>> {
+    let (cells, sign) = (cells.as_array(), if lower_is_better { -1.0 } else { 1.0 });
+    if cells.nrows() != 4 {
+        return Err(NOT_FOUR.into());
+    }
+    let mut points = cells.columns().into_iter().map(four).peekable();
+    let nothing = points.peek().map(|&[tn, fp, fn_, tp]| [tn + fp, 0, fn_ + tp, 0]);
+    let mut best = ((f64::NEG_INFINITY, 0), None);
+    for (index, point) in (-1..).zip(nothing.into_iter().chain(points)) {
+        let merit = (sign * ratio(point, terms), point[3]);
+        let meets = |&(terms, low, high): &_| (low..=high).contains(&ratio(point, terms));
+        if merit > best.0 && limits.iter().all(meets) {
+            best = (merit, Some(index));
+        }
+    }
+    Ok(best.1)
 }

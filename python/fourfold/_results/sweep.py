@@ -163,9 +163,19 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
     def _best(
         self, metric: Metric, limits: Sequence[Constraint] = (), confidence: float | None = None
     ) -> OperatingPoint:
-        points, options = self._points, self._counted.options
-        curve = points if limits else points.near_best(metric)
-        ((negatives, positives),) = points.core.totals().tolist()
+        curve = points = self._points
+        index = None if confidence else operating_points.best_ratio(points.core, metric, limits)
+        if index is None:
+            curve = points if limits else points.near_best(metric)
+            index = self._best_index(curve, metric, limits, confidence)
+        threshold = math.inf if index < 0 else curve.core.thresholds().item(index)
+        counts = counts_of(points.core.at(threshold).four(), self._counted.options.at(threshold))
+        return OperatingPoint(threshold, counts)
+
+    def _best_index(
+        self, curve: Curves, metric: Metric, limits: Sequence[Constraint], confidence: float | None
+    ) -> int:
+        (negatives, positives), grid = curve.totals[0].tolist(), self._counted.options.edges
         flagging_nothing = negatives, 0 * negatives, positives, 0 * positives
 
         def values_of(each: Metric) -> Floats:
@@ -176,7 +186,7 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
             cells = np.array(
                 [values_of(METRICS[cell])[allowed] for cell in ("tn", "fp", "fn", "tp")]
             )
-            tried = 1 + (negatives + positives if options.edges is None else len(options.edges))
+            tried = 1 + (negatives + positives if grid is None else len(grid))
             allowed[allowed] = guarantees.assured(cells, limits, confidence, tried)
         index = operating_points.best(values_of(metric), lambda: curve.cell(TP), metric, allowed)
         if index is None:
@@ -185,9 +195,7 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
                 f"{metric.name} is undefined (nan) at every threshold {where}, which has "
                 f"{self._sizes()}; sweep rows of both classes"
             )
-        threshold = math.inf if index < 0 else curve.core.thresholds().item(index)
-        counts = counts_of(points.core.at(threshold).four(), options.at(threshold))
-        return OperatingPoint(threshold, counts)
+        return index
 
     def _sizes(self) -> str:
         negatives, positives = self._ranked.totals[0].tolist()

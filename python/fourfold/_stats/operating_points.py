@@ -1,11 +1,12 @@
 """Chooses one threshold of a curve."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._base.types import Array, Floats
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.metrics import Metric, amount
@@ -14,6 +15,8 @@ from fourfold._stats.metrics import Metric, amount
 # counts get the same room as sums of weights, so that both make the same choice.
 _FORMULA_ROUNDING = 4 * 2.0**-52
 _SUM_ROUNDING = 1e-10
+# Two unequal ratios of this many rows differ by more than that, so only equal ones tie.
+_MOST_UNROUNDED_ROWS = 1 << 16
 
 
 class Constraint(NamedTuple):
@@ -21,6 +24,13 @@ class Constraint(NamedTuple):
     #: The side is "at_least" or "at_most".
     side: str
     bound: float
+
+    def ends(self) -> tuple[float, float]:
+        """Gives the lowest and the highest value that meet it, with room for rounding."""
+        slack = _slack(self.metric, self.bound)
+        if self.side == "at_least":
+            return self.bound - slack, math.inf
+        return -math.inf, self.bound + slack
 
 
 def cost(false_alarm: float, miss: float) -> Metric:
@@ -47,6 +57,16 @@ def promising(metric: Metric, flagged: Array) -> tuple[int, int]:
     return int(kept[0]), int(kept[-1]) + 1
 
 
+def best_ratio(curve: _core.Curves, metric: Metric, limits: Sequence[Constraint]) -> int | None:
+    """Gives the index as `best` does, where the core can evaluate the metrics, and else None."""
+    if not metric.terms or curve.is_weighted or curve.total() > _MOST_UNROUNDED_ROWS:
+        return None
+    ends = [(each.metric.terms, *each.ends()) for each in limits if each.metric.terms]
+    if len(ends) < len(limits):
+        return None
+    return _core.best_ratio(curve.cells(), metric.terms, metric.lower_is_better, ends)
+
+
 def best(
     merit: Floats, tp_of: Callable[[], Array], metric: Metric, allowed: Array | None
 ) -> int | None:
@@ -63,19 +83,17 @@ def best(
     (tied,) = (merit >= top - _slack(metric, top)).nonzero()
     if len(tied) == 1:
         return int(tied.item()) - 1
-    tied, tp = tied - 1, tp_of()
-    found = np.zeros(len(tied), tp.dtype)
-    found[tied >= 0] = tp[tied[tied >= 0]]
-    # The first of the largest is the one with the highest threshold.
-    return int(tied[found.argmax()])
+    # The first with the most true positives is the one with the highest threshold.
+    return int(tied[(tp_of()[tied - 1] * (tied > 0)).argmax()]) - 1
 
 
 def meeting(values_of: Callable[[Metric], Floats], constraints: Iterable[Constraint]) -> Array:
     """Marks the thresholds that meet every constraint. It is an error if there is none."""
     allowed, met = np.array(True), ""
-    for metric, side, bound in constraints:
-        values, slack, is_floor = values_of(metric), _slack(metric, bound), side == "at_least"
-        meets = allowed & (values >= bound - slack if is_floor else values <= bound + slack)
+    for constraint in constraints:
+        (metric, side, bound), (low, high) = constraint, constraint.ends()
+        values, is_floor = values_of(metric), side == "at_least"
+        meets = allowed & (values >= low if is_floor else values <= high)
         if not meets.any():
             extreme = np.fmax if is_floor else np.fmin
             nearest = float(extreme.reduce(values, where=allowed, initial=math.nan))
