@@ -96,6 +96,14 @@ def test_in_a_collection_each_member_counts():
     assert_values(collection(LOGITS, Y), expected)
 
 
+def test_what_would_move_the_counts_as_tensors_is_refused():
+    running = torchmetrics.wrappers.Running(four(undefined=0), window=2)
+    shared = torchmetrics.MetricCollection({"a": four(), "b": four()}, compute_groups=[["a", "b"]])
+    for each in running, shared:
+        with refused(RuntimeError, "holds no batch"):
+            fed(each).compute()
+
+
 def test_two_classes_from_logits_probabilities_raw_scores_and_labels():
     y, logits = TAGS[:, 0], LOGITS[:, 0]
     p, names = logits.sigmoid(), ["f1", "roc_auc", "log_loss"]
@@ -184,6 +192,8 @@ def test_a_bad_batch_is_refused_and_changes_nothing(kind):
             metrics(preds.as_subclass(kind), target.as_subclass(kind))
     with refused(TypeError, "predicted classes", "top_k"):
         metrics.update(Y, Y)
+    with pytest.raises(ValueError, match="the model's output first"):
+        Metrics("f1").update(TAGS.float(), LOGITS.sigmoid())
     with refused(TypeError, "two tensors"):
         metrics.update((LOGITS,), Y)
     assert_values(

@@ -124,7 +124,14 @@ class Metrics(Metric):
         state, given = self._state, target.shape[:1].numel()
         if repeats := 0 if self._rows is None else self._repeats(given, self._rows):
             preds, target = preds[:-repeats], target[:-repeats]
-        self._batch = self._reader.read(preds, target)
+        try:
+            self._batch = self._reader.read(preds, target)
+        except (TypeError, ValueError) as error:
+            error.add_note(
+                "Metrics takes the model's output first and the truth second, unlike the verbs, "
+                "and needs classes= for more than one score a row."
+            )
+            raise
         state.add(self._batch)
         state.given, state.repeats = state.given + given, state.repeats + repeats
 
@@ -150,7 +157,14 @@ class Metrics(Metric):
 
     def compute(self) -> Any:
         """The values of all rows since the last reset, on all processes."""
-        return self._tensors(self._gathered if self._is_synced else self._state)
+        state = self._gathered if self._is_synced else self._state
+        if self.update_called and not state.results:
+            raise RuntimeError(
+                "this Metrics was updated and holds no batch: each was refused, or Running or a "
+                "list of compute_groups tried to move its counts, which are not tensors; update it "
+                "on its own"
+            )
+        return self._tensors(state)
 
     def _tensors(self, state: _State) -> Tensor | dict[str, Tensor]:
         results = state.results or self._reader.empty

@@ -59,7 +59,7 @@ class Reader:
         #: These are the keyword arguments of each verb that is needed.
         self.options = {verb: shared | own[verb] for verb in own if verb in self.verbs.values()}
         # Counting no rows finds a bad option now, and not after the first epoch.
-        self.empty = self._count_nothing(axis, np.asarray(threshold).shape)
+        self.empty = self._count_nothing(axis, threshold)
         if "count" in self.options:
             self.options["count"]["threshold"] = self._cut(own["count"]["threshold"])
 
@@ -81,12 +81,13 @@ class Reader:
             return measure.verb
         return "count" if self.classes is None else "confusion"
 
-    def _count_nothing(self, axis: int | Sequence[int] | None, cuts: Sequence[int]) -> Results:
+    def _count_nothing(self, axis: int | Sequence[int] | None, threshold: object) -> Results:
         if self.classes is not None:
             return self._count(np.empty(0, int), np.empty((0, self.classes)), class_axis=-1)
-        pooled = [] if axis is None else np.ravel(axis).tolist()
-        columns = cuts[0] if cuts else 1
-        shape = [0 if at in pooled or axis is None else columns for at in range(len(pooled) + 1)]
+        shape = [0]
+        if axis is not None:
+            pooled, columns = np.ravel(axis), np.asarray(threshold).size
+            shape = [0 if at in pooled else columns for at in range(len(pooled) + 1)]
         return self._count(np.empty(shape, int), np.empty(shape))
 
     def _cut(self, threshold: object) -> object:
