@@ -71,6 +71,7 @@ class Metrics(Metric):
     is_differentiable = False
     full_state_update = False
     _update_count: int
+    _forward_cache: Any
 
     def __init__(
         self,
