@@ -24,7 +24,10 @@ pub enum Events {
     Held,
     /// Those that were taken or have left the window, which counters that never fall still need.
     Retired,
+    /// Both of those.
     Ever,
+    /// Events as they were before a relabel, which are in none of the others.
+    Retracted,
 }
 
 struct Step<S> {
@@ -38,6 +41,7 @@ struct Group<S> {
     /// In the order of their steps, and then of their epochs.
     steps: VecDeque<Step<S>>,
     retired: S,
+    retracted: S,
     first_epoch: u64,
 }
 
@@ -61,10 +65,19 @@ impl<S: Store> Group<S> {
         }
     }
 
+    /// The positions of one step's tables that are still held.
+    fn of_step(&self, step: i64, horizon: Horizon) -> Range<usize> {
+        let end = self.steps.partition_point(|each| each.step <= step);
+        let before = self.steps.range(..end).rev();
+        end - before.take_while(|each| each.step == step && self.holds(each, horizon)).count()..end
+    }
+
     #[cold]
     fn open(&mut self, shape: Shape, step: i64, epoch: u64, horizon: Horizon) -> Result<usize> {
         while self.steps.front().is_some_and(|first| !self.holds(first, horizon)) {
-            self.retired.absorb(shape, &self.steps[0].cells)?;
+            if S::IS_EXPORTED {
+                self.retired.absorb(shape, &self.steps[0].cells)?;
+            }
             self.steps.pop_front();
         }
         self.steps.try_reserve(1)?;
@@ -82,7 +95,8 @@ impl<S: Store> Group<S> {
             let Step { step, epoch: own_epoch, ref cells } = rest[0];
             let target = match earlier[..kept].last_mut() {
                 _ if outcome.is_err() => None,
-                _ if !is_held || cells.is_empty() => Some(&mut self.retired),
+                _ if cells.is_empty() || !(is_held || S::IS_EXPORTED) => continue,
+                _ if !is_held => Some(&mut self.retired),
                 Some(last) if last.step == step && own_epoch < epoch => Some(&mut last.cells),
                 _ => None,
             };
@@ -173,7 +187,12 @@ impl<S: Store> Tally<S> {
         self.newest = self.newest.max(step);
     }
 
-    fn first_step(&self, newest: i64) -> i64 {
+    pub fn newest(&self) -> i64 {
+        self.newest
+    }
+
+    /// The first step of the window that ends with this one.
+    pub fn first_step(&self, newest: i64) -> i64 {
         newest.saturating_sub(self.window - 1)
     }
 
@@ -209,11 +228,14 @@ impl<S: Store> Tally<S> {
         Ok(true)
     }
 
+    fn check_fit(&self, places: &[Place], table: &Occupied<S::Cell>) -> Result<()> {
+        let fits = table.shape() == [places.len(), self.shape[1], self.shape[2]];
+        fits.then_some(()).ok_or(Error::Malformed("a table does not fit its tally"))
+    }
+
     /// Adds a table whose groups belong at these distinct places. False if a group is not there.
     pub fn merge(&mut self, places: &[Place], table: &Occupied<S::Cell>) -> Result<bool> {
-        if table.shape() != [places.len(), self.shape[1], self.shape[2]] {
-            return Err(Error::Malformed("a table does not fit its tally"));
-        }
+        self.check_fit(places, table)?;
         let parts = || places.iter().zip(table.groups()).filter(|(_, cells)| !cells.is_empty());
         // All the room comes first, so that the additions cannot fail.
         for (&place, cells) in parts() {
@@ -231,6 +253,62 @@ impl<S: Store> Tally<S> {
             self.advance(step);
         }
         Ok(true)
+    }
+
+    /// Puts the new cells in place of the old, while no read is in progress. If some old cells are
+    /// not held, this changes nothing and returns the position of their group.
+    pub fn relabel(
+        &mut self,
+        places: &[Place],
+        [old, new]: [&Occupied<S::Cell>; 2],
+    ) -> Result<Option<usize>> {
+        self.check_fit(places, old).and(self.check_fit(places, new))?;
+        self.pinned = i64::MAX;
+        let (shape, horizon, mut retracted) = (self.shape, self.horizon(), HashMap::new());
+        let mut changes = memory::with_capacity(places.len())?;
+        retracted.try_reserve(places.len())?;
+        // The changes are made on copies, with room for all else, so that the rest cannot fail.
+        for (at, (old, new)) in old.groups().zip(new.groups()).enumerate() {
+            let (id, step) = places[at];
+            let Some(group) = self.groups.get_mut(&id) else { return Ok(Some(at)) };
+            let (tables, mut copy) = (group.of_step(step, horizon), S::default());
+            for table in group.steps.range(tables.clone()) {
+                copy.absorb(shape, &table.cells)?;
+            }
+            if old.is_empty() && new.is_empty() {
+                continue;
+            } else if copy.is_empty() || !copy.remove(shape, old)? {
+                return Ok(Some(at));
+            }
+            copy.reserve(shape, new.len())?;
+            new.iter().for_each(|&(index, cell)| copy.add(index, cell));
+            let old = if S::IS_EXPORTED { old } else { &[] };
+            let room: &mut usize = retracted.entry(id).or_default();
+            *room += old.len();
+            group.retracted.reserve(shape, *room)?;
+            changes.push((id, tables, copy, old));
+        }
+        for (id, tables, mut copy, old) in changes {
+            let Some(group) = self.groups.get_mut(&id) else { continue };
+            for table in group.steps.range_mut(tables).rev() {
+                table.cells = std::mem::take(&mut copy);
+            }
+            old.iter().for_each(|&(index, cell)| group.retracted.add(index, cell));
+        }
+        Ok(None)
+    }
+
+    /// Adds events that are no longer held, as a restored tally must.
+    pub fn restore(&mut self, ids: &[Id], table: &Occupied<S::Cell>, events: Events) -> Result<()> {
+        self.check_fit(&memory::repeated((0, 0), ids.len())?, table)?;
+        for (id, cells) in ids.iter().zip(table.groups()) {
+            let Some(group) = self.groups.get_mut(id) else { continue };
+            let store =
+                if events == Events::Retracted { &mut group.retracted } else { &mut group.retired };
+            store.reserve(self.shape, cells.len())?;
+            cells.iter().for_each(|&(index, cell)| store.add(index, cell));
+        }
+        Ok(())
     }
 
     /// Starts to read these groups, or all. Only one read may be in progress.
@@ -266,7 +344,7 @@ impl<S: Store> Tally<S> {
             let Some(group) = self.groups.get_mut(&id) else { continue };
             group.tidy(self.shape, horizon, epoch)?;
             let is_wanted = |each: &&Step<S>| {
-                events != Events::Retired
+                matches!(events, Events::Held | Events::Ever)
                     && each.epoch < epoch
                     && reading.steps.contains(&each.step)
             };
@@ -274,7 +352,8 @@ impl<S: Store> Tally<S> {
             let start =
                 |each: &Step<S>| period.map_or(0, |steps| each.step.div_euclid(steps) * steps);
             if events != Events::Held {
-                let all = held.iter().map(|each| &each.cells).chain([&group.retired]);
+                let past = if events == Events::Retracted { &group.retracted } else { &group.retired };
+                let all = held.iter().map(|each| &each.cells).chain([past]);
                 work += reading.push((id, 0), &memory::collect(all)?)?;
                 continue;
             }
@@ -287,17 +366,24 @@ impl<S: Store> Tally<S> {
         Ok(false)
     }
 
-    /// Retires what the last sealed read saw, of one group or of all. This cannot fail.
-    pub fn take(&mut self, id: Option<Id>) {
-        match id.map(|id| self.groups.get_mut(&id)) {
-            None => self.first_epoch = self.epoch,
-            Some(group) => group.into_iter().for_each(|group| group.first_epoch = self.epoch),
+    /// Retires what the last sealed read saw, of these groups or of all. This cannot fail.
+    pub fn take(&mut self, ids: Option<&[Id]>) {
+        let Some(ids) = ids else { return self.first_epoch = self.epoch };
+        for id in ids {
+            self.groups.get_mut(id).into_iter().for_each(|group| group.first_epoch = self.epoch);
         }
     }
 
     /// Changes whenever a group may have become empty.
     pub fn age(&self) -> (i64, u64) {
         (self.newest, self.epoch)
+    }
+
+    /// The groups that will hold no event once the window ends with this step.
+    pub fn expiring(&self, newest: i64) -> Result<Vec<Id>> {
+        let first = self.first_step(newest);
+        let is_old = |group: &Group<S>| group.steps.back().is_none_or(|last| last.step < first);
+        memory::collect(self.groups.iter().filter(|(_, group)| is_old(group)).map(|(&id, _)| id))
     }
 
     /// Removes those of these groups that hold no event, and returns their retired events.

@@ -1,11 +1,13 @@
 //! What a cell holds: a count of rows, or a sum of their frequencies, weights or losses.
 
 mod four_cells;
+mod less;
 mod losses;
 mod sum;
 
 use bytemuck::Zeroable;
 pub use four_cells::SKIPPED;
+pub use less::Less;
 pub use losses::{Losses, Terms};
 pub use sum::Sum;
 

@@ -80,11 +80,18 @@ pub struct ListedClasses<'a> {
     /// The position of each label that was found.
     positions: Vec<u32>,
     codes: Vec<u32>,
+    /// With a class after the listed ones: whether unlisted and missing labels go to it.
+    other: Option<bool>,
 }
 
 impl<'a> ListedClasses<'a> {
     pub fn new(column: &'a Column<'a>, listed: &'a Labels) -> Self {
-        Self { found: FoundClasses::new(column), listed, positions: Vec::new(), codes: Vec::new() }
+        let (positions, codes, other) = Default::default();
+        Self { found: FoundClasses::new(column), listed, positions, codes, other }
+    }
+
+    pub fn with_other(self, is_prediction: bool) -> Self {
+        Self { other: Some(is_prediction), ..self }
     }
 
     /// Integers among consecutive classes need no look-up. `None` for any other block.
@@ -114,10 +121,8 @@ impl<'a> ListedClasses<'a> {
         }
         Some(())
     }
-}
 
-impl Side for ListedClasses<'_> {
-    fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()> {
+    fn find(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()> {
         self.codes.resize(rows.len(), 0);
         self.found.reader.load(rows)?;
         if self.subtract(rules).is_some() {
@@ -132,6 +137,19 @@ impl Side for ListedClasses<'_> {
         }
         for (position, &code) in self.codes.iter_mut().zip(codes) {
             *position = self.positions[code as usize];
+        }
+        Ok(())
+    }
+}
+
+impl Side for ListedClasses<'_> {
+    fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()> {
+        self.find(rows, rules)?;
+        let (marks, other) = (&mut self.found.marks, self.listed.end() as u32 - 1);
+        if self.other == Some(true) && std::mem::take(&mut marks.seen) != 0 {
+            for (code, &flags) in self.codes.iter_mut().zip(&marks.flags) {
+                *code = if flags == 0 { *code } else { other };
+            }
         }
         Ok(())
     }
@@ -151,6 +169,6 @@ impl Side for ListedClasses<'_> {
 
 impl Axis for ListedClasses<'_> {
     fn end(&self) -> usize {
-        self.listed.end() - 1
+        self.listed.end() - usize::from(self.other.is_none())
     }
 }

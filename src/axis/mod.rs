@@ -8,6 +8,7 @@ mod grid;
 mod groups;
 mod highest;
 mod log_odds;
+mod met;
 mod one_vs_rest;
 mod softmax;
 mod threshold;
@@ -18,7 +19,8 @@ pub use classes::{FoundClasses, ListedClasses};
 pub use edges::Edges;
 pub use groups::{GroupKeys, Groups};
 pub use log_odds::Softmax;
-pub use one_vs_rest::{OfClass, each_class};
+pub use met::Met;
+pub use one_vs_rest::{OfClass, each_class, each_score};
 pub use softmax::SUM_TOLERANCE;
 pub use two_classes::TwoClasses;
 
@@ -54,6 +56,8 @@ pub enum Predicts {
     Grid(Vec<f64>),
     /// Any classes, or just those listed.
     Classes(Option<Labels>),
+    /// The listed classes, and after them one for any other prediction.
+    ClassesOrOther(Labels),
     /// A score for each class. The highest is the prediction, or the truth if it is among this many.
     Highest(Labels, usize),
     /// A score for each class, and each class a group with such a grid.
@@ -66,6 +70,7 @@ impl Predicts {
     pub fn listed(&self) -> Option<&Labels> {
         match self {
             Self::Highest(listed, _) | Self::OneVsRest(listed, _) => Some(listed),
+            Self::ClassesOrOther(listed) => Some(listed),
             Self::Classes(listed) => listed.as_ref(),
             Self::Probabilities(options) => options.classes.as_ref(),
             _ => None,
@@ -75,6 +80,9 @@ impl Predicts {
     pub fn axes<'a>(&'a self, inputs: &Inputs<'a>) -> Result<[Box<dyn Axis + 'a>; 2]> {
         let of_labels = |column| -> Box<dyn Axis> {
             match (self, self.listed()) {
+                (Self::ClassesOrOther(listed), _) => {
+                    Box::new(ListedClasses::new(column, listed).with_other(false))
+                }
                 (_, Some(listed)) => Box::new(ListedClasses::new(column, listed)),
                 (Self::Classes(_), _) => Box::new(FoundClasses::new(column)),
                 _ => Box::new(TwoClasses::new(column)),
@@ -85,6 +93,9 @@ impl Predicts {
         let is_single = || given.is_single_precision();
         let prediction: Box<dyn Axis> = match self {
             Self::TwoClasses | Self::Classes(_) => of_labels(given),
+            Self::ClassesOrOther(listed) => {
+                Box::new(ListedClasses::new(given, listed).with_other(true))
+            }
             Self::Thresholds(at) if is_single() => {
                 Box::new(Threshold::<f32>::new(given, at, keys)?)
             }
@@ -109,6 +120,7 @@ impl Predicts {
             Self::TwoClasses | Self::Thresholds(_) => Some([2, 2]),
             Self::Grid(grid) | Self::OneVsRest(_, grid) => Some([2, grid.len() + 1]),
             Self::Probabilities(options) => Some([1, options.edges.len() + 1]),
+            Self::ClassesOrOther(listed) => Some([listed.end(); 2]),
             _ => self.listed().map(|listed| [listed.end() - 1; 2]),
         }
     }
@@ -118,7 +130,7 @@ impl Predicts {
         let classes = self.listed().map_or(0, |listed| listed.end() - 1);
         match self {
             Self::TwoClasses | Self::Thresholds(_) => 2,
-            Self::Classes(_) | Self::Highest(..) => 16,
+            Self::Classes(_) | Self::ClassesOrOther(_) | Self::Highest(..) => 16,
             Self::Grid(_) => 64,
             Self::OneVsRest(..) => 64 * classes,
             Self::Probabilities(_) => 96 + 8 * classes,

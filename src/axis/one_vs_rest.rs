@@ -1,14 +1,14 @@
-//! Reads a score for each class as that many columns of two classes.
+//! Reads scores as columns of two classes: one column, or one for each class against the rest.
 
 use std::ops::Range;
 
-use super::{Codes, Predicts, Softmax};
+use super::{Codes, Met, Predicts, Softmax, TwoClasses};
 use crate::accumulator::Accumulator;
 use crate::base::error::{Error, Fault, Result};
 use crate::base::number::Real;
 use crate::column::{Score, Tiles};
 use crate::scan::marks::POSITIVE;
-use crate::scan::{Findings, Inputs, Scan, Scores};
+use crate::scan::{Inputs, Reals, Scan, Scores};
 
 /// Few enough that the next class's scores are still in cache.
 const ROWS: usize = 256;
@@ -22,21 +22,44 @@ pub struct OfClass<'b, F, A: Accumulator> {
     pub skipped: &'b [u8],
 }
 
-/// Visits some rows of one class at a time.
+/// As [`each_class`], and a single column of scores is the class 0.
+pub fn each_score<F: Real + Score, A: Accumulator>(
+    predicts: &Predicts,
+    inputs: &Inputs,
+    rows: Range<usize>,
+    mut visit: impl FnMut(OfClass<F, A>, &[u32], usize) -> Result<()>,
+) -> Result<Met> {
+    if let Predicts::OneVsRest(..) = predicts {
+        return each_class(predicts, inputs, rows, visit);
+    }
+    let (mut truth, mut given) = (TwoClasses::new(inputs.truth), Reals::scores(inputs.prediction));
+    let (mut scan, mut met) = (Scan::new(inputs, rows), Met::new(None));
+    while scan.advance(&mut truth, &mut given)? {
+        let (scores, truth, amounts) = (given.values(), truth.flags(), A::amounts(&scan));
+        let (codes, end) = met.load(&scan)?;
+        visit(OfClass { class: 0, scores, truth, amounts, skipped: &scan.skipped }, codes, end)?;
+    }
+    met.ended(scan)
+}
+
+/// Visits some rows of one class at a time, with the code of each row's curve and one more than the
+/// highest so far. Without keys there are no codes, and the curve is the class.
 ///
 /// The rows are checked whole, so one that is missing is so for every class.
 pub fn each_class<F: Real + Score, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     rows: Range<usize>,
-    mut visit: impl FnMut(OfClass<F, A>) -> Result<()>,
-) -> Result<Findings> {
+    mut visit: impl FnMut(OfClass<F, A>, &[u32], usize) -> Result<()>,
+) -> Result<Met> {
     let [mut truth, mut prediction] = predicts.axes(inputs)?;
     let mut tiles = Tiles::<F>::new(inputs.prediction.matrix(truth.end())?);
     let (mut start, mut scan) = (rows.start, Scan::new(inputs, rows));
     let (mut scores, mut flags, mut softmax) =
         ([F::default(); ROWS], [0; ROWS], Softmax::default());
+    let (mut met, mut curves) = (Met::new(Some(truth.end())), Vec::new());
     while scan.advance(&mut *truth, &mut *prediction)? {
+        let (groups, end) = met.load(&scan)?;
         let (Codes::Numbers(codes), mut done) = (truth.codes(), 0) else { break };
         while done < codes.len() {
             let tile = tiles.first_of(start + done..start + codes.len().min(done + ROWS))?;
@@ -58,12 +81,15 @@ pub fn each_class<F: Real + Score, A: Accumulator>(
                 for (flag, &code) in truth.iter_mut().zip(&codes[part.clone()]) {
                     *flag = u8::from(code == class as u32) * POSITIVE;
                 }
-                visit(OfClass { class, scores, truth, amounts, skipped })?;
+                let groups = groups.get(part.clone()).unwrap_or_default().iter();
+                curves.clear();
+                curves.extend(groups.map(|group| group * tile.classes as u32 + class as u32));
+                visit(OfClass { class, scores, truth, amounts, skipped }, &curves, end)?;
             }
         }
         start += done;
     }
-    Ok(scan.findings())
+    met.ended(scan)
 }
 
 fn check_shares<F: Real>(scores: &[F], skipped: &[u8], first_row: usize) -> Result<()> {

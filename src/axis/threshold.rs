@@ -22,7 +22,7 @@ pub struct Threshold<'a, F> {
 impl<'a, F: Real> Threshold<'a, F> {
     pub fn new(column: &'a Column, thresholds: &[f64], keys: &'a [Column]) -> Result<Self> {
         let scores = Reals::scores(column);
-        let positions = keys.first().filter(|_| thresholds.len() > 1);
+        let positions = keys.last().filter(|_| thresholds.len() > 1);
         let rounded = thresholds.iter().map(|&each| F::from_f64(scores.kind().round(each)));
         Ok(Self {
             thresholds: memory::collect(rounded)?,

@@ -1,4 +1,4 @@
-//! Converts between curves and the table of a grid, whose axes are the group, the truth and the bin.
+//! Converts between curves and a table whose axes are the group, the truth and the bin.
 
 use super::{Curve, Curves, Point};
 use crate::accumulator::{Accumulator, ByClass, cells_at};
@@ -10,26 +10,39 @@ use crate::table::Occupied;
 impl<V: Ranked> Curves<V> {
     /// A bin holds the rows from its threshold up to the one before, and the last bin the rest.
     pub fn of_grid<A: Accumulator<Value = V>>(table: &Occupied<A>, grid: &[f64]) -> Result<Self> {
-        table.total()?;
+        Self::of_table(table, |rows| rows, |bin, _| grid.get(bin).map(|&edge| [edge; 2]))
+    }
+
+    /// `ends` gives a bin's threshold and its highest score, or `None` below the last threshold.
+    pub(super) fn of_table<C: Copy, A: Accumulator<Value = V>>(
+        table: &Occupied<C>,
+        rows: impl Fn(C) -> A,
+        ends: impl Fn(usize, C) -> Option<[f64; 2]>,
+    ) -> Result<Self> {
+        V::checked_total(table.cells().iter().map(|&(_, cell)| rows(cell).value()))?;
         let mut curves = Self::empty();
         memory::reserve(&mut curves.points, table.cells().len())?;
         for cells in table.groups() {
             let (negatives, positives) = cells.split_at(cells.partition_point(|c| c.0[1] == 0));
             let (mut left, mut totals) = ([negatives, positives], ByClass::<A>::default());
-            cells.iter().for_each(|&([_, class, _], cell)| totals[class as usize % 2].add(cell));
+            for &([_, class, _], cell) in cells {
+                totals[class as usize % 2].add(rows(cell));
+            }
             let mut flagged = ByClass::default();
             let mut before = cells_at(flagged, totals).map(A::value);
             loop {
                 let next = left.map(|side| side.first().map_or(u32::MAX, |(index, _)| index[2]));
-                let bin = next[0].min(next[1]);
-                let Some(&threshold) = grid.get(bin as usize) else { break };
+                let Some(&([.., bin], cell)) = left[usize::from(next[1] < next[0])].first() else {
+                    break;
+                };
+                let Some([threshold, highest]) = ends(bin as usize, cell) else { break };
                 for class in (0..2).filter(|&class| next[class] == bin) {
-                    flagged[class].add(left[class][0].1);
+                    flagged[class].add(rows(left[class][0].1));
                     left[class] = &left[class][1..];
                 }
                 let cells = cells_at(flagged, totals).map(A::value);
                 if cells != std::mem::replace(&mut before, cells) {
-                    curves.points.push(Point { threshold, cells });
+                    curves.points.push(Point { threshold, highest, cells });
                 }
             }
             curves.end_group(totals.map(A::value))?;
@@ -39,22 +52,30 @@ impl<V: Ranked> Curves<V> {
 
     /// The reverse of [`Self::of_grid`].
     pub fn to_grid(&self, grid: &[f64]) -> Result<Occupied<V>> {
+        self.to_table(grid.len() + 1, |_, point, rows| {
+            let find = |point: &Point<V>| grid.binary_search_by(|at| point.threshold.total_cmp(at));
+            let bin = point.map_or(Ok(grid.len()), find);
+            Ok((bin.or(Err(Error::Malformed("a threshold lies off its grid")))?, rows))
+        })
+    }
+
+    /// `cell` gives the bin and the cell for one class's rows at a point, or below the last.
+    pub(super) fn to_table<C: Copy>(
+        &self,
+        bins: usize,
+        cell: impl Fn(usize, Option<&Point<V>>, V) -> Result<(usize, C)>,
+    ) -> Result<Occupied<C>> {
         let mut cells = Vec::new();
         for (group, curve) in (0..).zip(self.each()) {
             // A group whose rows weigh nothing is still there.
-            if !V::IS_WHOLE && curve.totals == ByClass::default() {
-                memory::push(&mut cells, ([group, 0, 0], V::default()))?;
-            }
-            for (class, step) in [0, 1].into_iter().flat_map(|class| curve.steps(class)) {
-                let bin = match curve.points.get(step.0) {
-                    Some(point) => grid.binary_search_by(|edge| point.threshold.total_cmp(edge)),
-                    None => Ok(grid.len()),
-                };
-                let bin = bin.or(Err(Error::Malformed("a threshold lies off its grid")))?;
-                memory::push(&mut cells, ([group, class, bin as u32], step.1))?;
+            let is_weightless = !V::IS_WHOLE && curve.totals == ByClass::default();
+            let nothing = is_weightless.then_some((0, (curve.points.len(), V::default())));
+            for (class, (at, rows)) in curve.steps(0).chain(curve.steps(1)).chain(nothing) {
+                let (bin, cell) = cell(at, curve.points.get(at), rows)?;
+                memory::push(&mut cells, ([group, class, bin as u32], cell))?;
             }
         }
-        Occupied::new([self.totals.len(), 2, grid.len() + 1], cells)
+        Occupied::new([self.totals.len(), 2, bins], cells)
     }
 
     /// With a point at each threshold of the grid, also where the cells do not change.
@@ -63,7 +84,7 @@ impl<V: Ranked> Curves<V> {
         memory::reserve(&mut dense.points, grid.len().saturating_mul(self.totals.len()))?;
         for curve in self.each() {
             let points =
-                grid.iter().map(|&threshold| Point { threshold, cells: curve.at(threshold) });
+                grid.iter().map(|&threshold| Point::new(threshold, curve.at(threshold)));
             dense.points.extend(points);
             dense.end_group(curve.totals)?;
         }

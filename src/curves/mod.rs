@@ -2,11 +2,17 @@
 //!
 //! Every kind of sweep ends in this form, so adding and picking curves is written once.
 
+mod auto;
+mod bins;
 mod grid;
+mod sketch;
 mod source;
 
 use std::ops::Range;
 
+pub use auto::fill;
+pub use bins::MOST_BINS;
+pub use sketch::{Binned, Sketch};
 pub use source::{Area, Source};
 
 use crate::accumulator::{ByClass, Cells};
@@ -18,7 +24,17 @@ use crate::ranking::Ranked;
 #[derive(Clone, Copy, Default)]
 pub struct Point<V> {
     pub threshold: f64,
+    /// The highest score of the rows that this threshold is the first to reach. Only an "auto"
+    /// curve has one above the threshold.
+    pub highest: f64,
     pub cells: Cells<V>,
+}
+
+impl<V> Point<V> {
+    #[inline(always)]
+    pub fn new(threshold: f64, cells: Cells<V>) -> Self {
+        Self { threshold, highest: threshold, cells }
+    }
 }
 
 /// Each group's thresholds descend. Rows may lie below the last, as they do on a grid.
@@ -107,8 +123,9 @@ impl<V: Ranked> Curves<V> {
         Ok(Curves {
             totals: memory::collect(self.totals.iter().map(|totals| totals.map(&convert)))?,
             starts: memory::copied(&self.starts)?,
-            points: memory::collect(points.map(|&Point { threshold, cells }| Point {
+            points: memory::collect(points.map(|&Point { threshold, highest, cells }| Point {
                 threshold,
+                highest,
                 cells: cells.map(&convert),
             }))?,
         })
@@ -121,10 +138,13 @@ impl<V: Ranked> Curves<V> {
         for Curve { totals, points } in self.each() {
             let start = rescaled.points.len();
             for point in points {
-                let point = Point { threshold: scale(point.threshold), ..*point };
+                let ([threshold, highest], cells) =
+                    ([point.threshold, point.highest].map(&scale), point.cells);
                 match rescaled.points[start..].last_mut() {
-                    Some(last) if last.threshold <= point.threshold => last.cells = point.cells,
-                    _ => rescaled.points.push(point),
+                    Some(last) if last.threshold <= highest => {
+                        (last.threshold, last.cells) = (threshold.min(last.threshold), cells);
+                    }
+                    _ => rescaled.points.push(Point { threshold, highest, cells }),
                 }
             }
             rescaled.end_group(totals)?;
@@ -187,8 +207,8 @@ fn add_two<V: Ranked>(
     let (mut reached, mut before) = ([0; 2], cells_after([0; 2]));
     while reached != [first.points.len(), second.points.len()] {
         // A curve that has ended gives NaN, which `max` passes over and which equals nothing.
-        let next = [first.points.get(reached[0]), second.points.get(reached[1])];
-        let next = next.map(|point| point.map_or(f64::NAN, |point| point.threshold));
+        let points = [first.points.get(reached[0]), second.points.get(reached[1])];
+        let next = points.map(|point| point.map_or(f64::NAN, |point| point.threshold));
         let threshold = next[0].max(next[1]);
         if threshold.is_nan() {
             return Err(Error::Malformed("a threshold is no number"));
@@ -198,7 +218,9 @@ fn add_two<V: Ranked>(
         if !V::IS_WHOLE && cells == before {
             continue;
         }
-        out.push(Point { threshold, cells });
+        let met = points.into_iter().flatten().filter(|point| point.threshold == threshold);
+        let highest = met.fold(threshold, |highest, point| highest.max(point.highest));
+        out.push(Point { threshold, highest, cells });
         before = cells;
     }
     Ok([0, 1].map(|class| first.totals[class] + second.totals[class]))

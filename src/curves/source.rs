@@ -124,10 +124,7 @@ impl<F: Real, A: Accumulator<Value: Ranked>, G: Group> Source<A::Value> for Vec<
     fn listed(&self) -> Result<Curves<A::Value>> {
         let starts = memory::collect(self.starts()?.into_iter().map(|start| start as usize))?;
         let mut points = memory::repeated(Point::default(), starts[starts.len() - 1])?;
-        write(self, &mut points, |score, cells| Point {
-            threshold: score.to_f64(),
-            cells: cells.map(A::value),
-        })?;
+        write(self, &mut points, |score, cells| Point::new(score.to_f64(), cells.map(A::value)))?;
         Curves::new(self.totals()?, starts, points)
     }
 

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::curves::{Held, Kind};
 use super::tables::Cells;
 use crate::accumulator::{Accumulator, Losses, Repeats, Sum, Terms};
+use crate::curves::Binned;
 use crate::ranking::Ranked;
 use crate::table::Occupied;
 
@@ -44,8 +45,8 @@ impl Cell for f64 {
     const OF_WEIGHT: Option<fn(f64) -> Self> = Some(|weight| weight);
 }
 
-/// An accumulator that can cross to Python and back without losing anything.
-pub trait InArrays: Accumulator {
+/// A cell that can cross to Python and back without losing anything.
+pub trait InArrays: Copy + Send + Sync {
     type Rows: Cell;
     const EXTRAS: usize = 0;
 
@@ -54,15 +55,21 @@ pub trait InArrays: Accumulator {
     /// Extras that are not there are 0.
     fn joined(rows: Self::Rows, extras: &[f64]) -> Self;
     /// The cell of one event.
-    #[inline]
-    fn event(terms: Terms, weight: f64) -> Self {
-        let mut cell = Self::default();
-        cell.add_row(Self::amount(terms, weight));
-        cell
-    }
-    fn amount(_terms: Terms, _weight: f64) -> Self::Amount {
+    fn event(terms: Terms, weight: f64) -> Self;
+}
+
+/// An accumulator of rows alone: of their number, or of their weight.
+pub trait Rows: InArrays + Accumulator<Value: Cell> {
+    fn amount(_weight: f64) -> Self::Amount {
         Self::Amount::default()
     }
+}
+
+#[inline]
+fn of_row<A: Accumulator>(amount: A::Amount) -> A {
+    let mut cell = A::default();
+    cell.add_row(amount);
+    cell
 }
 
 macro_rules! whole {
@@ -76,7 +83,13 @@ macro_rules! whole {
             fn joined(rows: i64, _: &[f64]) -> Self {
                 Self::from_value(rows)
             }
+            #[inline]
+            fn event(_: Terms, _: f64) -> Self {
+                Self::from_count(1)
+            }
         }
+
+        impl Rows for $type {}
     )+};
 }
 whole!(i64, Repeats);
@@ -92,7 +105,14 @@ impl InArrays for Sum {
     fn joined(weight: f64, extras: &[f64]) -> Self {
         Self::with_remainder(weight, extras.first().copied().unwrap_or_default())
     }
-    fn amount(_: Terms, weight: f64) -> f64 {
+    #[inline]
+    fn event(_: Terms, weight: f64) -> Self {
+        of_row(weight)
+    }
+}
+
+impl Rows for Sum {
+    fn amount(weight: f64) -> f64 {
         weight
     }
 }
@@ -100,7 +120,7 @@ impl InArrays for Sum {
 /// The four sums, their remainders, the two sums of squares, and the impossible rows.
 pub const LOSSES: usize = 11;
 
-impl<A: InArrays> InArrays for Losses<A> {
+impl<A: Rows> InArrays for Losses<A> {
     type Rows = A::Rows;
     const EXTRAS: usize = LOSSES + A::EXTRAS;
 
@@ -121,7 +141,27 @@ impl<A: InArrays> InArrays for Losses<A> {
             rows: A::joined(rows, rest),
         }
     }
-    fn amount(terms: Terms, weight: f64) -> Self::Amount {
-        (terms, A::amount(terms, weight))
+    #[inline]
+    fn event(terms: Terms, weight: f64) -> Self {
+        of_row((terms, A::amount(weight)))
+    }
+}
+
+impl<A: Rows> InArrays for Binned<A> {
+    type Rows = A::Rows;
+    const EXTRAS: usize = 2 + A::EXTRAS;
+
+    fn split(self, extras: &mut [f64]) -> A::Rows {
+        extras[..2].copy_from_slice(&self.ends);
+        self.rows.split(&mut extras[2..])
+    }
+    fn joined(rows: A::Rows, extras: &[f64]) -> Self {
+        let (&ends, rest) = extras.split_first_chunk().unwrap_or((&[0.0; 2], &[]));
+        Self { ends, rows: A::joined(rows, rest) }
+    }
+    /// Each of the terms is the score.
+    #[inline]
+    fn event(terms: Terms, weight: f64) -> Self {
+        Self { ends: [terms[0]; 2], rows: A::event(terms, weight) }
     }
 }

@@ -11,7 +11,7 @@ use super::arrays::{collected, filled, positions};
 use super::cells::Cell;
 use super::detach_if_long;
 use super::tables::Table;
-use crate::accumulator::Value;
+use crate::accumulator::{Sum, Value};
 use crate::base::elementary::sigmoid;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
@@ -82,6 +82,7 @@ impl Curves {
     fn sum_as<V: Cell>(
         groups: usize,
         parts: &[(&Self, Option<Vec<u32>>)],
+        is_auto: bool,
         listed: impl Fn(&Self) -> Result<curves::Curves<V>>,
     ) -> Result<Self> {
         let listed = parts.iter().map(|(part, _)| listed(part)).collect::<Result<Vec<_>>>()?;
@@ -90,7 +91,8 @@ impl Curves {
                 move |at: u32| places.as_ref().map_or(Some(at), |to| to.get(at as usize).copied());
             (0..).map_while(place).zip(curves.each())
         });
-        curves::Curves::sum(groups, moved).map(Self::listed)
+        let sum = curves::Curves::sum(groups, moved)?;
+        if is_auto { sum.coarsened() } else { Ok(sum) }.map(Self::listed)
     }
 }
 
@@ -100,24 +102,24 @@ impl Curves {
     fn new(
         totals: &Object,
         starts: PyReadonlyArray1<i64>,
-        thresholds: PyReadonlyArray1<f64>,
+        ends: [PyReadonlyArray1<f64>; 2],
         cells: &Object,
     ) -> PyResult<Self> {
         fn run<V: Cell>(
             [totals, cells]: [&Object; 2],
             starts: &[i64],
-            thresholds: &[f64],
+            [thresholds, highest]: [&[f64]; 2],
         ) -> PyResult<Curves> {
             let totals = totals.cast::<PyArray2<V>>()?.try_readonly()?;
             let cells = cells.cast::<PyArray2<V>>()?.try_readonly()?;
             let totals = memory::copied(totals.as_slice()?.as_chunks().0)?;
-            let points = thresholds.iter().zip(cells.as_slice()?.as_chunks().0);
-            let points = points.map(|(&threshold, &cells)| Point { threshold, cells });
+            let points = thresholds.iter().zip(highest).zip(cells.as_slice()?.as_chunks().0);
+            let points = points.map(|((&threshold, &highest), &cells)| Point { threshold, highest, cells });
             let starts = memory::collect(starts.iter().map(|&start| start as usize))?;
             Ok(Curves::listed(curves::Curves::new(totals, starts, memory::collect(points)?)?))
         }
         let run = if cells.is_instance_of::<PyArray2<f64>>() { run::<f64> } else { run::<i64> };
-        run([totals, cells], starts.as_slice()?, thresholds.as_slice()?)
+        run([totals, cells], starts.as_slice()?, [ends[0].as_slice()?, ends[1].as_slice()?])
     }
 
     #[staticmethod]
@@ -125,6 +127,7 @@ impl Curves {
         py: Python,
         groups: usize,
         parts: Vec<(Bound<Self>, Option<PyReadonlyArray1<i64>>)>,
+        is_auto: bool,
     ) -> PyResult<Self> {
         let mut moved = memory::with_capacity(parts.len())?;
         for (part, places) in &parts {
@@ -148,8 +151,8 @@ impl Curves {
                 Kind::Weighted(held) => held.source().listed(),
             };
             match moved.iter().any(|(part, _)| part.is_weighted()) {
-                true => Self::sum_as(groups, &moved, weighted),
-                false => Self::sum_as(groups, &moved, whole),
+                true => Self::sum_as(groups, &moved, is_auto, weighted),
+                false => Self::sum_as(groups, &moved, is_auto, whole),
             }
         })?)
     }
@@ -197,6 +200,13 @@ impl Curves {
         })
     }
 
+    fn highest<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        either!(self, |held| {
+            let points = held.listed()?.points();
+            collected(py, &[points.len()], points.iter().map(|point| point.highest))
+        })
+    }
+
     fn cell<'py>(&self, py: Python<'py>, cell: usize) -> PyResult<Object<'py>> {
         either!(self, |held| {
             filled(py, &[held.points(py)?], |out| held.read(py, |all| all.write_cell(cell, out)))
@@ -229,8 +239,14 @@ impl Curves {
         either!(self, |held| Ok(Self::listed(held.listed()?.on_grid(grid.as_slice()?)?)))
     }
 
-    fn to_grid(&self, grid: PyReadonlyArray1<f64>) -> PyResult<Table> {
-        either!(self, |held| Ok(Table::plain(held.listed()?.to_grid(grid.as_slice()?)?)))
+    fn to_table(&self, grid: Option<PyReadonlyArray1<f64>>) -> PyResult<Table> {
+        Ok(match (&self.0, grid) {
+            (Kind::Whole(held), None) => Table::of(&held.listed()?.to_bins::<i64>()?)?,
+            (Kind::Weighted(held), None) => Table::of(&held.listed()?.to_bins::<Sum>()?)?,
+            (_, Some(grid)) => {
+                either!(self, |held| Table::plain(held.listed()?.to_grid(grid.as_slice()?)?))
+            }
+        })
     }
 
     fn as_probabilities(&self, py: Python) -> PyResult<Self> {

@@ -4,6 +4,7 @@ mod arrays;
 mod arrow;
 mod arrow_lists;
 mod cells;
+mod clock;
 mod counted;
 mod curves;
 mod distributions;
@@ -65,6 +66,8 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MOST_BINS: usize = crate::curves::MOST_BINS;
     #[pymodule_export]
     const MOST_WEIGHT: f64 = crate::accumulator::MOST_WEIGHT;
     #[pymodule_export]

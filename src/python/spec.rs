@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::arrays::moved;
-use super::cells::{Cell, InArrays};
+use super::cells::Rows;
 use super::counted::Counted;
 use super::curves::Curves;
 use super::few;
@@ -19,9 +19,9 @@ use crate::axis::{GroupKeys, Predicts, Probabilities};
 use crate::base::error::Result;
 use crate::base::label::{Label, Labels};
 use crate::base::memory;
-use crate::curves::{self, Source};
+use crate::curves::{self, Binned, Source};
 use crate::ranking;
-use crate::scan::{MissingKey, Rules, Scores};
+use crate::scan::{Inputs, MissingKey, Rules, Scores};
 use crate::table::{Filled, Listed, Occupied, fill, fill_columns, list_rows};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -34,13 +34,16 @@ struct Given<'py> {
     cuts: Option<PyReadonlyArray1<'py, f64>>,
     grid: Option<PyReadonlyArray1<'py, f64>>,
     has_unit_grid: bool,
+    is_auto: bool,
     pos_label: Option<Object<'py>>,
     neg_label: Option<Object<'py>>,
     labels: Option<Bound<'py, PyTuple>>,
+    /// The classes as the result shows them. One more than the labels is that of any other.
+    classes: Option<Bound<'py, PyTuple>>,
     ignore_label: Option<Object<'py>>,
     missing: String,
     missing_key: String,
-    axis: Option<i64>,
+    axis: Option<Object<'py>>,
     class_axis: Option<Object<'py>>,
     top_k: Option<usize>,
     logits: Option<bool>,
@@ -54,13 +57,15 @@ pub struct Spec {
     pub rules: Rules,
     /// A sweep's thresholds as its result shows them. An exact sweep has none.
     grid: Option<Vec<f64>>,
-    is_exact: bool,
+    /// Whether a sweep's thresholds are its scores: all, or with `is_auto` those of its bins.
+    keeps_scores: bool,
+    pub is_auto: bool,
     by_columns: bool,
     /// Whether the core may read a plain matrix by itself, or a plain column; or neither.
     plain_axes: Option<usize>,
     /// A tally adds tables with all that their cells hold, and finishes them when it is read.
     is_tally: bool,
-    labels: Option<Py<PyAny>>,
+    classes: Option<Py<PyAny>>,
     options: Py<PyAny>,
     /// The Python layer's `plain` and `Groups`.
     plain: Py<PyAny>,
@@ -87,19 +92,29 @@ impl Spec {
         sources: &Sources<'py>,
         names: Option<Object<'py>>,
     ) -> PyResult<Counted> {
-        fn of<'py, A: InArrays<Value: Cell>>(
+        fn of<'py, A: Rows>(
             spec: &Spec,
             sources: &Sources<'py>,
             names: Option<Object<'py>>,
         ) -> PyResult<Counted> {
             let (py, objects, predicts) = (sources.py(), &spec.objects(), &spec.predicts);
             let (rules, bytes) = ((&spec.rules, objects), predicts.row_bytes());
-            if spec.is_exact {
-                let (curves, groups, negative) =
-                    sources.run(rules, bytes, |inputs| rank::<A>(predicts, inputs))?;
-                let found = Found { objects, names, groups, classes: None, negative };
-                let mut counted =
-                    spec.counted(Curves::ranked(curves).into_bound_py_any(py)?, found)?;
+            if spec.keeps_scores {
+                // A ranking has keys or classes, and bins that are never joined have both.
+                let has_both = predicts.listed().is_some() && !sources.keys.is_empty();
+                let mut counted = if spec.is_auto || has_both {
+                    let fill = |inputs: &Inputs| curves::fill::<A>(predicts, inputs, !spec.is_auto);
+                    let (bins, found) = split(sources.run(rules, bytes, fill)?, objects, names);
+                    match spec.is_tally {
+                        true => spec.counted(Table::of(&bins)?.into_bound_py_any(py)?, found)?,
+                        false => spec.counted(of_bins(py, bins)?, found)?,
+                    }
+                } else {
+                    let (curves, groups, negative) =
+                        sources.run(rules, bytes, |inputs| rank::<A>(predicts, inputs))?;
+                    let found = Found { objects, names, groups, classes: None, negative };
+                    spec.counted(Curves::ranked(curves).into_bound_py_any(py)?, found)?
+                };
                 counted.score_type =
                     sources.score_type().filter(|_| spec.rules.scores != Scores::Logits);
                 return Ok(counted);
@@ -128,7 +143,7 @@ impl Spec {
         with_accumulator!(sources, of(self, sources, names))
     }
 
-    fn of_filled<'py, A: InArrays<Value: Cell>>(
+    fn of_filled<'py, A: Rows>(
         &self,
         py: Python<'py>,
         filled: Filled<A>,
@@ -143,7 +158,7 @@ impl Spec {
     }
 
     /// A grid's table becomes its curves, and any other is rounded.
-    fn finish<'py, A: InArrays<Value: Cell>>(
+    fn finish<'py, A: Rows>(
         &self,
         py: Python<'py>,
         cells: Occupied<A>,
@@ -170,7 +185,7 @@ impl Spec {
         let has_plain_labels = objects.are_builtin() && lists.all(|labels| are_alike(labels));
         let classes = match classes {
             Some(found) => Some(objects.tuple(py, &found)?.into_any().unbind()),
-            None => self.labels.as_ref().map(|listed| listed.clone_ref(py)),
+            None => self.classes.as_ref().map(|listed| listed.clone_ref(py)),
         };
         let names = || names.unwrap_or_else(|| PyTuple::empty(py).into_any());
         let groups = match (objects.keys(py, &groups)?, &self.predicts) {
@@ -192,6 +207,11 @@ impl Spec {
     }
 }
 
+fn of_bins<A: Rows>(py: Python, bins: Occupied<Binned<A>>) -> PyResult<Object> {
+    let curves = super::detach_if_long(py, 16 * bins.cells().len(), || curves::Curves::of_bins(&bins))?;
+    Curves::listed(curves).into_bound_py_any(py)
+}
+
 fn split<'a, 'py, A>(
     Filled { cells, groups, classes, negative }: Filled<A>,
     objects: &'a Objects<'a>,
@@ -202,9 +222,9 @@ fn split<'a, 'py, A>(
 
 type Ranked<V> = (Box<dyn Source<V>>, GroupKeys, Option<Label>);
 
-fn rank<A: InArrays<Value: Cell>>(
+fn rank<A: Rows>(
     predicts: &Predicts,
-    inputs: &crate::scan::Inputs,
+    inputs: &Inputs,
 ) -> Result<Ranked<A::Value>> {
     fn boxed<S: Source<V> + 'static, V>(
         (source, groups, negative): (S, GroupKeys, Option<Label>),
@@ -239,12 +259,14 @@ impl Spec {
             }
         }
         let (cuts, has_class_axis) = (copied(&given.cuts)?, given.class_axis.is_some());
-        let is_exact = given.verb == "sweep" && cuts.is_none();
+        let keeps_scores = given.verb == "sweep" && cuts.is_none();
+        let [listed, shown] = [&given.labels, &given.classes].map(|all| all.as_ref().map(|all| all.len()));
         let predicts = match (given.verb.as_str(), classes) {
             ("count", _) => cuts.map_or(Predicts::TwoClasses, Predicts::Thresholds),
             ("confusion", Some(classes)) if has_class_axis => {
                 Predicts::Highest(classes, given.top_k.unwrap_or(1))
             }
+            ("confusion", Some(classes)) if shown > listed => Predicts::ClassesOrOther(classes),
             ("confusion", classes) => Predicts::Classes(classes),
             ("sweep", None) => Predicts::Grid(cuts.unwrap_or_default()),
             ("sweep", Some(classes)) => Predicts::OneVsRest(classes, cuts.unwrap_or_default()),
@@ -283,11 +305,12 @@ impl Spec {
             predicts,
             rules,
             grid: copied(&given.grid)?,
-            is_exact,
+            keeps_scores,
+            is_auto: given.is_auto,
             by_columns: given.axis.is_some(),
             plain_axes,
             is_tally: given.is_tally,
-            labels: given.labels.map(|labels| labels.into_any().unbind()),
+            classes: given.classes.map(|classes| classes.into_any().unbind()),
             options: given.options.unbind(),
             kept: objects.own,
             plain,
@@ -309,7 +332,7 @@ impl Spec {
         frequencies: Option<Object<'py>>,
         by: Option<Object<'py>>,
     ) -> PyResult<Option<Counted>> {
-        let are_scores = !matches!(self.predicts, Predicts::TwoClasses | Predicts::Classes(_));
+        let are_scores = !matches!(self.predicts, Predicts::TwoClasses | Predicts::Classes(_) | Predicts::ClassesOrOther(_));
         let classes = match self.plain_axes {
             None => return Ok(None),
             Some(1) => None,
@@ -328,6 +351,8 @@ impl Spec {
         let (py, cells) = (table.py(), table.get());
         match (&self.predicts, cells.is_weighted()) {
             (Predicts::Probabilities(_), _) => Ok(table.into_any()),
+            (_, false) if self.is_auto => of_bins::<i64>(py, cells.accumulators()?),
+            (_, true) if self.is_auto => of_bins::<Sum>(py, cells.accumulators()?),
             (_, false) if self.grid.is_none() => Ok(table.into_any()),
             (_, false) => self.finish(py, cells.accumulators::<i64>()?),
             (_, true) => self.finish(py, cells.accumulators::<Sum>()?),

@@ -133,7 +133,7 @@ impl Table {
     /// The sum of tables, each with the new position of its groups and of its classes; -1 for none.
     #[staticmethod]
     fn sum(py: Python, shape: Shape, parts: Vec<(Bound<Self>, Moves, Moves)>) -> PyResult<Self> {
-        fn run<A: InArrays>(
+        fn run<A: InArrays + Accumulator>(
             shape: Shape,
             parts: &[(&Table, [Option<Vec<u32>>; 2])],
             add: impl Fn(&mut A, A),

@@ -4,15 +4,17 @@
 //! thread holds it when another forks, and a batch is counted before the lock is taken.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use numpy::{PyArrayDescrMethods, PyReadonlyArray1, dtype};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyTuple};
 
-use super::arrays::collected;
+use super::arrays::{collected, filled};
 use super::cells::InArrays;
+use super::clock::{Clock, NO_STEP};
 use super::detach_if_long;
 use super::spec::Spec;
 use super::tables::Table;
@@ -22,6 +24,7 @@ use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Kind;
 use crate::base::threads::lock;
+use crate::curves::{MOST_BINS, Sketch};
 use crate::scan::Scores;
 use crate::table::{Growing, Index, Occupied, Store};
 use crate::tally::{self, Events, Id, Place};
@@ -30,7 +33,6 @@ type Object<'py> = Bound<'py, PyAny>;
 /// The number of each of a table's groups, the first step of each, and the table.
 type Read<'py> = (Object<'py>, Object<'py>, Table);
 
-const REAL_CLOCK: u64 = u64::MAX;
 /// Just short of the most that a result holds, to leave room for rounding.
 const MOST: [f64; 2] = [9.2e18, MOST_WEIGHT * 0.999];
 
@@ -39,6 +41,7 @@ struct Counts<S> {
     /// Of every event so far, so that no sum of them can pass a result's limit.
     total: f64,
     changes: u64,
+    too_late: u64,
 }
 
 impl<S: Store> Counts<S> {
@@ -69,6 +72,8 @@ enum AnyCounts {
     Weighted(Mutex<Counts<Growing<Sum>>>),
     WholeLosses(Mutex<Counts<Growing<Losses<i64>>>>),
     WeightedLosses(Mutex<Counts<Growing<Losses<Sum>>>>),
+    WholeBins(Mutex<Counts<Sketch<i64>>>),
+    WeightedBins(Mutex<Counts<Sketch<Sum>>>),
 }
 
 macro_rules! any {
@@ -78,6 +83,8 @@ macro_rules! any {
             AnyCounts::Weighted($counts) => $body,
             AnyCounts::WholeLosses($counts) => $body,
             AnyCounts::WeightedLosses($counts) => $body,
+            AnyCounts::WholeBins($counts) => $body,
+            AnyCounts::WeightedBins($counts) => $body,
         }
     };
 }
@@ -93,17 +100,52 @@ pub struct Tally {
     usual: Vec<(Py<PyAny>, u32)>,
     /// The number of each group, unless all events are in the group 0.
     ids: Option<Py<PyDict>>,
-    /// Zero without a window.
-    step_nanoseconds: u64,
-    /// When the clock was started, and what it showed then.
-    started: (Instant, u64),
-    frozen_clock: AtomicU64,
+    clock: Clock,
+    /// Whether `add` has taken a score of double precision, and one of single.
+    precisions: [AtomicBool; 2],
 }
 
+impl FromPyObject<'_, '_> for Events {
+    type Error = PyErr;
+
+    fn extract(name: Borrowed<PyAny>) -> PyResult<Self> {
+        Ok(match name.extract()? {
+            "held" => Self::Held,
+            "retired" => Self::Retired,
+            "ever" => Self::Ever,
+            "retracted" => Self::Retracted,
+            _ => return Err(Error::Malformed("a tally has no such events").into()),
+        })
+    }
+}
+
+/// The groups, their events, their steps, and the steps that are summed.
+type Wanted = (Option<Vec<Id>>, Events, [i64; 2], Option<i64>);
+const EVERY_STEP: [i64; 2] = [i64::MIN, i64::MAX];
+
 impl Tally {
-    /// The step of an event that arrives now.
-    fn now(&self) -> i64 {
-        std::num::NonZero::new(self.step_nanoseconds).map_or(0, |each| self._clock() / each) as i64
+    /// Time passes by itself only in a window that goes by arrival.
+    fn present(&self) -> i64 {
+        if self.clock.goes_by_events() { NO_STEP } else { self.clock.now() }
+    }
+
+    /// `None` for a time that needs the full rules.
+    fn step(&self, at: Option<&Object>) -> Option<i64> {
+        let clock = &self.clock;
+        let Some(at) = at else { return Some(clock.now()) };
+        let microseconds = match at.cast::<PyFloat>() {
+            _ if !clock.goes_by_events() => return None,
+            Ok(seconds) => seconds.value() * 1e6,
+            _ if at.is_exact_instance_of::<PyInt>() => at.extract::<i64>().ok()? as f64 * 1e6,
+            _ => return None,
+        };
+        Some(clock.step_of(microseconds)).filter(|&step| step != NO_STEP)
+    }
+
+    fn places(&self, ids: &[Id], steps: Option<PyReadonlyArray1<i64>>) -> PyResult<Vec<Place>> {
+        let steps = steps.as_ref().map_or(Ok(&[][..]), |steps| steps.as_slice())?;
+        let steps = steps.iter().copied().chain(std::iter::repeat(self.clock.now()));
+        Ok(memory::collect(ids.iter().copied().zip(steps))?)
     }
 
     fn position(&self, label: &Object) -> Option<u32> {
@@ -115,7 +157,7 @@ impl Tally {
 
     /// `None` for any event that needs the full rules.
     fn cell(&self, truth: &Object, prediction: &Object) -> Option<(Index, Terms)> {
-        let Spec { predicts, rules, .. } = self.spec.get();
+        let Spec { predicts, rules, is_auto, .. } = self.spec.get();
         let above = |thresholds: &[f64], scores: Scores| {
             let (score, kind) = score(prediction)?;
             let above = thresholds.partition_point(|&threshold| kind.round(threshold) > score);
@@ -124,6 +166,11 @@ impl Tally {
         let truth = self.position(truth)?;
         let predicted = match predicts {
             Predicts::TwoClasses | Predicts::Classes(_) => self.position(prediction)?,
+            Predicts::ClassesOrOther(_) => self.position(prediction)?,
+            Predicts::Grid(_) if *is_auto => {
+                let (score, _) = score(prediction).filter(|&(score, _)| score < f64::INFINITY)?;
+                return Some(([0, truth, 0], [score; 4]));
+            }
             Predicts::Thresholds(only) if only.len() == 1 => 1 - above(only, Scores::Any)?,
             Predicts::Grid(thresholds) => above(thresholds, rules.scores)?,
             Predicts::Probabilities(options) if options.classes.is_none() => {
@@ -160,12 +207,12 @@ impl Tally {
         &self,
         py: Python<'py>,
         counts: &Mutex<Counts<S>>,
-        (ids, events, period): (Option<Vec<Id>>, Events, Option<i64>),
+        (ids, events, [first, end], period): Wanted,
         is_taken: bool,
     ) -> PyResult<Read<'py>> {
         let mut held = lock(counts);
-        held.tally.advance(self.now());
-        let mut reading = held.tally.reading(ids, events, i64::MIN..i64::MAX, period)?;
+        held.tally.advance(self.present());
+        let mut reading = held.tally.reading(ids, events, first..end, period)?;
         if is_taken {
             held.tally.seal(&reading);
         }
@@ -217,10 +264,11 @@ impl Tally {
         is_weighted: bool,
         step_nanoseconds: u64,
         window: i64,
-        clock: u64,
+        clock: Option<u64>,
     ) -> PyResult<Self> {
         fn counts<S: Store>(lengths: [usize; 2], window: i64) -> Mutex<Counts<S>> {
-            Mutex::new(Counts { tally: tally::Tally::new(lengths, window), total: 0.0, changes: 0 })
+            let tally = tally::Tally::new(lengths, window);
+            Mutex::new(Counts { tally, total: 0.0, changes: 0, too_late: 0 })
         }
         let (predicts, window) = (&spec.get().predicts, window.max(1));
         let lengths = predicts.lengths().ok_or(Error::Malformed("a tally needs its classes"))?;
@@ -229,6 +277,8 @@ impl Tally {
             return Err(Error::Malformed("a label lies outside its table").into());
         }
         let counts = match (matches!(predicts, Predicts::Probabilities(_)), is_weighted) {
+            (_, false) if spec.get().is_auto => AnyCounts::WholeBins(counts([2, MOST_BINS], window)),
+            (_, true) if spec.get().is_auto => AnyCounts::WeightedBins(counts([2, MOST_BINS], window)),
             (false, false) => AnyCounts::Whole(counts(lengths, window)),
             (false, true) => AnyCounts::Weighted(counts(lengths, window)),
             (true, false) => AnyCounts::WholeLosses(counts(lengths, window)),
@@ -246,9 +296,8 @@ impl Tally {
             usual: usual.collect(),
             labels: labels.unbind(),
             ids,
-            step_nanoseconds,
-            started: (Instant::now(), clock),
-            frozen_clock: AtomicU64::new(REAL_CLOCK),
+            clock: Clock::new(step_nanoseconds, clock),
+            precisions: Default::default(),
         })
     }
 
@@ -259,67 +308,139 @@ impl Tally {
     ///     prediction: Its predicted class, its score, or its score for each class.
     ///     by: Its key, or a tuple with one for each of the tally's names.
     ///     sample_weight: Its weight, in a tally made with `weighted=True`.
-    #[pyo3(signature = (truth, prediction, *, by = None, sample_weight = None))]
+    ///     at: Its time, in a tally made with `step`. By default it is now.
+    #[pyo3(signature = (truth, prediction, *, by = None, sample_weight = None, at = None))]
     fn add(
         this: &Bound<Self>,
         truth: &Object,
         prediction: &Object,
         by: Option<&Object>,
         sample_weight: Option<&Object>,
+        at: Option<&Object>,
     ) -> PyResult<()> {
         let tally = this.get();
+        let step = match (tally.step(at), at) {
+            (None, Some(at)) => this.call_method1(intern!(at.py(), "_step_of"), (at,))?.extract()?,
+            (step, _) => step.unwrap_or(NO_STEP),
+        };
         if let Some((index, terms)) = tally.cell(truth, prediction)
             && let (Some(id), Some(weight)) = (tally.id(by), tally.weight(sample_weight))
+            && any!(tally, |counts| lock(counts).grow((weight, tally.is_weighted), |all| {
+                Ok(step != NO_STEP
+                    && (step >= all.first_step(all.newest()) || !tally.clock.goes_by_events())
+                    && all.add((id, step), index, InArrays::event(terms, weight))?)
+            }))?
         {
-            let (place, by) = ((id, tally.now()), (weight, tally.is_weighted));
-            if any!(tally, |counts| {
-                lock(counts).grow(by, |all| all.add(place, index, InArrays::event(terms, weight)))
-            })? {
-                return Ok(());
+            if tally.spec.get().is_auto {
+                let is_single = score(prediction).is_some_and(|(_, kind)| kind == Kind::F32);
+                tally.precisions[usize::from(is_single)].store(true, Relaxed);
             }
+            return Ok(());
         }
-        this.call_method1("_add_as_batch", (truth, prediction, by, sample_weight)).map(drop)
+        this.call_method1("_add_as_batch", (truth, prediction, by, sample_weight, at)).map(drop)
+    }
+
+    fn _step(&self, microseconds: f64) -> i64 {
+        self.clock.step_of(microseconds)
+    }
+
+    fn _steps<'py>(&self, times: &Object<'py>, nanoseconds: i64) -> PyResult<Object<'py>> {
+        fn of<'py, T: numpy::Element + Copy + Sync>(
+            clock: &Clock,
+            times: PyReadonlyArray1<'py, T>,
+            microseconds: impl Fn(T) -> f64 + Sync,
+        ) -> PyResult<Object<'py>> {
+            let (py, times) = (times.py(), times.as_slice()?);
+            filled(py, &[times.len()], |steps| clock.write_steps(times, microseconds, steps))
+        }
+        let (clock, tick) = (&self.clock, (nanoseconds / 1000) as f64);
+        match times.extract::<PyReadonlyArray1<f64>>() {
+            Ok(floats) => of(clock, floats, |time| time * tick),
+            // NumPy's NaT is the lowest integer, which in nanoseconds would be a real time.
+            _ if nanoseconds == 1 => of(clock, times.extract()?, |time: i64| match time {
+                i64::MIN => f64::NAN,
+                _ => time.div_euclid(1000) as f64,
+            }),
+            _ => of(clock, times.extract()?, |time: i64| time as f64 * tick),
+        }
     }
 
     fn _admit(&self, ids: Vec<Id>) -> PyResult<()> {
         Ok(any!(self, |counts| lock(counts).tally.admit(&ids))?)
     }
 
-    #[pyo3(signature = (table, ids = None, steps = None))]
+    #[pyo3(signature = (table, ids = None, steps = None, too_late = 0))]
     fn _record(
         &self,
         py: Python,
         table: &Table,
         ids: Option<Vec<Id>>,
         steps: Option<PyReadonlyArray1<i64>>,
+        too_late: u64,
     ) -> PyResult<bool> {
-        let (ids, now) = (ids.as_deref().unwrap_or(&[0]), self.now());
-        let steps = steps.as_ref().map_or(Ok(&[][..]), |steps| steps.as_slice())?;
-        let steps = steps.iter().copied().chain(std::iter::repeat(now));
-        let places = memory::collect(ids.iter().copied().zip(steps))?;
+        let places = self.places(ids.as_deref().unwrap_or(&[0]), steps)?;
         let by = (table.rough_total(), self.is_weighted);
         any!(self, |counts| {
             let cells = table.accumulators()?;
             // Ctrl-C during the count is raised here, while nothing has changed.
             py.check_signals()?;
-            Ok(lock(counts).grow(by, |tally| tally.merge(&places, &cells))?)
+            let mut counts = lock(counts);
+            let is_added = counts.grow(by, |tally| tally.merge(&places, &cells))?;
+            counts.too_late = counts.too_late.saturating_add(u64::from(is_added) * too_late);
+            Ok(is_added)
         })
     }
 
-    #[pyo3(signature = (*, held = true, retired = false, period = None))]
+    fn _relabel(
+        &self,
+        py: Python,
+        old: &Table,
+        new: &Table,
+        ids: Vec<Id>,
+        steps: Option<PyReadonlyArray1<i64>>,
+        too_late: u64,
+    ) -> PyResult<Option<usize>> {
+        let (places, mut absent) = (self.places(&ids, steps)?, None);
+        let by = (new.rough_total(), self.is_weighted);
+        any!(self, |counts| {
+            let (old, new) = (old.accumulators()?, new.accumulators()?);
+            py.check_signals()?;
+            let mut counts = lock(counts);
+            let is_done = counts.grow(by, |tally| {
+                absent = tally.relabel(&places, [&old, &new])?;
+                Ok(absent.is_none())
+            })?;
+            counts.too_late = counts.too_late.saturating_add(u64::from(is_done) * too_late);
+            Ok(absent)
+        })
+    }
+
+    fn _restore(&self, table: &Table, ids: Vec<Id>, events: Events) -> PyResult<bool> {
+        let by = (table.rough_total(), self.is_weighted);
+        Ok(any!(self, |counts| {
+            let cells = table.accumulators()?;
+            lock(counts).grow(by, |tally| tally.restore(&ids, &cells, events).map(|()| true))
+        })?)
+    }
+
+    fn _resume(&self, newest: i64, too_late: u64) {
+        any!(self, |counts| {
+            let mut counts = lock(counts);
+            counts.tally.advance(newest);
+            counts.too_late = too_late;
+        })
+    }
+
+    #[pyo3(signature = (events, ids = None, steps = EVERY_STEP, period = None))]
     fn _read<'py>(
         &self,
         py: Python<'py>,
-        held: bool,
-        retired: bool,
+        events: Events,
+        ids: Option<Vec<Id>>,
+        steps: [i64; 2],
         period: Option<i64>,
     ) -> PyResult<Read<'py>> {
-        let events = match (held, retired) {
-            (true, true) => Events::Ever,
-            (false, true) => Events::Retired,
-            (_, false) => Events::Held,
-        };
-        let wanted = (None, events, period.filter(|&steps| steps > 0));
+        let wanted = (ids, events, steps, period.filter(|&steps| steps > 0));
         any!(self, |counts| self.read(py, counts, wanted, false))
     }
 
@@ -328,17 +449,17 @@ impl Tally {
     fn _take<'py>(
         &self,
         readers: &Object<'py>,
-        id: Option<Id>,
+        ids: Option<Vec<Id>>,
         result_of: &Object<'py>,
     ) -> PyResult<Object<'py>> {
         let (py, release) = (readers.py(), readers.getattr("release")?);
         readers.call_method0("acquire")?;
-        let wanted = (id.map(|id| vec![id]), Events::Held, None);
+        let wanted = (ids.clone(), Events::Held, EVERY_STEP, None);
         let result = any!(self, |counts| self.read(py, counts, wanted, true))
             .and_then(|read| result_of.call1(read))
             .and_then(|result| py.check_signals().map(|()| result));
         if result.is_ok() {
-            any!(self, |counts| lock(counts).tally.take(id));
+            any!(self, |counts| lock(counts).tally.take(ids.as_deref()));
         }
         release.call0().and(result)
     }
@@ -347,31 +468,42 @@ impl Tally {
         any!(self, |counts| {
             let (places, cells) = {
                 let tally = &mut lock(counts).tally;
-                tally.advance(self.now());
+                tally.advance(self.present());
                 tally.evict(among)?
             };
             for_python(py, &places, &cells)
         })
     }
 
+    fn _expiring(&self, newest: i64) -> PyResult<Vec<Id>> {
+        Ok(any!(self, |counts| lock(counts).tally.expiring(newest))?)
+    }
+
     fn _age(&self) -> (i64, i64, u64) {
         let (newest, epoch) = any!(self, |counts| lock(counts).tally.age());
-        (self.now(), newest, epoch)
+        (newest, self.present(), epoch)
     }
 
     fn _changes(&self) -> u64 {
         any!(self, |counts| lock(counts).changes)
     }
 
+    /// How many events and relabels came for a time that had left the window already.
+    #[getter]
+    fn too_late(&self) -> u64 {
+        any!(self, |counts| lock(counts).too_late)
+    }
+
+    fn _precisions(&self) -> [bool; 2] {
+        self.precisions.each_ref().map(|seen| seen.load(Relaxed))
+    }
+
     fn _clock(&self) -> u64 {
-        match self.frozen_clock.load(Relaxed) {
-            REAL_CLOCK => self.started.1.saturating_add(self.started.0.elapsed().as_nanos() as u64),
-            frozen => frozen,
-        }
+        self.clock.shown()
     }
 
     /// For tests: stops the clock at this many seconds after the tally was made.
     fn _set_clock(&self, seconds: f64) {
-        self.frozen_clock.store((seconds * 1e9).round() as u64, Relaxed);
+        self.clock.freeze((seconds * 1e9).round() as u64);
     }
 }

@@ -41,10 +41,10 @@ pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
         |rows| {
             let splitters = ends.iter().map(|ends| Splitter::new(ends, rows.len()));
             let (mut splitters, mut places) = (splitters.collect::<Result<Vec<_>>>()?, Vec::new());
-            let findings = each_class::<F, A>(predicts, inputs, rows, |rows| {
+            let met = each_class::<F, A>(predicts, inputs, rows, |rows, _, _| {
                 splitters[rows.class].add(rows, &[], &mut places)
             })?;
-            Ok((memory::collect(splitters.into_iter().map(Splitter::buckets))?, findings))
+            Ok((memory::collect(splitters.into_iter().map(Splitter::buckets))?, met.findings))
         },
         |(buckets, findings), (later, found)| {
             buckets.iter_mut().zip(later).for_each(|(buckets, later)| join(buckets, later));

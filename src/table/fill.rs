@@ -57,11 +57,10 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
         return Ok(Filled { negative, ..Filled::of(Occupied::of_four(counts.map(A::from_count))) });
     }
     if let Predicts::OneVsRest(_, grid) = predicts {
-        let cells = match inputs.has_single_precision_scores() {
-            true => one_vs_rest::fill::<f32, A>(predicts, inputs, grid)?,
-            false => one_vs_rest::fill::<f64, A>(predicts, inputs, grid)?,
+        return match inputs.has_single_precision_scores() {
+            true => one_vs_rest::fill::<f32, A>(predicts, inputs, grid),
+            false => one_vs_rest::fill::<f64, A>(predicts, inputs, grid),
         };
-        return Ok(Filled::of(cells));
     }
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
     let mut plan = inputs.plan(row_bytes, Output::Table)?;

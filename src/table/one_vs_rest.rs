@@ -1,9 +1,10 @@
-//! Counts a score for each class into a table with a group for each class.
+//! Counts a score for each class into a table with a group for each class of each group.
 
-use super::{Block, Occupied, Table};
+use super::{Block, Filled, Occupied, Table};
 use crate::accumulator::{Accumulator, whole_total};
 use crate::axis::{Codes, Edges, OfClass, Predicts, each_class};
 use crate::base::error::Result;
+use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::Output;
 use crate::column::Score;
@@ -13,33 +14,38 @@ pub fn fill<F: Real + Score, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     grid: &[f64],
-) -> Result<Occupied<A>> {
+) -> Result<Filled<A>> {
     let classes = predicts.listed().map_or(0, |listed| listed.end() - 1);
-    let shape = [classes, 2, grid.len() + 1];
+    let shape = |curves| [curves, 2, grid.len() + 1];
     let kind =
         if inputs.rules.scores == Scores::Logits { F::KIND } else { inputs.prediction.kind() };
     let edges = Edges::<F>::rounded(grid, kind)?;
-    let (table, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
+    let (table, met) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
         |rows| {
             let mut table = Table::<A>::new(rows.len().saturating_mul(classes));
-            let (mut groups, mut bins) = (Vec::new(), Vec::new());
-            let findings = each_class::<F, A>(predicts, inputs, rows, |rows| {
+            let (mut alike, mut bins) = (Vec::new(), Vec::new());
+            let met = each_class::<F, A>(predicts, inputs, rows, |rows, curves, end| {
                 let OfClass { class, scores, truth, amounts, skipped } = rows;
                 edges.place(scores, &mut bins);
-                groups.clear();
-                groups.resize(scores.len(), class as u32);
-                table.reserve(shape, scores.len())?;
+                alike.clear();
+                alike.resize(scores.len(), class as u32);
+                table.reserve(shape(end), scores.len())?;
                 let (truth, prediction) = (Codes::Flags(truth), Codes::Numbers(&bins));
-                let (groups, upcoming) = (&groups[..], Default::default());
+                let groups = if curves.is_empty() { &alike } else { curves };
+                let upcoming = Default::default();
                 table.add_rows(Block { groups, truth, prediction, amounts, skipped, upcoming })
             })?;
-            Ok((table, findings))
+            Ok((table, met))
         },
-        |(table, findings), (other, found)| {
-            table.merge(shape, &other, [None; 3], A::add)?;
-            findings.merge(found)
+        |(table, met), (other, later)| {
+            let codes = met.merge(later)?;
+            table.merge(shape(met.end()), &other, [Some(&codes), None, None], A::add)
         },
     )?;
-    whole_total(findings.repeats)?;
-    Occupied::of_table(shape, &table)
+    whole_total(met.findings.repeats)?;
+    let ((groups, positions), mut cells) = (met.sorted()?, memory::with_capacity(table.most_cells())?);
+    table.each(|index, cell| cells.push((index, cell)));
+    let curves = if inputs.keys.is_empty() { classes } else { groups.groups() };
+    let cells = Occupied::renumbered(shape(curves), cells, [&positions, &[], &[]]);
+    Ok(Filled { groups, ..Filled::of(cells) })
 }

@@ -1,17 +1,21 @@
 //! One group's cells, which grow a few at a time, as those of a tally do.
 
 use super::{Index, Shape, Table};
-use crate::accumulator::Accumulator;
+use crate::accumulator::{Accumulator, Less};
 use crate::base::error::Result;
 use crate::base::memory;
 
 /// The group in each index is ignored.
 pub trait Store: Default + Send {
     type Cell: Copy + Send;
+    /// Whether it has fixed cells, whose counters need the events that it no longer holds.
+    const IS_EXPORTED: bool = true;
 
     /// Makes room for that many more cells, so that adding them cannot fail.
     fn reserve(&mut self, shape: Shape, more: usize) -> Result<()>;
     fn add(&mut self, index: Index, cell: Self::Cell);
+    /// False, with only some of them removed, if it does not hold these cells.
+    fn remove(&mut self, shape: Shape, cells: &[(Index, Self::Cell)]) -> Result<bool>;
     /// At least the number of cells that have rows, and 0 only if there is none.
     fn len(&self) -> usize;
     /// A failure changes nothing.
@@ -36,8 +40,23 @@ impl<A: Accumulator> Growing<A> {
     const FEW: usize = 16;
 
     fn each(&self, mut visit: impl FnMut(Index, A)) {
-        self.few.iter().for_each(|&([truth, predicted], cell)| visit([0, truth, predicted], cell));
+        let few = self.few.iter().filter(|(_, cell)| cell.has_rows());
+        few.for_each(|&([truth, predicted], cell)| visit([0, truth, predicted], cell));
         self.many.iter().for_each(|table| table.each(&mut visit));
+    }
+
+    /// A cell that there is room for.
+    #[inline]
+    fn cell(&mut self, [_, truth, predicted]: Index) -> &mut A {
+        if let Some(table) = &mut self.many {
+            return table.cell([0, truth, predicted]);
+        }
+        let known = self.few.iter().position(|(known, _)| *known == [truth, predicted]);
+        let at = known.unwrap_or_else(|| {
+            self.few.push(([truth, predicted], A::default()));
+            self.few.len() - 1
+        });
+        &mut self.few[at].1
     }
 
     #[cold]
@@ -50,7 +69,7 @@ impl<A: Accumulator> Growing<A> {
     }
 }
 
-impl<A: Accumulator> Store for Growing<A> {
+impl<A: Less> Store for Growing<A> {
     type Cell = A;
 
     #[inline]
@@ -65,15 +84,17 @@ impl<A: Accumulator> Store for Growing<A> {
     }
 
     #[inline]
-    fn add(&mut self, [_, truth, predicted]: Index, cell: A) {
+    fn add(&mut self, index: Index, cell: A) {
         self.has_rows = true;
-        if let Some(table) = &mut self.many {
-            return table.cell([0, truth, predicted]).add(cell);
-        }
-        match self.few.iter_mut().find(|(known, _)| *known == [truth, predicted]) {
-            Some((_, known)) => known.add(cell),
-            None => self.few.push(([truth, predicted], cell)),
-        }
+        self.cell(index).add(cell);
+    }
+
+    fn remove(&mut self, shape: Shape, cells: &[(Index, A)]) -> Result<bool> {
+        self.reserve(shape, cells.len())?;
+        Ok(cells.iter().all(|&(index, part)| {
+            let held = self.cell(index);
+            held.less(part).map(|rest| *held = rest).is_some()
+        }))
     }
 
     fn len(&self) -> usize {

@@ -1,0 +1,105 @@
+//! Which step of a tally an event belongs to: by when it arrives, or by its own time.
+
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::time::{Instant, SystemTime};
+
+use crate::base::cpu::vectorised;
+use crate::base::error::Result;
+use crate::base::threads;
+
+/// The step of a time that is missing, or out of range.
+pub const NO_STEP: i64 = i64::MIN;
+const RUNNING: u64 = u64::MAX;
+/// The start of the year 2, in microseconds since 1970. Python has a date for any later time.
+const EARLIEST: f64 = -62_104_060_800e6;
+const MINUTE: f64 = 60e6;
+
+pub struct Clock {
+    /// Zero where all events are in one step.
+    step_nanoseconds: u64,
+    /// For time by arrival: when the clock was started, and what it showed then.
+    started: Option<(Instant, u64)>,
+    frozen: AtomicU64,
+    /// Times up to this microsecond are known not to lie too far ahead.
+    allowed: AtomicI64,
+}
+
+fn system_microseconds() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_micros() as f64)
+}
+
+impl Clock {
+    /// Without what it shows at first, the clock goes by the events' own times.
+    pub fn new(step_nanoseconds: u64, shown: Option<u64>) -> Self {
+        let started = shown.map(|shown| (Instant::now(), shown));
+        Self { step_nanoseconds, started, frozen: RUNNING.into(), allowed: i64::MIN.into() }
+    }
+
+    pub fn goes_by_events(&self) -> bool {
+        self.started.is_none()
+    }
+
+    /// The nanoseconds of a clock that goes by arrival.
+    pub fn shown(&self) -> u64 {
+        match (self.frozen.load(Relaxed), self.started) {
+            (RUNNING, Some((at, shown))) => shown.saturating_add(at.elapsed().as_nanos() as u64),
+            (frozen, _) => frozen,
+        }
+    }
+
+    pub fn freeze(&self, nanoseconds: u64) {
+        self.frozen.store(nanoseconds, Relaxed);
+    }
+
+    /// The step of an event that comes now, with no time of its own.
+    #[inline]
+    pub fn now(&self) -> i64 {
+        match self.step_nanoseconds {
+            0 => 0,
+            _ if self.goes_by_events() => self.step(system_microseconds(), f64::INFINITY),
+            each => (self.shown() / each) as i64,
+        }
+    }
+
+    fn step_microseconds(&self) -> f64 {
+        (self.step_nanoseconds / 1000) as f64
+    }
+
+    /// The latest time that an event may have now.
+    fn latest(&self) -> f64 {
+        let latest = system_microseconds() + self.step_microseconds().max(MINUTE);
+        self.allowed.store(latest as i64, Relaxed);
+        latest
+    }
+
+    #[inline(always)]
+    fn step(&self, microseconds: f64, latest: f64) -> i64 {
+        let is_valid = (microseconds >= EARLIEST) & (microseconds <= latest);
+        // Up to 2**53, the quotient of whole numbers never rounds up to a whole number.
+        let step = (microseconds / self.step_microseconds()).floor() as i64;
+        if is_valid { step } else { NO_STEP }
+    }
+
+    /// The system's clock is read only for a time past those that it has allowed already.
+    #[inline]
+    pub fn step_of(&self, microseconds: f64) -> i64 {
+        let allowed = self.allowed.load(Relaxed) as f64;
+        self.step(microseconds, if microseconds <= allowed { allowed } else { self.latest() })
+    }
+
+    pub fn write_steps<T: Copy + Sync>(
+        &self,
+        times: &[T],
+        microseconds: impl Fn(T) -> f64 + Sync,
+        steps: &mut [i64],
+    ) -> Result<()> {
+        const PART: usize = 1 << 16;
+        let (latest, parts) = (self.latest(), times.chunks(PART).zip(steps.chunks_mut(PART)));
+        threads::for_each(threads::worth(times.len() * 32), parts, |(), (times, steps)| {
+            vectorised!(for (step, &time) in steps.iter_mut().zip(times) {
+                *step = self.step(microseconds(time), latest);
+            });
+            Ok(())
+        })
+    }
+}
