@@ -352,7 +352,8 @@ impl<S: Store> Tally<S> {
             let start =
                 |each: &Step<S>| period.map_or(0, |steps| each.step.div_euclid(steps) * steps);
             if events != Events::Held {
-                let past = if events == Events::Retracted { &group.retracted } else { &group.retired };
+                let past =
+                    if events == Events::Retracted { &group.retracted } else { &group.retired };
                 let all = held.iter().map(|each| &each.cells).chain([past]);
                 work += reading.push((id, 0), &memory::collect(all)?)?;
                 continue;

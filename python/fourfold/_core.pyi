@@ -8,6 +8,7 @@ from typing_extensions import disjoint_base
 from fourfold._counted.options import Options
 
 __all__ = [
+    "MOST_BINS",
     "MOST_WEIGHT",
     "SUM_TOLERANCE",
     "VERSION",
@@ -36,6 +37,7 @@ __all__ = [
     "weighted_cells",
 ]
 
+MOST_BINS: int
 MOST_WEIGHT: float
 SUM_TOLERANCE: float
 VERSION: str
@@ -154,11 +156,12 @@ class Curves:
         cls,
         totals: NDArray[Any],
         starts: _Integers,
-        thresholds: NDArray[np.float64],
+        ends: tuple[NDArray[np.float64], NDArray[np.float64]],
         cells: NDArray[Any],
-    ) -> Self: ...
+    ) -> Self:
+        """`ends` are each point's threshold, and the highest score that it is first to reach."""
     @staticmethod
-    def sum(groups: int, parts: Sequence[tuple[Curves, _Integers | None]]) -> Curves: ...
+    def sum(groups: int, parts: Sequence[tuple[Curves, _Integers | None]], is_auto: bool) -> Curves: ...
     def picked(self, groups: _Integers) -> Curves: ...
     def __len__(self) -> int:
         """The points, or the rows while they are still a ranking."""
@@ -169,6 +172,7 @@ class Curves:
         """A row of the negatives and the positives for each group."""
     def starts(self) -> _Integers: ...
     def thresholds(self) -> NDArray[np.float64]: ...
+    def highest(self) -> NDArray[np.float64]: ...
     def cell(self, cell: int) -> NDArray[Any]: ...
     def cells(self) -> NDArray[Any]:
         """A row for each of the four cells."""
@@ -176,8 +180,8 @@ class Curves:
     def at(self, threshold: float) -> Table: ...
     def on_grid(self, grid: NDArray[np.float64]) -> Curves:
         """With a point at every threshold of the grid."""
-    def to_grid(self, grid: NDArray[np.float64]) -> Table:
-        """The rows in each bin of the grid, as a tally holds them."""
+    def to_table(self, grid: NDArray[np.float64] | None) -> Table:
+        """The rows in each bin of the grid, or of an "auto" curve, as a tally holds them."""
     def as_probabilities(self) -> Curves: ...
     def above(self) -> NDArray[Any]:
         """The rows above each stretch of a single ranking. It is empty for any other curves."""
@@ -193,7 +197,7 @@ class Tally:
         is_weighted: bool,
         step_nanoseconds: int,
         window: int,
-        clock: int,
+        clock: int | None,
     ) -> Self: ...
     def add(
         self,
@@ -202,21 +206,46 @@ class Tally:
         *,
         by: object = None,
         sample_weight: float | None = None,
+        at: object = None,
     ) -> None: ...
+    @property
+    def too_late(self) -> int: ...
+    def _step(self, microseconds: float) -> int: ...
+    def _steps(self, times: NDArray[Any], nanoseconds: int) -> _Integers:
+        """Each time counts ticks of that many nanoseconds since 1970."""
     def _admit(self, ids: list[int]) -> None: ...
     def _record(
-        self, table: Table, ids: list[int] | None = None, steps: _Integers | None = None
+        self,
+        table: Table,
+        ids: list[int] | None = None,
+        steps: _Integers | None = None,
+        too_late: int = 0,
     ) -> bool:
         """Adds a table, now or in these steps. False, with no change, if a group is not there."""
+    def _relabel(
+        self, old: Table, new: Table, ids: list[int], steps: _Integers | None, too_late: int
+    ) -> int | None:
+        """Changes nothing and gives the position of a group, if its old cells are not held."""
+    def _restore(self, table: Table, ids: list[int], events: str) -> bool: ...
+    def _resume(self, newest: int, too_late: int) -> None: ...
     def _read(
-        self, *, held: bool = True, retired: bool = False, period: int | None = None
+        self,
+        events: str,
+        ids: list[int] | None = None,
+        steps: tuple[int, int] = ...,
+        period: int | None = None,
     ) -> _Read:
-        """With a `period`, the table has a group for each run of that many steps."""
-    def _take(self, readers: object, id: int | None, result_of: Callable[..., Any]) -> Any: ...
+        """Reads the events that are "held", "retired", "retracted" or were "ever" counted.
+
+        With a `period`, the table has a group for each run of that many steps.
+        """
+    def _take(self, readers: object, ids: list[int] | None, result_of: Callable[..., Any]) -> Any: ...
+    def _expiring(self, newest: int) -> list[int]: ...
+    def _precisions(self) -> list[bool]: ...
     def _evict(self, among: list[int]) -> _Read:
         """Removes those of these groups that are empty, and gives all that they ever held."""
     def _age(self) -> tuple[int, int, int]:
-        """This changes whenever a group may have become empty."""
+        """Starts with the newest step, and changes whenever a group may have become empty."""
     def _clock(self) -> int: ...
     def _changes(self) -> int: ...
     def _set_clock(self, seconds: float) -> None: ...

@@ -83,8 +83,7 @@ impl<V: Ranked> Curves<V> {
         let mut dense = Self::empty();
         memory::reserve(&mut dense.points, grid.len().saturating_mul(self.totals.len()))?;
         for curve in self.each() {
-            let points =
-                grid.iter().map(|&threshold| Point::new(threshold, curve.at(threshold)));
+            let points = grid.iter().map(|&threshold| Point::new(threshold, curve.at(threshold)));
             dense.points.extend(points);
             dense.end_group(curve.totals)?;
         }

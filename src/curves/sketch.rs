@@ -192,7 +192,8 @@ impl<A: Less> Store for Sketch<A> {
         self.guide = None;
         let mut weighing = cells.iter().filter(|(_, cell)| cell.rows.value().to_f64() > 0.0);
         Ok(weighing.all(|&([_, class, _], cell)| {
-            let held = self.holder(Bin::of(class, cell)).map(|bin| &mut bin.rows[class as usize % 2]);
+            let held =
+                self.holder(Bin::of(class, cell)).map(|bin| &mut bin.rows[class as usize % 2]);
             held.is_some_and(|held| held.less(cell.rows).map(|rest| *held = rest).is_some())
         }))
     }
@@ -241,7 +242,8 @@ impl Guide {
             let shift = ((top - bottom) / (2 * run.len() as u64) + 1).ilog2();
             let (first, last) = (bottom >> shift, ((top >> shift) - (bottom >> shift)) as u32);
             if let Some(slots) = octaves.get_mut(own.wrapping_sub(first_octave) as usize) {
-                *slots = Slots { first, width: width(own), start: starts.len() as u32, last, shift };
+                *slots =
+                    Slots { first, width: width(own), start: starts.len() as u32, last, shift };
             }
             memory::reserve(&mut starts, last as usize + 3)?;
             for slot in first..=first + u64::from(last) {

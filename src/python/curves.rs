@@ -114,7 +114,8 @@ impl Curves {
             let cells = cells.cast::<PyArray2<V>>()?.try_readonly()?;
             let totals = memory::copied(totals.as_slice()?.as_chunks().0)?;
             let points = thresholds.iter().zip(highest).zip(cells.as_slice()?.as_chunks().0);
-            let points = points.map(|((&threshold, &highest), &cells)| Point { threshold, highest, cells });
+            let points =
+                points.map(|((&threshold, &highest), &cells)| Point { threshold, highest, cells });
             let starts = memory::collect(starts.iter().map(|&start| start as usize))?;
             Ok(Curves::listed(curves::Curves::new(totals, starts, memory::collect(points)?)?))
         }

@@ -158,11 +158,7 @@ impl Spec {
     }
 
     /// A grid's table becomes its curves, and any other is rounded.
-    fn finish<'py, A: Rows>(
-        &self,
-        py: Python<'py>,
-        cells: Occupied<A>,
-    ) -> PyResult<Object<'py>> {
+    fn finish<'py, A: Rows>(&self, py: Python<'py>, cells: Occupied<A>) -> PyResult<Object<'py>> {
         if let Some(grid) = &self.grid {
             let work = || curves::Curves::of_grid(&cells, grid);
             let curves = super::detach_if_long(py, 16 * cells.cells().len(), work)?;
@@ -208,7 +204,8 @@ impl Spec {
 }
 
 fn of_bins<A: Rows>(py: Python, bins: Occupied<Binned<A>>) -> PyResult<Object> {
-    let curves = super::detach_if_long(py, 16 * bins.cells().len(), || curves::Curves::of_bins(&bins))?;
+    let curves =
+        super::detach_if_long(py, 16 * bins.cells().len(), || curves::Curves::of_bins(&bins))?;
     Curves::listed(curves).into_bound_py_any(py)
 }
 
@@ -222,10 +219,7 @@ fn split<'a, 'py, A>(
 
 type Ranked<V> = (Box<dyn Source<V>>, GroupKeys, Option<Label>);
 
-fn rank<A: Rows>(
-    predicts: &Predicts,
-    inputs: &Inputs,
-) -> Result<Ranked<A::Value>> {
+fn rank<A: Rows>(predicts: &Predicts, inputs: &Inputs) -> Result<Ranked<A::Value>> {
     fn boxed<S: Source<V> + 'static, V>(
         (source, groups, negative): (S, GroupKeys, Option<Label>),
     ) -> Ranked<V> {
@@ -260,7 +254,8 @@ impl Spec {
         }
         let (cuts, has_class_axis) = (copied(&given.cuts)?, given.class_axis.is_some());
         let keeps_scores = given.verb == "sweep" && cuts.is_none();
-        let [listed, shown] = [&given.labels, &given.classes].map(|all| all.as_ref().map(|all| all.len()));
+        let [listed, shown] =
+            [&given.labels, &given.classes].map(|all| all.as_ref().map(|all| all.len()));
         let predicts = match (given.verb.as_str(), classes) {
             ("count", _) => cuts.map_or(Predicts::TwoClasses, Predicts::Thresholds),
             ("confusion", Some(classes)) if has_class_axis => {
@@ -332,7 +327,10 @@ impl Spec {
         frequencies: Option<Object<'py>>,
         by: Option<Object<'py>>,
     ) -> PyResult<Option<Counted>> {
-        let are_scores = !matches!(self.predicts, Predicts::TwoClasses | Predicts::Classes(_) | Predicts::ClassesOrOther(_));
+        let are_scores = !matches!(
+            self.predicts,
+            Predicts::TwoClasses | Predicts::Classes(_) | Predicts::ClassesOrOther(_)
+        );
         let classes = match self.plain_axes {
             None => return Ok(None),
             Some(1) => None,

@@ -277,8 +277,12 @@ impl Tally {
             return Err(Error::Malformed("a label lies outside its table").into());
         }
         let counts = match (matches!(predicts, Predicts::Probabilities(_)), is_weighted) {
-            (_, false) if spec.get().is_auto => AnyCounts::WholeBins(counts([2, MOST_BINS], window)),
-            (_, true) if spec.get().is_auto => AnyCounts::WeightedBins(counts([2, MOST_BINS], window)),
+            (_, false) if spec.get().is_auto => {
+                AnyCounts::WholeBins(counts([2, MOST_BINS], window))
+            }
+            (_, true) if spec.get().is_auto => {
+                AnyCounts::WeightedBins(counts([2, MOST_BINS], window))
+            }
             (false, false) => AnyCounts::Whole(counts(lengths, window)),
             (false, true) => AnyCounts::Weighted(counts(lengths, window)),
             (true, false) => AnyCounts::WholeLosses(counts(lengths, window)),
@@ -320,7 +324,9 @@ impl Tally {
     ) -> PyResult<()> {
         let tally = this.get();
         let step = match (tally.step(at), at) {
-            (None, Some(at)) => this.call_method1(intern!(at.py(), "_step_of"), (at,))?.extract()?,
+            (None, Some(at)) => {
+                this.call_method1(intern!(at.py(), "_step_of"), (at,))?.extract()?
+            }
             (step, _) => step.unwrap_or(NO_STEP),
         };
         if let Some((index, terms)) = tally.cell(truth, prediction)

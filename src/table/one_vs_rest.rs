@@ -43,7 +43,8 @@ pub fn fill<F: Real + Score, A: Accumulator>(
         },
     )?;
     whole_total(met.findings.repeats)?;
-    let ((groups, positions), mut cells) = (met.sorted()?, memory::with_capacity(table.most_cells())?);
+    let ((groups, positions), mut cells) =
+        (met.sorted()?, memory::with_capacity(table.most_cells())?);
     table.each(|index, cell| cells.push((index, cell)));
     let curves = if inputs.keys.is_empty() { classes } else { groups.groups() };
     let cells = Occupied::renumbered(shape(curves), cells, [&positions, &[], &[]]);

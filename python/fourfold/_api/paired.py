@@ -117,9 +117,9 @@ def _read(request: Request, term: int) -> tuple[Paired, Array | None, Counted]:
     repeats, owners, skipped = map(request.in_order, others)
     if truth is None:
         truth = np.zeros(0, bool if spec.has_two_classes else np.uint32)
-        predicted = np.zeros(0, float if spec.is_exact else truth.dtype)
+        predicted = np.zeros(0, float if spec.keeps_scores else truth.dtype)
         owners = np.zeros(0, np.uint32) if request.keys else None
-    if spec.is_exact and spec.labels:
+    if spec.keeps_scores and spec.labels:
         by_class = predicted.reshape(len(spec.labels), len(truth))
         predicted = np.array(list(map(request.in_order, by_class))).T
     else:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, final, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
 from fourfold._api.tally_base import TallyBase
 from fourfold._api.tally_state import restored, written
 from fourfold._base.public import public
-from fourfold._base.types import Missing, MissingKey, Rows
+from fourfold._base.types import Axis, Missing, MissingKey, Rows
 
 if TYPE_CHECKING:
     from typing import TypedDict, Unpack
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     class _Options(TypedDict, total=False):
         window: timedelta | None
+        step: timedelta | None
         weighted: bool
         max_groups: int | None
         ignore_label: Hashable
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     class _Multiclass(_Options, total=False):
         class_axis: int | None
         top_k: int | None
+        other: Hashable
 
     class _Calibration(_Two, total=False):
         class_axis: int | None
@@ -59,8 +61,10 @@ class Tally(TallyBase[_Snapshot]):
     on its own. Each of the four takes its verb's options, and these:
 
     Args:
-        window: Holds the recent past only: never an event older than this, and always those of its
-            last 59/60.
+        step: Keeps time by the events' own `at`, in steps of this length from 1970 in UTC.
+        window: Holds the recent past only. With `step`, that is its last steps up to the newest
+            event's. Without, it goes by arrival: it holds no event older than this, and always
+            those of its last 59/60.
         weighted: Takes `sample_weight`, and gives float cells.
         by: The names of the keys that come with each event. Snapshots are then tables.
         max_groups: Refuses a new key past this many groups that hold events; 10,000 by default.
@@ -88,7 +92,7 @@ class Tally(TallyBase[_Snapshot]):
     @overload
     @staticmethod
     def binary(
-        *, axis: Literal[0] | None = None, by: _Names | None = None, **options: Unpack[_Binary]
+        *, axis: Axis | None = None, by: _Names | None = None, **options: Unpack[_Binary]
     ) -> Tally[ff.CountsTable]: ...
     @staticmethod
     def binary(
@@ -96,11 +100,12 @@ class Tally(TallyBase[_Snapshot]):
         pos_label: Hashable = None,
         neg_label: Hashable = None,
         threshold: float | Rows | None = None,
-        axis: Literal[0] | None = None,
+        axis: Axis | None = None,
         by: _Names | None = None,
         max_groups: int | None = None,
         weighted: bool = False,
         window: timedelta | None = None,
+        step: timedelta | None = None,
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
@@ -131,10 +136,12 @@ class Tally(TallyBase[_Snapshot]):
         *,
         class_axis: int | None = None,
         top_k: int | None = None,
+        other: Hashable = None,
         by: _Names | None = None,
         max_groups: int | None = None,
         weighted: bool = False,
         window: timedelta | None = None,
+        step: timedelta | None = None,
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
@@ -152,7 +159,7 @@ class Tally(TallyBase[_Snapshot]):
     @overload
     @staticmethod
     def scores(
-        thresholds: int | Rows,
+        thresholds: int | Rows = "auto",
         *,
         axis: None = None,
         class_axis: None = None,
@@ -162,9 +169,9 @@ class Tally(TallyBase[_Snapshot]):
     @overload
     @staticmethod
     def scores(
-        thresholds: int | Rows,
+        thresholds: int | Rows = "auto",
         *,
-        axis: Literal[0] | None = None,
+        axis: Axis | None = None,
         class_axis: int | None = None,
         labels: Iterable[Hashable] | None = None,
         by: _Names | None = None,
@@ -172,11 +179,11 @@ class Tally(TallyBase[_Snapshot]):
     ) -> Tally[ff.SweepTable]: ...
     @staticmethod
     def scores(
-        thresholds: int | Rows,
+        thresholds: int | Rows = "auto",
         *,
         pos_label: Hashable = None,
         neg_label: Hashable = None,
-        axis: Literal[0] | None = None,
+        axis: Axis | None = None,
         class_axis: int | None = None,
         labels: Iterable[Hashable] | None = None,
         logits: bool | None = None,
@@ -184,14 +191,15 @@ class Tally(TallyBase[_Snapshot]):
         max_groups: int | None = None,
         weighted: bool = False,
         window: timedelta | None = None,
+        step: timedelta | None = None,
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
     ) -> Tally[Any]:
-        """For scores, as `sweep`: at each of these thresholds, or at this many from 0 to 1.
+        """For scores, as `sweep`: in bins that they choose, or at the thresholds of a grid.
 
         >>> import fourfold as ff
-        >>> tally = ff.Tally.scores(101)
+        >>> tally = ff.Tally.scores()
         >>> tally.update([1, 0], [0.7, 0.4])
         >>> tally.snapshot().at(0.5)
         Counts(tp=1, fp=0, fn=0, tn=1)
@@ -221,6 +229,7 @@ class Tally(TallyBase[_Snapshot]):
         max_groups: int | None = None,
         weighted: bool = False,
         window: timedelta | None = None,
+        step: timedelta | None = None,
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,

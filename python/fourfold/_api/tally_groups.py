@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Set
 from itertools import count
 
 from fourfold._base import labels as _labels
+from fourfold._base.types import Labels
 from fourfold._counted.groups import Groups, Outline, Spellings, identity, spellings, told_apart
 
 #: Held while any tally is read, or its groups are removed. Adding events never needs it.
@@ -36,26 +37,47 @@ class TallyGroups:
         self._outline, self._unused = Outline(empty), count()
         self._texts: Spellings = {}
 
-    def find(self, label: object) -> int | None:
-        return self.numbers.get(identity(label, len(self.empty.names)))
+    @property
+    def names(self) -> Labels:
+        """The names of the keys that come with each event."""
+        return self.empty.names if self.empty.kind == "groups" else self.empty.names[:-1]
+
+    @property
+    def shared(self) -> Labels:
+        """The classes or columns that each key has, once they are known."""
+        return self._outline.shared
+
+    def find(self, key: object) -> list[int]:
+        """The numbers of a key's groups: one, or one for each class or column."""
+        own = identity(key, len(self.names))
+        keys = own if len(self.names) > 1 and isinstance(own, tuple) else (own,)
+        wanted = [(*keys, _labels.key(each)) for each in self.shared] or [own]
+        return [self.numbers[each] for each in wanted if each in self.numbers]
 
     def of(self, numbers: Iterable[int]) -> Groups:
         return self.empty.with_labels(map(self.labels.__getitem__, numbers))
 
-    def has_room(self, groups: Groups) -> bool:
-        room = None if self.most is None else self.most - len(self.labels)
-        return room is None or len(groups.labels) <= room or len(self._new(groups)) <= room
+    def has_room(self, groups: Groups, leaving: Set[int] = frozenset()) -> bool:
+        """The groups with the numbers in `leaving` give up their places, unless they are among these."""
+        if self.most is None:
+            return True
+        each = 1 if groups.kind == "groups" else len(self.shared or set(groups.keys()[-1]))
+        room = self.most * each - len(self.labels)
+        if len(groups.labels) <= room:
+            return True
+        room += len(leaving - set(map(self.numbers.get, groups.identities()))) if leaving else 0
+        return len(self._new(groups)) <= max(room, 0)
 
     def _new(self, groups: Groups) -> list[Hashable]:
         pairs = zip(groups.labels, groups.identities(), strict=True)
-        return [label for label, same in pairs if same not in self.numbers]
+        return list({same: label for label, same in pairs if same not in self.numbers}.values())
 
-    def admit(self, groups: Groups) -> list[int]:
+    def admit(self, groups: Groups, leaving: Set[int]) -> list[int]:
         """The number of each group, of which those that are new get one."""
         identities = groups.identities()
         numbers = list(map(self.numbers.get, identities))
         if None in numbers or (groups.kind != "groups" and len(numbers) != len(self.labels)):
-            self._outline = self._checked(groups)
+            self._outline = self._checked(groups, leaving)
             for label, same in zip(groups.labels, identities, strict=True):
                 if same not in self.numbers:
                     number = next(self._unused)
@@ -67,13 +89,13 @@ class TallyGroups:
             self.empty = Groups(self.empty.kind, (), self.empty.names, orders)
         return list(map(self.numbers.__getitem__, identities))
 
-    def _checked(self, groups: Groups) -> Outline:
+    def _checked(self, groups: Groups, leaving: Set[int]) -> Outline:
         outline = self._outline.agreed(Outline(groups))
-        if not self.has_room(groups):
-            new = self._new(groups)
+        if not self.has_room(groups, leaving):
+            new, each = self._new(groups), len(outline.shared) or 1
             raise ValueError(
-                f"by has {len(new):,} new keys ({_labels.listed(new)}), and the tally holds "
-                f"{len(self.labels):,} of max_groups={self.most:,}; nothing was counted: raise "
+                f"by has {len(new) // each:,} new keys ({_labels.listed(new[::each])}), and the tally holds "
+                f"{len(self.labels) // each:,} of max_groups={self.most:,}; nothing was counted: raise "
                 "max_groups, or pop() the groups that are done"
             )
         if outline.mixes_families:

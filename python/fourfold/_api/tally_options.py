@@ -1,64 +1,52 @@
-"""What a tally takes beyond its verb's options: its window, its keys, and results to merge."""
+"""What a tally takes beyond its verb's options: its keys, and results to merge."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sized
-from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from fourfold._api.tally_groups import TallyGroups
 from fourfold._base import labels as _labels
 from fourfold._base.arguments import whole
 from fourfold._base.labels import shown
+from fourfold._base.types import Labels
 from fourfold._core import Counted
-from fourfold._counted.groups import Groups, Outline
+from fourfold._counted.groups import LAST_KEYS, Groups, Kind, Outline
 from fourfold._counted.options import agreed
 from fourfold._counted.sums import replaced, with_classes
+from fourfold._inputs.containers import repeated_column
 from fourfold._inputs.request import Single
-from fourfold._inputs.spec import Spec, check_takes_keys
+from fourfold._inputs.spec import Spec
 from fourfold._results.result import counted_of
 
-#: A window moves in this many steps, and never holds an event older than itself.
-STEPS_A_WINDOW = 60
 _MOST_GROUPS = 10_000
 
 
-def step_nanoseconds(window: timedelta | None) -> int:
-    if window is None:
-        return 0
-    if not isinstance(window, timedelta):
-        problem = "has no unit" if type(window) in (int, float) else "is not a datetime.timedelta"
-        raise TypeError(f"window={window!r} {problem}; pass one such as timedelta(minutes=5)")
-    microseconds = window // timedelta(microseconds=1)
-    if microseconds <= 0:
-        raise ValueError(f"window={window!r} could hold no event; pass a positive length of time")
-    return min(microseconds * 1000 // STEPS_A_WINDOW, 2**63)
-
-
 def groups(spec: Spec, by: object, max_groups: object) -> TallyGroups | None:
+    kind: Kind = "groups" if spec.axis is None else "columns"
+    kind = "classes" if spec.verb == "sweep" and spec.class_axis is not None else kind
     if by is None:
         if max_groups is not None:
             raise ValueError(f"max_groups={shown(max_groups)} needs keys; name them with by=")
-        if spec.verb == "sweep" and spec.class_axis is not None:
-            return TallyGroups(Groups("classes", ()), None)
-        return TallyGroups(Groups("columns", ()), None) if spec.axis == 0 else None
-    check_takes_keys(spec)
+        return None if kind == "groups" else TallyGroups(Groups(kind, ()), None)
     names = tuple(by) if isinstance(by, Iterable) and not isinstance(by, str) else (by,)
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f'by={shown(by)} is not the names of keys; pass such as ("model", "shop")')
-    if not names or len(set(names)) < len(names):
+    every = names if kind == "groups" else (*names, LAST_KEYS[kind])
+    if not names or len(set(every)) < len(every):
         raise ValueError(f"by={shown(by)} names no key, or one twice; name each key once")
     most = _MOST_GROUPS if max_groups is None else max_groups
     most = whole(most, "max_groups", "pass how many to hold", least=1)
-    return TallyGroups(Groups("groups", (), names), most)
+    return TallyGroups(Groups(kind, (), every), most)
 
 
-def check_columns(rows: Groups, known: Groups, thresholds: int) -> None:
+def check_columns(columns: Labels, known: Labels, thresholds: int) -> None:
     """Columns add by name, and meet a threshold each by position."""
-    if rows.labels and (len(rows.labels) != thresholds or (known.labels and rows != known)):
-        order = f", for {_labels.listed(known.labels)}" if known.labels else ""
+    if columns and (len(columns) != thresholds or (known and not _labels.same(columns, known))):
+        order = f", for {_labels.listed(known)}" if known else ""
         raise ValueError(
-            f"the columns are {_labels.listed(rows.labels)}, and this tally has {thresholds:,} "
+            f"the columns are {_labels.listed(columns)}, and this tally has {thresholds:,} "
             f"thresholds{order}; give every batch the same columns in the same order"
         )
 
@@ -86,7 +74,7 @@ def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[
             f"by {given}, and this tally's keys are {_labels.listed(names)}; pass one for each: by "
             "name, or as a tuple in that order"
         )
-    return {name: Single(by[name]) if is_event or _is_one(by[name]) else by[name] for name in names}
+    return {name: Single(by[name]) if is_event or is_one(by[name]) else by[name] for name in names}
 
 
 def _has_one_for_each(by: Any, names: int, is_event: bool) -> bool:
@@ -108,11 +96,30 @@ def _check_key_names(columns: Iterable[object], names: tuple[Hashable, ...]) -> 
             )
 
 
-def _is_one(key: object) -> bool:
+def is_one(key: object) -> bool:
     """A tuple is one key, as it is in `add`."""
     if isinstance(key, str | bytes | tuple) or getattr(key, "ndim", 1) == 0:
         return True
     return not (isinstance(key, Sized) or hasattr(key, "__arrow_c_stream__"))
+
+
+def is_event(prediction: Any, spec: Spec) -> bool:
+    """Whether this is the prediction of one event, and not of a batch."""
+    if spec.axis is spec.class_axis is None:
+        holds_tuples = isinstance((spec.labels or [spec.pos_label])[0], tuple)
+        return is_one(prediction) and (holds_tuples or not isinstance(prediction, tuple))
+    axes = len(prediction.shape) if hasattr(prediction, "shape") else np.ndim(prediction)
+    # A column of lists has one axis, and no numbers along it.
+    is_nested = axes == 1 and not all(map(is_one, islice(prediction, 1)))
+    return axes == len(spec.axis or [0]) and not is_nested
+
+
+def for_each(truth: object, prediction: Any, spec: Spec) -> object:
+    """One truth may stand for every row of a batch."""
+    is_column = not is_one(truth) or isinstance(truth, tuple) or not isinstance(prediction, Sized)
+    if is_column or spec.axis is not None:
+        return truth
+    return repeated_column(truth, len(prediction), "the truth")
 
 
 def merged(result: Any, empty: Any, spec: Spec) -> Counted:
@@ -148,5 +155,5 @@ def merged(result: Any, empty: Any, spec: Spec) -> Counted:
                 f"{_labels.listed(own.classes)}; count it with the tally's labels="
             )
         counted = with_classes(counted, own.classes)
-    cells = counted.cells if spec.grid is None else counted.cells.to_grid(spec.grid)
+    cells = counted.cells.to_table(spec.grid) if spec.verb == "sweep" else counted.cells
     return replaced(counted, cells=cells, options=own.options._replace(classes=both.classes))

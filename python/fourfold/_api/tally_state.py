@@ -9,18 +9,23 @@ import numpy as np
 
 from fourfold._api.tally_base import TallyBase
 from fourfold._api.tally_groups import READING
+from fourfold._api.tally_time import NO_STEP
+from fourfold._base import floats as _floats
 from fourfold._counted.groups import Groups
 from fourfold._storage import state as _state
 from fourfold._storage import tables as _tables
 
+_PAST = ("retired", "retracted")
 _Tally = TypeVar("_Tally", bound=TallyBase[Any])
 
 
 def written(tally: TallyBase[Any]) -> dict[str, Any]:
     with READING:
-        retired, held = tally._read(held=False, retired=True), tally._read(period=1)
-        groups, clock = tally._groups, tally._clock()
+        past = {events: tally._read(events) for events in _PAST}
+        held, too_late = tally._read("held", period=1), tally.too_late
+        groups, clock, newest = tally._groups, tally._clock(), tally._age()[0]
         labels = {0: None} if groups is None else dict(groups.labels)
+    score_type = tally._score_type()
     position = {number: at for at, number in enumerate(labels)}
 
     def table(numbers: Any, steps: Any, cells: Any) -> dict[str, Any]:
@@ -35,11 +40,13 @@ def written(tally: TallyBase[Any]) -> dict[str, Any]:
         "ignored": tally._options.ignored,
         "labels": groups and tuple(labels.values()),
         "orders": groups and list(groups.empty.orders),
-        "clock": clock,
+        "score_types": [None if score_type is None else _floats.stored_name(score_type)] if len(held[2]) else [],
+        "clock": clock if tally._timing.step is None else 0,
+        "newest": newest,
+        "too_late": too_late,
         "saved": time.time_ns(),
-        "retired": table(*retired),
         "held": [table(*held)],
-    }
+    } | {events: table(*read) for events, read in past.items()}
 
 
 def restored(kind: type[_Tally], state: dict[str, Any]) -> _Tally:
@@ -57,9 +64,13 @@ def restored(kind: type[_Tally], state: dict[str, Any]) -> _Tally:
             numbers = tally._admitted(
                 Groups(empty.kind, state["labels"], empty.names, state["orders"])
             )
-        retired = state["retired"]
-        tally._record(_tables.read(retired), [numbers[at] for at in retired["groups"]])
-        tally._take(READING, None, lambda *_: None)
+        tally._score_types = frozenset(
+            None if name is None else _floats.of_stored_name(name) for name in state["score_types"]
+        )
+        for events in filter(state.__contains__, _PAST):
+            owners = [numbers[at] for at in state[events]["groups"]]
+            tally._restore(_tables.read(state[events]), owners, events)
+        tally._resume(state["newest"], state["too_late"])
         for held in state["held"]:
             owners, steps = (
                 [numbers[at] for at in held["groups"]],
@@ -79,4 +90,5 @@ def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
         return cells | {"groups": groups, "steps": [step] * len(groups)}
 
     held = [table(cells, step) for step, cells in sorted(state["slices"].items())]
-    return state | {"classes": (), "retired": table(state["retired"], 0), "held": held}
+    absent = {"classes": (), "score_types": (), "newest": NO_STEP, "too_late": 0}
+    return state | absent | {"retired": table(state["retired"], 0), "held": held}

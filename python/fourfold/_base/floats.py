@@ -55,6 +55,14 @@ def holder(dtype: DType) -> DType:
     return np.dtype(np.float32) if dtype.kind == "V" else dtype
 
 
+def stored_name(dtype: DType) -> str:
+    return "bfloat16" if dtype == BFLOAT16 else dtype.name
+
+
+def of_stored_name(name: str) -> DType:
+    return BFLOAT16 if name == "bfloat16" else np.dtype(name)
+
+
 def common(dtypes: Iterable[DType]) -> DType:
     distinct = set(dtypes)
     return distinct.pop() if len(distinct) == 1 else np.result_type(bool, *map(holder, distinct))

@@ -61,6 +61,7 @@ class ConfusionOptions(RowOptions, total=False):
     labels: Iterable[Hashable] | None
     class_axis: int | None
     top_k: int | None
+    other: Hashable
 
 
 class SweepOptions(RowOptions, total=False):

@@ -15,6 +15,9 @@ Kind: TypeAlias = Literal["classes", "columns", "groups"]
 #: For the position of a key and a text, these are the labels that print as that text.
 Spellings: TypeAlias = dict[tuple[int, str], frozenset[Hashable]]
 
+#: A table of classes or columns that has keys too has these as its last key, under this name.
+LAST_KEYS = {"classes": "class", "columns": "column"}
+
 _WAYS_OUT = {
     "classes": "TN would be wrong; give every batch the same labels=, or add the Confusion objects",
     "columns": "count the same columns in every batch",
@@ -45,6 +48,34 @@ class Groups:
         if len(self.names) < 2:
             return [self.labels]
         return [tuple([label[at] for label in self.labels]) for at in range(len(self.names))]
+
+    @staticmethod
+    def of_keys(
+        kind: Kind, keys: Sequence[Labels], names: Labels, orders: Sequence[Order]
+    ) -> Groups:
+        """The reverse of `keys`. Classes or columns alone need no name."""
+        if len(keys) > 1:
+            return Groups(kind, tuple(zip(*keys, strict=True)), names, orders)
+        return Groups(kind, keys[0], names, orders) if kind == "groups" else Groups(kind, keys[0])
+
+    def only(self, kept: Sequence[int]) -> Groups:
+        """Each label with just the keys at these positions, so that labels may repeat."""
+        keys, names, orders = self.keys(), self.names, self.orders
+        kind = self.kind if len(keys) - 1 in kept else "groups"
+        keys, orders = [keys[at] for at in kept], [orders[at] for at in kept]
+        return Groups.of_keys(kind, keys, tuple(names[at] for at in kept), orders)
+
+    def completed(self, shared: Labels, among: Integers) -> tuple[Groups, Integers]:
+        """Like `sorted`, with all the classes or columns for each group.
+
+        `among` has the position of each label's own among them.
+        """
+        if len(self.names) < 2:
+            return Groups(self.kind, shared), among
+        outer, places = self.only(range(len(self.names) - 1)).sorted()
+        keys = [tuple([label for label in key for _ in shared]) for key in outer.keys()]  # noqa: SIM118
+        keys, orders = [*keys, shared * len(outer.labels)], [*outer.orders, shared]
+        return Groups.of_keys(self.kind, keys, self.names, orders), places * len(shared) + among
 
     def identities(self) -> Sequence[Hashable]:
         """These are equal for labels that are the same, such as a text and its bytes."""

@@ -23,6 +23,8 @@ class Options(NamedTuple):
     edges: Floats | None = None
     #: Whether a calibration is of each row's highest probability.
     is_multiclass: bool = False
+    #: Whether a sweep has the bins that its scores chose.
+    is_auto: bool = False
     #: Whether a sweep ranks log odds, and shows them as probabilities.
     are_log_odds: bool = False
     #: Whether each group of a confusion has every class, and not only those that occur in it.
@@ -74,6 +76,11 @@ def _check_alike(first: Options, second: Options) -> None:
         raise ValueError(
             "a calibration with class_axis and one without measure different things, and do not "
             "add; give both a class_axis, or neither"
+        )
+    if first.is_auto != second.is_auto:
+        raise ValueError(
+            'a sweep with thresholds="auto" and one without do not add; give both the same '
+            "thresholds="
         )
     if (first.edges is None) != (second.edges is None):
         raise ValueError(

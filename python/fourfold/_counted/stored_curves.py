@@ -37,12 +37,14 @@ def write(counted: Counted) -> dict[str, Any]:
     negatives, positives = totals.T if has_groups else totals[0].tolist()
     fields = {
         "format": 2 if is_bfloat16 or has_groups else 1,
-        "exact": grid is None,
+        "exact": grid is None and not counted.options.is_auto,
         "positives": positives,
         "negatives": negatives,
-        "dtype": "bfloat16" if is_bfloat16 else dtype.name,
+        "dtype": _floats.stored_name(dtype),
         "thresholds": curves.thresholds().astype(_floats.holder(dtype), copy=False),
     }
+    if counted.options.is_auto:
+        fields |= {"format": 3, "highest": curves.highest().astype(_floats.holder(dtype))}
     if counted.options.are_log_odds:
         fields |= {"format": 3, "log_odds": True}
     elif grid is not None and has_groups and len(totals) * len(grid) > _MOST_DENSE_POINTS:
@@ -54,9 +56,10 @@ def write(counted: Counted) -> dict[str, Any]:
 
 
 def read(state: Reader, options: Options, groups: Groups | None) -> Counted:
-    is_exact, is_weighted = state.flag("exact"), state.flag("weighted")
-    name = state.choice("dtype", _SCORE_TYPES if is_exact else ("float64",))
-    dtype = _floats.BFLOAT16 if name == "bfloat16" else np.dtype(name)
+    is_auto, is_weighted = state.has("highest"), state.flag("weighted")
+    keeps_scores = state.flag("exact") or is_auto
+    name = state.choice("dtype", _SCORE_TYPES if keeps_scores else ("float64",))
+    dtype = _floats.of_stored_name(name)
     stored = state.array("thresholds", _floats.holder(dtype))
     thresholds, sides = stored.astype(np.float64), ("negatives", "positives")
     if groups is None:
@@ -71,10 +74,10 @@ def read(state: Reader, options: Options, groups: Groups | None) -> Counted:
     totals = np.array(sizes, np.float64 if is_weighted else np.int64).T.copy()
     grid, lengths = None, np.diff(starts)
     fits = len(lengths) == len(totals) and starts[0] == 0 and np.all(lengths >= 0)
-    if not is_exact and state.has("grid"):
+    if not keeps_scores and state.has("grid"):
         grid = state.array("grid", _FLOAT) + 0.0
         fits = fits and np.isin(thresholds, grid).all()
-    elif not is_exact:
+    elif not keeps_scores:
         grid, fits = thresholds + 0.0, fits and np.all(lengths == len(thresholds))
         thresholds = np.tile(grid, len(totals) if fits else 0)
     state.require(fits and starts[-1] == len(thresholds), "its curves do not fit its arrays")
@@ -83,26 +86,40 @@ def read(state: Reader, options: Options, groups: Groups | None) -> Counted:
         cells[:, cell] = state.counts(key, len(cells))
     if not is_weighted:
         cells[:, ::2] = totals.repeat(lengths, axis=0) - cells[:, 1::2]
-    changes = _checked_changes(totals, starts, cells, is_complete=is_exact)
+    changes = _checked_changes(totals, starts, cells, is_complete=keeps_scores)
     has_scores = np.array_equal(_core.rounded(thresholds, dtype), thresholds)
-    has_scores &= not (is_exact and np.isposinf(thresholds).any())
+    has_scores &= not (keeps_scores and np.isposinf(thresholds).any())
+    highest = thresholds
+    if is_auto:
+        highest = state.array("highest", stored.dtype).astype(np.float64)
+        has_scores &= _are_bins(thresholds, highest, starts)
+        has_scores &= np.array_equal(_core.rounded(highest, dtype), highest)
     is_grid = grid is None or (len(grid) and _descends(grid, np.array([0, len(grid)])))
     is_sound = changes is not None and has_scores and is_grid and _descends(thresholds, starts)
     state.require(is_sound, "its counts and thresholds contradict each other")
     if grid is not None and changes is not None:
         grid.setflags(write=False)
         starts = np.append(0, np.cumsum(changes, dtype=np.int64))[starts]
-        thresholds, cells = thresholds[changes], cells[changes]
-    are_log_odds = is_exact and state.has("log_odds") and state.flag("log_odds")
-    options = options._replace(edges=grid, are_log_odds=are_log_odds)
-    curves = _core.Curves(totals, starts, thresholds + 0.0, cells)
-    return Counted(curves, options, groups, None, None, dtype if is_exact else None)
+        thresholds, highest, cells = thresholds[changes], highest[changes], cells[changes]
+    are_log_odds = keeps_scores and state.has("log_odds") and state.flag("log_odds")
+    options = options._replace(edges=grid, is_auto=is_auto, are_log_odds=are_log_odds)
+    curves = _core.Curves(totals, starts, (thresholds + 0.0, highest + 0.0), cells)
+    return Counted(curves, options, groups, None, None, dtype if keeps_scores else None)
 
 
 def _descends(thresholds: Floats, starts: Integers) -> bool:
     descends = np.append(True, thresholds[:-1] > thresholds[1:])
     descends[starts[starts < len(thresholds)]] = True
     return bool(descends.all()) and not np.isnan(thresholds).any()
+
+
+def _are_bins(lowest: Floats, highest: Floats, starts: Integers) -> bool:
+    """Whether each bin's highest score lies from its own threshold up to the one before."""
+    if len(highest) != len(lowest) or np.any(np.diff(starts) > _core.MOST_BINS):
+        return False
+    above = np.roll(lowest, 1)
+    above[starts[starts < len(lowest)]] = np.inf
+    return bool(np.all((lowest <= highest) & (highest < above)))
 
 
 def _checked_changes(

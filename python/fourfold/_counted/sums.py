@@ -66,7 +66,7 @@ def _combined(
         types = [part.score_type for part in parts if len(part.cells)] or [parts[0].score_type]
         known = [each for each in types if each is not None]
         score_type = _floats.common(known) if len(known) == len(types) else None
-        curves = _core.Curves.sum(size, list(zip(tables, places, strict=True)))
+        curves = _core.Curves.sum(size, list(zip(tables, places, strict=True)), options.is_auto)
         return Counted(curves, options, groups, classes, None, score_type)
     lengths, moves = tables[0].shape[1:], [None] * len(parts)
     if options.verb == "confusion":

@@ -87,7 +87,10 @@ def class_scores(
             f"class_axis={spec.class_axis}; name the class of each score, in their order"
         )
     if own is not None and own != spec.labels:
-        scores = _in_order(scores, axis, own, spec.labels, names[1])
+        # With labels as a mapping, the scores may be named by its keys or by its values.
+        for labels in {spec.labels: None, spec.classes or spec.labels: None}:
+            if (moved := _in_order(scores, axis, own, labels, names[1])) is not scores:
+                return spec, ClassScores(moved, axis, truth.shape)
     return spec, ClassScores(scores, axis, truth.shape)
 
 

@@ -202,11 +202,11 @@ def _from_any(value: Any, argument: str) -> Column:
     else:
         arrow = _exported(value, argument)
         column = _from_arrow(value, arrow) or _from_other(value, argument, arrow)
-    _name_axes(column, value)
+    name_axes(column, value)
     return column
 
 
-def _name_axes(column: Column, value: Any) -> None:
+def name_axes(column: Column, value: Any) -> None:
     """xarray calls the names of its axes `dims`, and a named tensor calls them `names`."""
     dims = getattr(value, "dims", None) or getattr(value, "names", None)
     if isinstance(dims, tuple) and len(dims) == len(column.shape) > dims.count(None):

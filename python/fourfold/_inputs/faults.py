@@ -120,7 +120,7 @@ def _problem(
     if role == "score" and spec.has_unit_grid and value != math.inf and not spec.logits:
         return "not a probability", (
             f", and thresholds={spec.arguments()['thresholds']} spreads that many from 0 to 1; "
-            "pass logits=True if these are logits, or pass the thresholds themselves"
+            'pass logits=True if these are logits, thresholds="auto", or the thresholds themselves'
         )
     if role in ("score", "probability"):
         has_cuts = role == "score" and (spec.verb == "sweep" or spec.threshold is not None)

@@ -10,7 +10,7 @@ import numpy as np
 from fourfold._base import labels as _labels
 from fourfold._base.types import Labels, Order
 from fourfold._core import Counted, Fault
-from fourfold._counted.groups import Groups
+from fourfold._counted.groups import LAST_KEYS, Groups, Kind
 from fourfold._counted.sums import pooled, replaced, with_classes
 from fourfold._inputs import dense as _dense
 from fourfold._inputs import faults as _faults
@@ -34,7 +34,7 @@ from fourfold._inputs.pairing import (
     long_axes,
     squeezed,
 )
-from fourfold._inputs.spec import Spec, check_can_be_ignored, check_takes_keys
+from fourfold._inputs.spec import Spec, check_can_be_ignored
 
 _SEVERAL_KEYS = (
     '; to group by several keys, name them, as in by={"region": a, "device": b}, or make each row '
@@ -55,6 +55,7 @@ class Request:
     key_names: Labels = ()
     keys: Sequence[tuple[str, Column]] = ()
     is_one_hot = _by_columns = False
+    _kept_axis = 1
 
     def __init__(
         self,
@@ -67,7 +68,9 @@ class Request:
         *,
         names: tuple[str, str] | None = None,
         names_of_keys: str = "by",
+        steps: Column | None = None,
     ) -> None:
+        """`steps` is a first key, which a tally makes of its rows' times."""
         self.names = names = names or spec.names
         self._given, self._by = spec, names_of_keys
         self.truth = truth = labels_column(y_true, names[0])
@@ -89,7 +92,16 @@ class Request:
             inputs.append(_amounts(sample_weight, frequency))
         if by is not None:
             self.key_names, self.keys = self._keys(by)
-            inputs += self.keys
+        if steps is not None:
+            self.key_names, self.keys = ("time", *self.key_names), [("at", steps), *self.keys]
+        inputs += self.keys
+        # Whether the rows of the table are columns, or classes within groups.
+        self._kind: Kind = "groups" if spec.axis is None else "columns"
+        if spec.verb == "sweep" and spec.class_axis is not None and self.keys:
+            self._kind = "classes"
+        if self._kind != "groups" and self.keys:
+            self.key_names = (*(self.key_names or ["group"]), LAST_KEYS[self._kind])
+            _check_distinct(self.key_names[steps is not None :], "the keys")
         if len(shape) > 1:
             self._by_columns = self._is_better_by_columns()
             has_labels = spec.verb == "confusion" and not spec.takes_scores
@@ -97,13 +109,12 @@ class Request:
         others = [self._one_for_each_row(*each) for each in inputs[2:]] if len(inputs) > 2 else []
         weights = None if sample_weight is None else others.pop(0)
         frequencies = None if frequency is None else others.pop(0)
-        keys = tuple(others) if spec.axis is None else (self._positions(),)
+        keys = tuple(others) if spec.axis is None else (*others, self._positions(spec.axis))
         sides = truth.source(self._by_columns), prediction.source(self._by_columns)
         self._sources = *sides, weights, frequencies, keys
         check_names(inputs)
 
     def _keys(self, by: object) -> tuple[Labels, list[tuple[str, Column]]]:
-        check_takes_keys(self.spec)
         columns: Any
         if isinstance(by, Mapping):
             names, columns = tuple(map(_labels.plain, by)), by.values()
@@ -125,30 +136,38 @@ class Request:
             return repeated_column(key.label, self.shape[0], argument)
         return labels_column(key, argument)
 
-    def _positions(self) -> Any:
+    def _positions(self, pooled: tuple[int, ...]) -> Any:
         """Each column's position, as its key."""
-        if not len(self.truth.shape) == len(self.prediction.shape) == 2:
+        shape, axes = self.shape, range(-len(self.shape), len(self.shape))
+        kept = set(range(len(shape))) - {at % len(shape) for at in pooled if at in axes}
+        if not len(shape) == len(self.prediction.shape) == len(pooled) + 1 or len(kept) != 1:
+            shapes = f"the shapes are {shape} and {self.prediction.shape}"
             raise ValueError(
-                f"axis=0 needs 2-D input, a column a label, and the shapes are {self.truth.shape} "
-                f"and {self.prediction.shape}; leave axis out, or stack a column of lists with "
-                "np.stack()"
+                f"axis=0 needs 2-D input, a column a label, and {shapes}; leave axis out, stack a "
+                "column of lists with np.stack(), or pass all axes but that of the channels"
+                if pooled == (0,)
+                else f"axis={pooled} must name every axis but one, each once, and {shapes}; "
+                "leave out just the axis of the channels"
             )
+        self._kept_axis = axis = kept.pop()
         threshold = self.spec.threshold
-        if isinstance(threshold, np.ndarray) and len(threshold) != self.shape[1]:
+        if isinstance(threshold, np.ndarray) and len(threshold) != shape[axis]:
             raise ValueError(
-                f"threshold has {len(threshold):,} entries, and the inputs {self.shape[1]:,} "
+                f"threshold has {len(threshold):,} entries, and the inputs {shape[axis]:,} "
                 "columns; pass one number, or one for each column"
             )
-        positions = np.broadcast_to(np.arange(self.shape[1], dtype=np.int32), self.shape)
+        each = np.arange(shape[axis], dtype=np.int32).reshape(-1, *[1] * (len(shape) - 1 - axis))
+        positions = np.broadcast_to(each, shape)
         return positions.T if self._by_columns else positions
 
     def _column_names(self) -> Labels:
-        names = self.truth.names or self.prediction.names
+        axis = self._kept_axis
+        names = (self.truth.names or self.prediction.names) if axis == 1 else None
         if names is None:
-            given = (each.names_along(1) for each in (self.truth, self.prediction))
+            given = (each.names_along(axis) for each in (self.truth, self.prediction))
             names = next((each for each in given if not is_default(each)), None)
         _check_distinct(names or (), "the columns")
-        return names or tuple(range(self.shape[1]))
+        return names or tuple(range(self.shape[axis]))
 
     def check_beside(self, other: Request) -> None:
         """Checks the names of two models' predictions of one truth."""
@@ -171,14 +190,16 @@ class Request:
         if self.is_one_hot and not is_part:
             raise ValueError(ONE_HOT.format(*self.names))
         spec, counted = self.spec, self.read(self.spec.core.count)
-        if spec.is_exact:
+        if spec.keeps_scores:
             is_computed = spec.logits and spec.class_axis is not None
             score_type = None if is_computed else self.prediction.own_type.newbyteorder("=")
             counted = replaced(counted, score_type=score_type)
-        if spec.axis is not None:
-            return _as_columns(counted, self._column_names(), spec)
         class_order = self.truth.order or self.prediction.order
         orders = [column.order for _, column in self.keys] if self.keys else ()
+        if self._kind != "groups":
+            check_negative(counted.negative, spec)
+            shared = self._column_names() if self._kind == "columns" else spec.classes or ()
+            return _completed(counted, self._kind, shared, orders)
         if (
             counted.has_plain_labels
             and spec.ignore_label is None
@@ -261,13 +282,16 @@ class Request:
         return "dictionary", repeated(np.arange(shape[0])), column.source()
 
 
-def _as_columns(counted: Counted, names: Labels, spec: Spec) -> Counted:
-    """The core knows columns by their positions, and leaves out those that have no rows."""
-    check_negative(counted.negative, spec)
-    columns, found = Groups("columns", names), counted.groups.labels
-    if len(found) == len(names):
-        return replaced(counted, groups=columns)
-    return replaced(pooled(counted, np.array(found, np.int64), columns), negative=counted.negative)
+def _completed(
+    counted: Counted, kind: Kind, shared: Labels, orders: Sequence[Sequence[Hashable] | None]
+) -> Counted:
+    """The core knows columns and classes by their positions, and leaves out those without rows."""
+    found = declared(counted.groups, [*orders, None])
+    among, found.kind = np.array(found.keys()[-1], np.int64), kind
+    groups, places = found.completed(shared, among)
+    if not np.array_equal(places, np.arange(len(groups.labels))):
+        return replaced(pooled(counted, places, groups), negative=counted.negative)
+    return replaced(counted, groups=groups)
 
 
 def arranged(

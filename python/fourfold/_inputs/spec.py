@@ -37,6 +37,7 @@ class Spec:
         pos_label: object = None,
         neg_label: object = None,
         labels: object = None,
+        other: object = None,
         ignore_label: object = None,
         missing: object = "raise",
         missing_key: object = None,
@@ -56,25 +57,23 @@ class Spec:
         self.ignore_label = None if ignore_label is None else _label(ignore_label, "ignore_label")
         self.labels = None if labels is None else classes(labels)
         self._read_axes(axis, class_axis, top_k)
+        self._read_classes(labels, other)
         self.has_two_classes = verb != "confusion" and class_axis is None
         self._check_labels()
         self.logits = None if logits is None else flag(logits, "logits")
         self._read_cuts(threshold, thresholds, bins)
         is_given_scores = threshold is not None or class_axis is not None
         self.takes_scores = is_given_scores or verb in ("sweep", "calibration")
-        self.is_exact = verb == "sweep" and thresholds is None
+        #: Whether a sweep's thresholds are its scores: all of them, or those that "auto" picks.
+        self.keeps_scores = verb == "sweep" and self.grid is None
         #: Whether rounding an integer score to a float could change a count.
-        self.needs_exact_scores = self.is_exact or _thresholds.are_large(self.cuts)
+        self.needs_exact_scores = self.keeps_scores or _thresholds.are_large(self.cuts)
         self.options = self._options()
         self.core = _core.Spec(self, _labels.plain, Groups)
         self._numbered: Spec | None = None
 
     def _read_axes(self, axis: object, class_axis: object, top_k: object) -> None:
-        if axis is not None and not (is_whole(axis) and axis == 0):
-            raise ValueError(
-                f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose"
-            )
-        self.axis = None if axis is None else 0
+        self.axis = None if axis is None else _pooled_axes(axis)
         self.class_axis = self.top_k = None
         if class_axis is not None:
             self.class_axis = whole(
@@ -94,6 +93,28 @@ class Spec:
         if top_k is not None:
             advice = "pass how many of the highest scores count"
             self.top_k = min(whole(top_k, "top_k", advice, least=1), 2**31)
+
+    def _read_classes(self, labels: object, other: object) -> None:
+        """The inputs hold `labels`, and the result shows `classes`."""
+        self.classes, self.other = self.labels, None if other is None else _class(other, "other")
+        if isinstance(labels, Mapping):
+            self.classes, keys = classes(list(labels.values())), self.labels or ()
+            positions = tuple(range(len(keys)))
+            if self.class_axis is not None and keys != positions and set(keys) == set(positions):
+                raise ValueError(
+                    f"labels has the keys {_labels.listed(keys)}, so their order and their numbers "
+                    "give the scores different classes; pass dict(sorted(labels.items()))"
+                )
+        if self.other is None:
+            return
+        if not self.classes or self.class_axis is not None:
+            raise ValueError(
+                f"other={shown(other)} is the class of predicted labels outside labels=; pass the "
+                "classes as labels=, and no class_axis"
+            )
+        if _labels.key(self.other) in _labels.positions(self.classes):
+            raise ValueError(f"other={shown(other)} is one of the labels; give it a name of its own")
+        self.classes = (*self.classes, self.other)
 
     def _check_labels(self) -> None:
         positive, negative, ignored = self.pos_label, self.neg_label, self.ignore_label
@@ -119,11 +140,12 @@ class Spec:
         self.bins: Floats | None = None
         self.cuts: Floats | None = None
         self.has_unit_grid = is_whole(thresholds)
+        self.is_auto = isinstance(thresholds, str) and thresholds == "auto"
         if threshold is not None:
             read = _thresholds.number if self.axis is None else _thresholds.for_columns
             self.threshold = read(threshold, "threshold")
             self.cuts = np.atleast_1d(self.threshold)
-        elif thresholds is not None:
+        elif thresholds is not None and not self.is_auto:
             self.grid = _thresholds.grid(thresholds)
             self.cuts = _thresholds.log_odds(self.grid) if self.logits else self.grid
         elif self.verb == "calibration":
@@ -137,17 +159,17 @@ class Spec:
             edges.setflags(write=False)
         threshold = self.threshold
         each = tuple(threshold.tolist()) if isinstance(threshold, np.ndarray) else threshold
-        is_class = self.ignore_label is not None and (
-            _labels.key(self.ignore_label) in map(_labels.key, labels)
-        )
+        pairs = zip(labels, self.classes or (), strict=False) if self.verb != "calibration" else ()
+        ignored = [name for key, name in pairs if _labels.key(key) == _labels.key(self.ignore_label)]
         positive = 1 if self.pos_label is None else self.pos_label
         return Options(
             self.verb,
             edges,
             is_multiclass=self.verb == "calibration" and self.class_axis is not None,
-            are_log_odds=self.is_exact and bool(self.logits),
+            is_auto=self.is_auto,
+            are_log_odds=self.keeps_scores and bool(self.logits),
             is_listed=self.labels is not None,
-            ignored=(self.ignore_label,) if is_class and self.verb != "calibration" else (),
+            ignored=tuple(ignored if self.other is None else [*ignored, self.other]),
             threshold=() if each is None else (each,),
             pos_label=(positive,) if self.has_two_classes else (),
             top_k=(self.top_k or 1,) if self.verb == "confusion" else (),
@@ -156,11 +178,14 @@ class Spec:
 
     def arguments(self) -> dict[str, Any]:
         """The options that make this Spec, in builtin types."""
-        names = "pos_label", "neg_label", "labels", "ignore_label", "missing", "missing_key"
+        names = "pos_label", "neg_label", "labels", "other", "ignore_label", "missing", "missing_key"
         given = {name: getattr(self, name) for name in (*names, "axis", "class_axis", "top_k")}
         points = self.grid
         given |= {"logits": self.logits, "threshold": self.threshold, "bins": self.bins}
         given["thresholds"] = len(points) if points is not None and self.has_unit_grid else points
+        given |= {"thresholds": "auto"} if self.is_auto else {}
+        if self.labels and self.classes and self.classes[: len(self.labels)] != self.labels:
+            given["labels"] = dict(zip(self.labels, self.classes, strict=False))
         return {
             name: each.tolist() if type(each) is np.ndarray else each
             for name, each in given.items()
@@ -187,16 +212,17 @@ class Spec:
 
 
 class _Frozen(NamedTuple):
-    """A list or an array as a key of the cache, in which 1, 1.0 and True must differ."""
+    """A list, a dict or an array as a key of the cache, in which 1, 1.0 and True must differ."""
 
     items: tuple[object, ...]
     types: object
+    is_dict: bool = False
 
 
 def spec_of(verb: Verb, **options: Any) -> Spec:
     """The Spec of these options, which is made once if they cannot change."""
-    for name in "labels", "thresholds", "bins":
-        if type(given := options.get(name)) in (list, tuple, np.ndarray):
+    for name in "labels", "thresholds", "bins", "axis":
+        if type(given := options.get(name)) in (list, tuple, dict, np.ndarray):
             options[name] = _frozen(given)
     try:
         return _cached(verb, **options)
@@ -212,12 +238,17 @@ def _frozen(given: Any) -> object:
             given.ndim == 1 and given.dtype.kind in "biufU" and len(given) <= _MOST_CACHED_ITEMS
         )
         return _Frozen(tuple(given.tolist()), given.dtype.kind) if is_flat else given
-    is_short = len(given) <= _MOST_CACHED_ITEMS
-    return _Frozen(tuple(given), tuple(map(type, given))) if is_short else given
+    if len(given) > _MOST_CACHED_ITEMS:
+        return given
+    items = (*given, *given.values()) if type(given) is dict else tuple(given)
+    return _Frozen(items, tuple(map(type, items)), type(given) is dict)
 
 
 def _thawed(value: object) -> Any:
-    return list(value.items) if isinstance(value, _Frozen) else value
+    if not isinstance(value, _Frozen):
+        return value
+    items, half = list(value.items), len(value.items) // 2
+    return dict(zip(items[:half], items[half:], strict=True)) if value.is_dict else items
 
 
 @lru_cache(maxsize=64, typed=True)
@@ -248,13 +279,15 @@ def check_can_be_ignored(ignored: Hashable, classes: Sequence[Hashable], argumen
         )
 
 
-def check_takes_keys(spec: Spec) -> None:
-    if spec.axis == 0:
-        raise ValueError("axis=0 and by= do not go together; count each column with by= on its own")
-    if spec.verb == "sweep" and spec.class_axis is not None:
-        raise ValueError(
-            "class_axis and by= do not go together in a sweep; sweep each group's rows on their own"
-        )
+def _pooled_axes(axis: object) -> tuple[int, ...]:
+    """The axes whose rows are counted together."""
+    axes = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
+    if axes and all(map(is_whole, axes)) and (isinstance(axis, tuple | list) or axis == 0):
+        return tuple(map(int, axes))
+    raise ValueError(
+        f"axis={axis!r} is not supported; pass 0 for one row a column, or transpose. For a row "
+        "for each channel, pass all the other axes, such as (0, 2, 3)"
+    )
 
 
 def _label(value: object, argument: str) -> Hashable:
@@ -285,7 +318,7 @@ def _class(value: object, argument: str) -> Hashable:
 def classes(labels: object) -> tuple[Hashable, ...]:
     if type(labels) is range:
         return tuple(labels)
-    if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Iterable):
+    if isinstance(labels, str | bytes | Set) or not isinstance(labels, Iterable):
         raise TypeError(
             f"labels={shown(labels)} is not a sequence; pass the classes in their order"
         )

@@ -89,7 +89,7 @@ def for_columns(value: object, argument: str) -> float | Floats:
 
 def grid(thresholds: object) -> Floats:
     """Gives the distinct thresholds, descending. A whole number spreads that many from 0 to 1."""
-    example = "pass how many to spread from 0 to 1, such as 101, or the thresholds themselves"
+    example = 'pass "auto", how many to spread from 0 to 1, such as 101, or the thresholds'
     # Adding zero makes -0.0 and 0.0 one threshold.
     descending: Floats = np.sort(_points(thresholds, "thresholds", example, 0) + 0.0)[::-1]
     return descending.compress(np.append(True, descending[1:] != descending[:-1]))

@@ -48,6 +48,11 @@ class Curves:
     def thresholds(self) -> Floats:
         return self._array("thresholds", self.core.thresholds)
 
+    @property
+    def highest(self) -> Floats:
+        """The highest score in each bin of an "auto" curve, whose threshold is the lowest."""
+        return self._array("highest", self.core.highest)
+
     def cell(self, cell: int, where: slice = slice(None)) -> Array:
         """One cell at every point, or at some."""
         if cell in (TN, FN) and not self.core.is_weighted and len(self.totals) == 1:
@@ -79,10 +84,11 @@ class Curves:
         part._arrays["totals"] = self.totals
         return part
 
-    def steps(self, *, are_spread: bool) -> Steps:
-        """The rows at each point, and below the last. On a grid they are spread, and do not tie."""
+    def steps(self, *, are_spread: bool | Array) -> Steps:
+        """The rows at each point, and below the last. Those that are not spread tie."""
         starts, groups = self.starts, np.arange(len(self.totals))
         owners = np.insert(np.repeat(groups, np.diff(starts)), starts[1:], groups)
         after = np.insert([self.cell(FP), self.cell(TP)], starts[1:], self.totals.T, axis=1)
         before = np.where(np.diff(owners, prepend=-1), 0, np.roll(after, 1, axis=1))
-        return Steps(self.totals, owners, before, after, np.full(len(owners), are_spread))
+        is_spread = np.insert(np.full(starts[-1], are_spread), starts[1:], are_spread is True)
+        return Steps(self.totals, owners, before, after, is_spread)

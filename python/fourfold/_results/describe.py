@@ -169,8 +169,9 @@ def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
     negatives, positives = class_sizes(result)
     facts = {"positives": count_text(positives), "negatives": count_text(negatives)}
     facts[title("roc_auc")] = bounds_text(result.roc_auc_bounds)
-    if exact:
-        facts[title("average_precision")] = rate_text(result.average_precision, 3)
+    low, high = result.average_precision_bounds
+    if exact or high - low < 0.01:
+        facts[title("average_precision")] = bounds_text((low, high))
     yield facts
     if count := len(result.thresholds):
         places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS)).round().astype(np.intp)
@@ -203,7 +204,7 @@ def sweep_table(
                 f"({METRICS[name].undefined})."
             )
         if not exact and undefined < len(result):
-            yield f"On this grid, {title(name)} may be off by up to {np.nanmax(high - low):.2g}."
+            yield f"At these thresholds, {title(name)} may be off by up to {np.nanmax(high - low):.2g}."
 
 
 def calibration(result: Calibration, view: View, *, is_multiclass: bool) -> Iterator[Block]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Generic
 
 import numpy as np
@@ -130,7 +131,16 @@ class Swept(Result, Summaries[Value]):
 
     @property
     def _is_exact(self) -> bool:
-        return self._counted.options.edges is None
+        """Whether each score has a threshold, as with "auto" it has while there are few."""
+        return self._are_spread() is False
+
+    def _are_spread(self) -> bool | Array:
+        """Whether the rows at each point may have different scores."""
+        options = self._counted.options
+        if not options.is_auto:
+            return options.edges is not None
+        spread = self._once("spread", lambda: self._ranked.highest > self._ranked.thresholds)
+        return spread if spread.any() else False
 
     def _estimates(self, summary: str) -> Floats:
         derived = self._derived
@@ -146,10 +156,10 @@ class Swept(Result, Summaries[Value]):
         return np.where(curves.totals.all(axis=1), np.nan_to_num(widest), np.nan)
 
     def _steps(self) -> bounds.Steps:
-        return self._ranked.steps(are_spread=not self._is_exact)
+        return self._ranked.steps(are_spread=self._are_spread())
 
     def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
-        if self._counted.options.edges is None:
+        if self._is_exact:
             return None
         return self._once(f"{summary}_bounds", lambda: bounds.OF[summary](self._steps()))
 
@@ -174,6 +184,8 @@ class Swept(Result, Summaries[Value]):
             met = threshold = _on_grid(options.edges, threshold)
         elif counted.score_type is not None and not options.are_log_odds:
             met = _core.rounded(threshold, counted.score_type)
+        if options.is_auto:
+            _check_between_bins(self._points, met, threshold)
         cells = (self._points.core if options.are_log_odds else counted.cells).at(met)
         return view(_core.Counted(cells, options.at(threshold), counted.groups))
 
@@ -182,7 +194,22 @@ class Swept(Result, Summaries[Value]):
         options = self._counted.options
         grid = np.array(() if options.edges is None else options.edges)
         points: list[Array] = [curves.totals, curves.starts, curves.thresholds]
-        return [self._is_exact, options.are_log_odds, grid, *points, *map(curves.cell, range(4))]
+        points += [curves.highest] if options.is_auto else []
+        kind = options.edges is None, options.is_auto, options.are_log_odds
+        return [kind, grid, *points, *map(curves.cell, range(4))]
+
+
+def _check_between_bins(curves: Curves, met: float, threshold: float) -> None:
+    """An "auto" curve does not know how many of a bin's rows reach a threshold inside it."""
+    inside = np.flatnonzero((curves.thresholds < met) & (met <= curves.highest))
+    if len(inside):
+        at = int(inside[0])
+        above = math.inf if at in curves.starts else curves.thresholds[at - 1].item()
+        raise ValueError(
+            f'threshold={threshold!r} lies inside a bin of this "auto" sweep, between its '
+            f"thresholds {curves.thresholds[at].item()!r} and {above!r}; use one of those, or "
+            "count with threshold= for exactly this one"
+        )
 
 
 def _on_grid(grid: Floats, threshold: float) -> float:

@@ -213,7 +213,8 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
             )
 
     def __repr__(self) -> str:
-        return f"<{'exact' if self._is_exact else 'grid'} Sweep of {self._sizes()}>"
+        kind = "auto" if self._counted.options.is_auto else "exact" if self._is_exact else "grid"
+        return f"<{kind} Sweep of {self._sizes()}>"
 
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.sweep(self, view, exact=self._is_exact)

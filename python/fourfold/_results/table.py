@@ -12,6 +12,7 @@ import numpy as np
 from fourfold._base import labels as _labels
 from fourfold._base.public import public
 from fourfold._base.types import Array, Floats
+from fourfold._counted import keys as _keys
 from fourfold._counted.groups import Groups
 from fourfold._counted.sums import picked, pooled
 from fourfold._results import checks
@@ -72,6 +73,9 @@ class Table(Result, Generic[_Row]):
     @property
     def overall(self) -> _Row:
         """The result of all rows, as the verb gives it without `by`."""
+        if self._groups.kind != "groups" and self.names:
+            classes: _Row = self.rollup()
+            return classes
         self._require_groups("overall")
         return self._pooled()
 
@@ -85,6 +89,30 @@ class Table(Result, Generic[_Row]):
     def _pooled(self) -> _Row:
         overall: _Row = view(pooled(self._counted, np.zeros(len(self), np.int64), None))
         return overall
+
+    def rollup(self, *names: Hashable) -> Any:
+        """The table by just these keys, in this order, with the rows added up over the others.
+
+        Without names it is `overall`. Classes and columns are never added up.
+
+        >>> import fourfold as ff
+        >>> table = ff.count([1, 1, 0], [1, 0, 0], by={"shop": list("aab"), "day": [1, 2, 2]})
+        >>> table.rollup("shop").total
+        array([2, 1])
+        """
+        return view(_keys.rolled_up(self._counted, names))
+
+    def where(self, /, **keys: object) -> Any:
+        """The rows whose keys have these values, without those keys. A list of values keeps its key.
+
+        With no key left, it is the result of those rows, and no table.
+
+        >>> import fourfold as ff
+        >>> table = ff.count([1, 1, 0], [1, 0, 0], by={"shop": list("aab"), "day": [1, 2, 2]})
+        >>> table.where(shop="a").labels, table.where(shop="a", day=2)
+        ((1, 2), Counts(tp=0, fp=0, fn=1, tn=0))
+        """
+        return view(_keys.matching(self._counted, keys))
 
     def select(
         self, labels: Iterable[Hashable] | None = None, *, exclude: Iterable[Hashable] | None = None

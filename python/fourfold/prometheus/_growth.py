@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import fourfold as ff
 from fourfold._api.tally_base import changes, lifetime
-from fourfold.prometheus._series import Labels, Values, label_names, text, values
+from fourfold.prometheus._series import Labels, Values, key_names, label_names, text, values
 
 _LISTING_ATTEMPTS = 100
 # What every version of Prometheus accepts, and PromQL takes without quotes.
@@ -73,16 +73,18 @@ class TallyGrowth:
     def _follow(self, tally: ff.Tally[Any]) -> _Followed:
         known = self._followed.get(tally) or self._followed.setdefault(tally, _Followed())
         if (change := changes(tally)) != known.changes or known.departed:
-            present, departed = lifetime(tally, known)
-            self._check_labels(present)
-            known.changes, known.present = change, values(present)
-            known.departed = values(departed) if departed else Counter()
+            present, departed, keeps_time = lifetime(tally, known)
+            self._check_labels(present[0])
+            known.changes, known.present = change, values(*present, keeps_time)
+            known.departed = Counter()
+            for events, retracted in departed:
+                known.departed.update(values(events, retracted, keeps_time))
         return known
 
     def _check_labels(self, result: Any) -> None:
         is_calibration = isinstance(result, ff.Calibration | ff.CalibrationTable)
-        names, has_keys = label_names(result), bool(getattr(result, "names", ()))
-        for name in names if has_keys else ():
+        names = label_names(result)
+        for name in key_names(result):
             check_label("by", name)
         every = [*filter(None, [self._label]), *names, *["bin"] * is_calibration]
         if len(set(every)) < len(every):

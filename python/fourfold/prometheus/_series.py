@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import fourfold as ff
@@ -25,6 +25,9 @@ HELP = {
     "brier": "The sum of the squared errors.",
     "impossible": "Events whose truth was given the probability 0, an infinite log loss.",
 }
+#: For each counter, this one counts what relabels have taken back from it.
+_RETRACTED = {name: f"{name}_retracted".removeprefix("events_") for name in HELP}
+HELP |= {back: f"What relabels took back from {name}_total." for name, back in _RETRACTED.items()}
 
 
 def label_names(result: Any) -> list[str]:
@@ -34,7 +37,25 @@ def label_names(result: Any) -> list[str]:
     return [str(name) for name in rows.names] or ["class" if rows.kind == "classes" else "column"]
 
 
-def values(result: Any) -> Values:
+def key_names(result: Any) -> Sequence[object]:
+    """The labels that come of a tally's `by`."""
+    rows = counted_of(result).groups
+    return () if rows is None else rows.names if rows.kind == "groups" else rows.names[:-1]
+
+
+def values(events: Any, retracted: Any, keeps_time: bool) -> Values:
+    """A relabelled event stays in its old cell's counter, so that the counter never falls.
+
+    A tally that keeps time has its retracted series from the start, so that no rise is missed.
+    """
+    found, back = _values(events), _values(retracted)
+    found.update(back)
+    if keeps_time or any(back.values()):
+        found.update({(_RETRACTED[name], labels): n for (name, labels), n in back.items()})
+    return found
+
+
+def _values(result: Any) -> Values:
     """Keys that read the same as text share their series."""
     found: Values = Counter()
     names = label_names(result)
