@@ -5,6 +5,7 @@ None and NaN are missing; refusing bad input is the package's job, and is tested
 """
 
 import math
+import os
 import struct
 from collections import defaultdict
 from decimal import Decimal, localcontext
@@ -400,3 +401,28 @@ def calibration(found, edges, *, logits=False, bits=64, digits=40):
             "predicted": [float(said / rows) for rows, said, _ in bins],
             "observed": [float(seen / rows) for rows, _, seen in bins],
         }
+
+
+def auto_bins(scores, most=16_384):
+    """The lowest and the highest score in each bin of an "auto" curve, from the lowest bin up."""
+
+    def turns(score):
+        bits = f"{struct.unpack('>Q', struct.pack('>d', score + 0.0))[0]:064b}"
+        if score < 0:
+            return "000" + bits[1:].translate(str.maketrans("01", "10"))
+        if 0.5 <= score < 1:
+            return f"101{len(bits[12:]) - len(bits[12:].lstrip('1')):011b}{bits[12:]}"
+        return ("100" if score < 1 else "110") + bits[1:]
+
+    def share(leaves, bins):
+        if len(leaves) <= bins:
+            return [(score, score) for _, score in leaves]
+        if bins == 1:
+            return [(leaves[0][1], leaves[-1][1])]
+        turn = len(os.path.commonprefix([leaves[0][0], leaves[-1][0]]))
+        lower, upper = ([leaf for leaf in leaves if leaf[0][turn] == side] for side in "01")
+        return share(lower, max(bins // 2, bins - len(upper))) + share(
+            upper, max(bins - bins // 2, bins - len(lower))
+        )
+
+    return share(sorted((turns(score), score) for score in set(scores)), most)

@@ -12,7 +12,7 @@ pub fn with_class_scores(mut out: Listed, predicts: &Predicts, inputs: &Inputs) 
     let (rows, classes) = (inputs.rows(), listed.end() - 1);
     let mut values: Vec<f64> = memory::zeroed(rows.saturating_mul(classes))?;
     let mut ends = memory::collect((0..classes).map(|class| class * rows))?;
-    each_class::<f64, i64>(predicts, inputs, 0..rows, |part| {
+    each_class::<f64, i64>(predicts, inputs, 0..rows, |part, _, _| {
         let end = &mut ends[part.class];
         values[*end..][..part.scores.len()].copy_from_slice(part.scores);
         *end += part.scores.len();

@@ -40,7 +40,9 @@ def written(tally: TallyBase[Any]) -> dict[str, Any]:
         "ignored": tally._options.ignored,
         "labels": groups and tuple(labels.values()),
         "orders": groups and list(groups.empty.orders),
-        "score_types": [None if score_type is None else _floats.stored_name(score_type)] if len(held[2]) else [],
+        "score_types": [None if score_type is None else _floats.stored_name(score_type)]
+        if len(held[2])
+        else [],
         "clock": clock if tally._timing.step is None else 0,
         "newest": newest,
         "too_late": too_late,

@@ -85,7 +85,8 @@ def count(
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
-        axis: 0 gives a table with one row for each column of 2-D input.
+        axis: 0 gives a table with a row for each column of 2-D input. All axes but one, such as
+            (0, 2, 3), give a row for each channel of a mask.
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
@@ -134,6 +135,7 @@ def confusion(
     labels: Iterable[Hashable] | None = None,
     class_axis: int | None = None,
     top_k: int | None = None,
+    other: Hashable = None,
     sample_weight: Rows | None = None,
     frequency: Rows | None = None,
     ignore_label: Hashable = None,
@@ -147,10 +149,13 @@ def confusion(
     Args:
         y_true: The true classes: numbers, text or other hashable values.
         y_pred: The predicted classes, or with `class_axis` a score for each class.
-        labels: Fixes the classes and their order. A row outside them is an error.
+        labels: Fixes the classes and their order. A row outside them is an error. With a mapping,
+            the inputs hold its keys and the result shows its values.
         class_axis: The axis of `y_pred` that holds the classes: `labels`, a data frame's columns,
             or 0, 1, 2... The first of a row's highest scores is its prediction.
         top_k: A row whose true class is among its k highest scores counts as predicted rightly.
+        other: The class of any prediction that is missing or outside `labels`. It comes last, is
+            always a mistake, and is in no average.
         sample_weight: One finite, non-negative number a row. The cells are then floats.
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
@@ -168,13 +173,15 @@ def confusion(
     """
     spec = _CONFUSION
     if not (
-        labels is class_axis is top_k is ignore_label is missing_key is None and missing is _RAISE
+        labels is class_axis is top_k is other is ignore_label is missing_key is None
+        and missing is _RAISE
     ):
         spec = spec_of(
             "confusion",
             labels=labels,
             class_axis=class_axis,
             top_k=top_k,
+            other=other,
             ignore_label=ignore_label,
             missing=missing,
             missing_key=missing_key,
@@ -251,7 +258,8 @@ def sweep(
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
         y_score: A number for each row, higher where it is more likely positive.
         pos_label: The positive class. The truth may hold one other label.
-        thresholds: A grid, which needs no sort and no memory for the rows. 101 is 0, 0.01, ... 1.
+        thresholds: "auto" keeps at most 16,384 bins that the scores choose, for streams and large
+            inputs. A grid has fixed thresholds: its own, or 101 for 0, 0.01, ... 1.
         class_axis: The axis of `y_score` that holds the classes. Gives a table with a row for each
             class against the rest.
         labels: The classes along `class_axis`. By default a data frame's columns, or 0, 1, 2...
@@ -262,7 +270,8 @@ def sweep(
         frequency: How many rows each row stands for, a whole number. The cells stay ints.
         ignore_label: Skips the rows with this truth.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
-        axis: 0 gives a table with one row for each column of 2-D input.
+        axis: 0 gives a table with a row for each column of 2-D input. All axes but one, such as
+            (0, 2, 3), give a row for each channel of a mask.
         by: Gives a table with a row for each group: one key a row, or several keys as a mapping
             from their names or as a data frame.
         missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.

@@ -113,7 +113,9 @@ class Spec:
                 "classes as labels=, and no class_axis"
             )
         if _labels.key(self.other) in _labels.positions(self.classes):
-            raise ValueError(f"other={shown(other)} is one of the labels; give it a name of its own")
+            raise ValueError(
+                f"other={shown(other)} is one of the labels; give it a name of its own"
+            )
         self.classes = (*self.classes, self.other)
 
     def _check_labels(self) -> None:
@@ -160,7 +162,9 @@ class Spec:
         threshold = self.threshold
         each = tuple(threshold.tolist()) if isinstance(threshold, np.ndarray) else threshold
         pairs = zip(labels, self.classes or (), strict=False) if self.verb != "calibration" else ()
-        ignored = [name for key, name in pairs if _labels.key(key) == _labels.key(self.ignore_label)]
+        ignored = [
+            name for key, name in pairs if _labels.key(key) == _labels.key(self.ignore_label)
+        ]
         positive = 1 if self.pos_label is None else self.pos_label
         return Options(
             self.verb,
@@ -178,7 +182,15 @@ class Spec:
 
     def arguments(self) -> dict[str, Any]:
         """The options that make this Spec, in builtin types."""
-        names = "pos_label", "neg_label", "labels", "other", "ignore_label", "missing", "missing_key"
+        names = (
+            "pos_label",
+            "neg_label",
+            "labels",
+            "other",
+            "ignore_label",
+            "missing",
+            "missing_key",
+        )
         given = {name: getattr(self, name) for name in (*names, "axis", "class_axis", "top_k")}
         points = self.grid
         given |= {"logits": self.logits, "threshold": self.threshold, "bins": self.bins}
