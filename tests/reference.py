@@ -5,7 +5,6 @@ None and NaN are missing; refusing bad input is the package's job, and is tested
 """
 
 import math
-import os
 import struct
 from collections import defaultdict
 from decimal import Decimal, localcontext
@@ -419,7 +418,7 @@ def auto_bins(scores, most=16_384):
             return [(score, score) for _, score in leaves]
         if bins == 1:
             return [(leaves[0][1], leaves[-1][1])]
-        turn = len(os.path.commonprefix([leaves[0][0], leaves[-1][0]]))
+        turn = [a == b for a, b in zip(leaves[0][0], leaves[-1][0], strict=True)].index(False)
         lower, upper = ([leaf for leaf in leaves if leaf[0][turn] == side] for side in "01")
         return share(lower, max(bins // 2, bins - len(upper))) + share(
             upper, max(bins - bins // 2, bins - len(lower))

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
-from fourfold._api.tally_base import TallyBase
+from fourfold._api.tally_events import TakesEvents
+from fourfold._api.tally_reads import GivesResults
 from fourfold._api.tally_state import restored, written
 from fourfold._base.public import public
 from fourfold._base.types import Axis, Missing, MissingKey, Rows
@@ -53,7 +54,7 @@ _Names: TypeAlias = str | Iterable[str]
 
 @final
 @public
-class Tally(TallyBase[_Snapshot]):
+class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
     """Counts events as they come, exactly, from any number of threads and in bounded memory.
 
     Make one with `binary`, `multiclass`, `scores` or `calibration`. Its snapshot is what their verb

@@ -51,14 +51,14 @@ class TallyGroups:
         """The numbers of a key's groups: one, or one for each class or column."""
         own = identity(key, len(self.names))
         keys = own if len(self.names) > 1 and isinstance(own, tuple) else (own,)
-        wanted = [(*keys, _labels.key(each)) for each in self.shared] or [own]
+        wanted: list[Hashable] = [(*keys, _labels.key(each)) for each in self.shared] or [own]
         return [self.numbers[each] for each in wanted if each in self.numbers]
 
     def of(self, numbers: Iterable[int]) -> Groups:
         return self.empty.with_labels(map(self.labels.__getitem__, numbers))
 
     def has_room(self, groups: Groups, leaving: Set[int] = frozenset()) -> bool:
-        """The groups with the numbers in `leaving` give up their places, unless they are among these."""
+        """The groups numbered in `leaving` give up their places, unless they are among these."""
         if self.most is None:
             return True
         each = 1 if groups.kind == "groups" else len(self.shared or set(groups.keys()[-1]))
@@ -94,9 +94,9 @@ class TallyGroups:
         if not self.has_room(groups, leaving):
             new, each = self._new(groups), len(outline.shared) or 1
             raise ValueError(
-                f"by has {len(new) // each:,} new keys ({_labels.listed(new[::each])}), and the tally holds "
-                f"{len(self.labels) // each:,} of max_groups={self.most:,}; nothing was counted: raise "
-                "max_groups, or pop() the groups that are done"
+                f"by has {len(new) // each:,} new keys ({_labels.listed(new[::each])}), and the "
+                f"tally holds {len(self.labels) // each:,} of max_groups={self.most:,}; nothing "
+                "was counted: raise max_groups, or pop() the groups that are done"
             )
         if outline.mixes_families:
             known = self._texts or spellings(self.of(self.labels))

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sized
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from fourfold._api.tally_groups import TallyGroups
 from fourfold._base import labels as _labels
 from fourfold._base.arguments import whole
@@ -105,7 +107,7 @@ def is_one(key: object) -> bool:
 
 def is_event(prediction: Any, spec: Spec) -> bool:
     """Whether this is the prediction of one event, and not of a batch."""
-    if spec.axis is spec.class_axis is None:
+    if spec.axis is None and spec.class_axis is None:
         holds_tuples = isinstance((spec.labels or [spec.pos_label])[0], tuple)
         return is_one(prediction) and (holds_tuples or not isinstance(prediction, tuple))
     axes = len(prediction.shape) if hasattr(prediction, "shape") else np.ndim(prediction)

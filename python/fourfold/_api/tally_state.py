@@ -16,10 +16,10 @@ from fourfold._storage import state as _state
 from fourfold._storage import tables as _tables
 
 _PAST = ("retired", "retracted")
-_Tally = TypeVar("_Tally", bound=TallyBase[Any])
+_Tally = TypeVar("_Tally", bound=TallyBase)
 
 
-def written(tally: TallyBase[Any]) -> dict[str, Any]:
+def written(tally: TallyBase) -> dict[str, Any]:
     with READING:
         past = {events: tally._read(events) for events in _PAST}
         held, too_late = tally._read("held", period=1), tally.too_late

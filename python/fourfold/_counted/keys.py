@@ -58,7 +58,7 @@ def matching(counted: Counted, wanted: Mapping[str, object]) -> Counted:
 
 
 def _position(groups: Groups, name: Hashable) -> int:
-    names = groups.names or ([LAST_KEYS[groups.kind]] if groups.kind != "groups" else [])
+    names: Labels = groups.names or ((LAST_KEYS[groups.kind],) if groups.kind != "groups" else ())
     if name not in names:
         known = f"its keys are {_labels.listed(names)}" if names else 'name them as by={"shop": a}'
         raise ValueError(f"this table has no key named {_labels.shown(name)}; {known}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime as dt
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,9 +34,10 @@ def microseconds(time: Any, argument: str) -> float:
         return (time - EPOCH) // MICROSECOND
     if isinstance(time, np.datetime64):
         return math.nan if np.isnat(time) else int(time.astype("M8[us]").view(np.int64))
-    if isinstance(time, Real) and not isinstance(time, bool | np.timedelta64):
+    if isinstance(time, int | float | np.number) and not isinstance(time, bool | np.timedelta64):
         _check_precision(np.asarray(time).dtype, argument)
-        return float(min(max(time, -1e300), 1e300)) * 1e6
+        # An integer may be too large for a float.
+        return float(time if abs(time) < 1e300 or time != time else math.inf) * 1e6
     if time is None or type(time).__name__ == "NAType":
         return math.nan
     raise TypeError(f"{argument} has {_labels.shown(time)}, which is not a time; {_A_TIME}")

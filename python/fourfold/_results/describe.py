@@ -204,7 +204,8 @@ def sweep_table(
                 f"({METRICS[name].undefined})."
             )
         if not exact and undefined < len(result):
-            yield f"At these thresholds, {title(name)} may be off by up to {np.nanmax(high - low):.2g}."
+            widest = np.nanmax(high - low)
+            yield f"At these thresholds, {title(name)} may be off by up to {widest:.2g}."
 
 
 def calibration(result: Calibration, view: View, *, is_multiclass: bool) -> Iterator[Block]:

@@ -103,7 +103,7 @@ class Table(Result, Generic[_Row]):
         return view(_keys.rolled_up(self._counted, names))
 
     def where(self, /, **keys: object) -> Any:
-        """The rows whose keys have these values, without those keys. A list of values keeps its key.
+        """The rows whose keys have these values, without those keys. A list keeps its key.
 
         With no key left, it is the result of those rows, and no table.
 

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import fourfold as ff
-from fourfold._api.tally_base import changes, lifetime
+from fourfold._api.tally_reads import changes, lifetime
 from fourfold.prometheus._series import Labels, Values, key_names, label_names, text, values
 
 _LISTING_ATTEMPTS = 100
