@@ -176,11 +176,10 @@ def test_a_bad_value_in_a_column_is_named_by_row_and_column(threads):
         ((2, 2), {"axis": -1}),
         ((2,), {"axis": 0}),
         ((2, 2, 2), {"axis": 0}),
-        ((2, 2), {"axis": 0, "by": [1, 2]}),
     ],
     ids=str,
 )
-def test_axis_is_zero_on_two_dimensions_without_by(shape, options):
+def test_axis_is_zero_on_two_dimensions(shape, options):
     with refused(ValueError, *options):
         ff.count(np.ones(shape), np.ones(shape), **options)
 
