@@ -57,6 +57,8 @@ def test_classes_and_columns_give_each_row_and_averages():
     assert m.per_class.summary(["dice", "macro.f1"]) == expected
     assert curves.summary()["macro.roc_auc"] == curves.macro.roc_auc
     assert curves.summary("micro.ks") == {"micro.ks": curves.micro.ks}
+    both = ff.sweep(Y, P, class_axis=1, by=GROUP)
+    assert both.summary("ks") == {f"ks/{key}/{at}": both[key, at].ks for key, at in both}
     columns = ff.count(TAGS, P, threshold=0.4, axis=0)
     assert columns.summary("tp") == {f"tp/{at}": columns[at].tp for at in range(3)}
 

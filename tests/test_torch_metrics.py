@@ -140,6 +140,18 @@ def test_several_labels_a_row():
     assert_values(fed(metrics, LOGITS, TAGS).compute(), expected)
 
 
+def test_channels_of_masks_in_bounded_memory():
+    random = torch.Generator().manual_seed(1)
+    masks = torch.rand(64, 2, 24, 24, generator=random) < 0.3
+    logits = torch.randn(masks.shape, generator=random) + masks
+    options = {"axis": (0, 2, 3), "logits": True, "thresholds": "auto"}
+    metrics = fed(Metrics(["dice", "macro.roc_auc"], threshold=[0.5, 0], **options), logits, masks)
+    curves = ff.sweep(masks, logits, **options)
+    expected = ff.count(masks, logits, axis=(0, 2, 3), threshold=[0, -math.inf]).summary("dice")
+    assert_values(metrics.compute(), expected | curves.summary("macro.roc_auc"))
+    assert len(pickle.dumps(metrics._state)) < 1.1 * len(pickle.dumps(curves))
+
+
 def test_tokens_each_class_and_predicted_classes():
     y = Y.where(torch.arange(100) % 7 > 0, -100)
     tokens = four(class_axis=-1, ignore_label=-100)

@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 try:
     import torch
@@ -52,6 +52,7 @@ class Metrics(Metric):
             matters. `False` ranks scores, and compares them with `threshold`, as they are.
         threshold: Without `classes`, a row is predicted positive from this probability on. It is
             0.5 by default. With `axis`, it may be one for each column.
+        thresholds: "auto" keeps curves in bounded memory. By default they keep every score.
         top_k: A row whose true class is among its k highest scores counts as predicted rightly.
         class_axis: The axis of the scores that holds the classes, as in PyTorch's losses.
         axis: 0 measures each column of several labels a row; (0, 2, 3) each channel of masks.
@@ -80,6 +81,7 @@ class Metrics(Metric):
         classes: int | None = None,
         logits: bool | None = None,
         threshold: float | Sequence[float] | None = None,
+        thresholds: Literal["auto"] | None = None,
         top_k: int | None = None,
         class_axis: int = 1,
         axis: int | tuple[int, ...] | None = None,
@@ -94,7 +96,7 @@ class Metrics(Metric):
         if not listed:
             raise ValueError('names is empty; pass some, such as ["accuracy"]')
         self._reader = Reader(
-            listed, classes, logits, threshold, top_k, class_axis, axis, ignore_label
+            listed, classes, logits, threshold, thresholds, top_k, class_axis, axis, ignore_label
         )
         self._rows = None if rows is None else whole(rows, "rows", "pass len(dataset)", least=0)
         self._prefix, self._undefined, self._is_single = prefix, undefined, isinstance(names, str)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import torch
@@ -29,6 +29,7 @@ class Reader:
         classes: int | None,
         logits: bool | None,
         threshold: float | Sequence[float] | None,
+        thresholds: Literal["auto"] | None,
         top_k: int | None,
         class_axis: int,
         axis: int | tuple[int, ...] | None,
@@ -53,7 +54,7 @@ class Reader:
         own: dict[str, dict[str, object]] = {
             "count": {"threshold": 0.5 if threshold is None else threshold},
             "confusion": {"top_k": top_k},
-            "sweep": {"logits": self.logits},
+            "sweep": {"logits": self.logits, "thresholds": thresholds},
             "calibration": {"logits": bool(logits)},
         }
         #: These are the keyword arguments of each verb that is needed.
