@@ -293,7 +293,7 @@ RULES = {
     "precision": ("recall", {"precision": 0.9}),
     "recall and precision": ("f1", {"recall": 0.88, "precision": 0.7}),
 }
-CURVES = {"exact": None, "a grid": np.linspace(-4, 7, 221)}
+CURVES = {"exact": None, "auto": "auto", "a grid": np.linspace(-4, 7, 221)}
 
 
 def of_rule(rule: tuple[str, dict[str, float]], thresholds: Any) -> list[Reading]:

@@ -439,3 +439,17 @@ def test_average_precision_is_as_sure_as_with_a_cluster_for_each_row():
     assert np.isnan(ff.sweep([0, 0], [1, 2]).interval("average_precision")).all()
     low, high = ff.sweep([0, 1, 1], [1, 2, 3]).interval("average_precision")
     assert low < 0.2 < high == 1
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("rows", [900, 60_000])
+def test_an_auto_curve_is_as_sure_as_the_exact_one(metric, rows):
+    rng = np.random.default_rng(0)
+    y, users = rng.random(rows) < 0.05, rng.integers(0, 40, rows)
+    scores, slack = 1 / (1 + np.exp(rng.normal(4 - 2 * y))), 1e-12 if rows < 1000 else 2e-3
+    exact, auto = (ff.sweep(y, scores, thresholds=each, by=users) for each in (None, "auto"))
+    expected = exact.overall.interval(metric), exact.clustered_interval(metric)
+    found = auto.overall.interval(metric), auto.clustered_interval(metric)
+    for ends, (low, high) in zip(found, expected, strict=True):
+        assert ends == pytest.approx((low, high), abs=slack)
+        assert ends[0] <= low + 1e-12 < high <= ends[1] + 1e-12

@@ -71,3 +71,9 @@ def test_the_last_axis_is_the_one_that_is_averaged():
     for name in MATRIX:
         expected = [getattr(m, name) for m in matrices]
         np.testing.assert_array_equal(of_matrix(METRICS[name], cells), expected)
+
+
+def test_an_average_of_many_classes_keeps_its_last_digits():
+    truth = np.arange(20_000).repeat(2)
+    m = ff.confusion(truth, truth + np.resize([0, 1], 40_000), frequency=np.resize([8, 2], 40_000))
+    assert m.macro.recall == pytest.approx(0.8, abs=1e-15)

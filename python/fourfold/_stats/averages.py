@@ -18,6 +18,9 @@ from fourfold._stats.metrics import (
 
 __all__ = ["AVERAGED", "AVERAGES", "Kind", "averaged", "mean_of_rows", "of_matrix"]
 
+# The core adds in sequence, which for more classes would round more than NumPy's pairwise sum.
+_MOST_IN_SEQUENCE = 128
+
 
 def _along_last_axis(values: Array) -> Numbers:
     return values.sum(axis=-1, dtype=np.float64)
@@ -41,7 +44,7 @@ def averaged(
 def mean_of_rows(kind: Kind, metric: Metric, cells: Array) -> float:
     """Averages an array that has four cells in each row."""
     if metric.terms and cells.dtype == WHOLE:
-        if kind == "macro":
+        if kind == "macro" and len(cells) <= _MOST_IN_SEQUENCE:
             return _core.mean_ratio(cells, metric.terms)
         if kind == "micro":
             return of_numbers(metric, np.add.reduce(cells, dtype=np.float64).tolist())
