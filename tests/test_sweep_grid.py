@@ -249,3 +249,21 @@ def test_only_sweeps_on_the_same_grid_add():
             s + other
         with pytest.raises(ValueError):
             other + s
+
+
+def test_an_auto_curve_refuses_an_estimate_that_its_bins_cannot_tell():
+    rng = np.random.default_rng(0)
+    y, is_scattered = rng.random((2, 200_000)) < 0.2
+    scores = np.where(is_scattered, rng.random(200_000), 0.3 + 1e-9 * rng.normal(y))
+    table = ff.sweep(y, scores, thresholds="auto", by=y * 0)
+    low, high = table[0].roc_auc_bounds
+    assert low < ff.sweep(y, scores).roc_auc < high
+    assert table[0].interval("roc_auc")[0] < low
+    assert "ROC AUC" in str(table)
+    assert "ROC AUC" in str(table[0])
+    for result in table, table[0], table.macro:
+        for name in SUMMARIES:
+            with refused(ValueError, f"{name}_bounds", "thresholds=None"):
+                getattr(result, name)
+        with refused(ValueError, "partial_auc", "thresholds=None"):
+            result.partial_auc(0.5)

@@ -114,7 +114,10 @@ class _Matrices(Result, Averaged[Value]):
 
     @property
     def quadratic_kappa(self) -> Value:
-        """Kappa for grades: a mistake costs the squared distance of its classes in `labels`."""
+        """Kappa for grades: a mistake costs the squared distance of its classes in `labels`.
+
+        The class `other` is last there, so it counts as one grade beyond the highest.
+        """
         return self._ordinal(METRICS["quadratic_kappa"])
 
     def _ordinal(self, metric: Metric) -> Value:

@@ -20,7 +20,7 @@ from fourfold._stats.influence import Scored
 from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import METRICS
 
-# An estimate warns when its bounds are further apart than this.
+# An estimate is rough when its bounds are further apart than this.
 _WIDEST_QUIET_BOUNDS = 0.01
 # A grid answers at a threshold that lies this close to one of its points.
 _TOLERANCE = 1e-12
@@ -30,17 +30,21 @@ class Summaries(Generic[Value]):
     __slots__ = ()
 
     def _estimates(self, summary: str) -> Floats:
-        """The value of each group, which is not to be written to."""
+        """Gives each group's value, in an array that must not be written to."""
         raise NotImplementedError
 
     def _ranges(self, summary: str) -> tuple[Floats, Floats] | None:
-        """The range in which each group's exact value lies. None if the estimates are exact."""
+        """Gives the range of each group's exact value, or None if the estimates are exact."""
         raise NotImplementedError
 
     def _steps(self) -> bounds.Steps:
         raise NotImplementedError
 
     def _given(self, values: Array) -> Any:
+        raise NotImplementedError
+
+    @property
+    def _is_auto(self) -> bool:
         raise NotImplementedError
 
     @property
@@ -66,13 +70,13 @@ class Summaries(Generic[Value]):
                 f"max_fpr={max_fpr!r} is not above 0 and at most 1; pass a rate, such as 0.01"
             )
         estimate, low, high = map(self._given, bounds.partial_auc(self._steps(), limit))
-        _warn_if_rough("partial_auc", (low, high), "")
+        self._check_rough("partial_auc", (low, high), "")
         area: Value = estimate
         return area
 
     @property
     def roc_auc_bounds(self) -> tuple[Value, Value]:
-        """The range in which the exact AUC lies, given what a grid could not tell apart."""
+        """The range in which the exact AUC lies, whatever the order of the rows in a bin."""
         return self._bounds("roc_auc")
 
     @property
@@ -91,29 +95,36 @@ class Summaries(Generic[Value]):
 
     def _estimate(self, summary: str) -> Value:
         if self._ranges(summary) is not None:
-            _warn_if_rough(summary, self._bounds(summary), f" ({summary}_bounds)")
+            self._check_rough(summary, self._bounds(summary), f" ({summary}_bounds)")
         return self._quietly(summary)
 
     def _quietly(self, summary: str) -> Value:
-        """The estimate without its warning, for what shows the bounds beside it."""
+        """Gives the estimate however rough it is, for a view that shows its bounds too."""
         estimate: Value = self._given(self._estimates(summary).copy())
         return estimate
 
-
-def _warn_if_rough(summary: str, ends: tuple[Value, Value], source: str) -> None:
-    low, high = np.atleast_1d(*ends)
-    if np.any(high - low > _WIDEST_QUIET_BOUNDS):
+    def _check_rough(self, summary: str, ends: tuple[Value, Value], source: str) -> None:
+        """A grid is the user's own choice, and warns. "auto" is a default, so it refuses."""
+        low, high = np.atleast_1d(*ends)
+        if not np.any(high - low > _WIDEST_QUIET_BOUNDS):
+            return
         at = np.nanargmax(high - low)
         which = "the exact value" if len(low) == 1 else "the least sure row's exact value"
+        doubt = f"{which} could be anywhere from {bounds_text((low[at], high[at]))}{source}"
+        if self._is_auto:
+            raise ValueError(
+                f'{summary} cannot be told from this "auto" sweep: too many rows share a bin, so '
+                f"{doubt}; sweep with thresholds=None, or with the quantiles of earlier scores as "
+                "thresholds="
+            )
         warn(
-            f"{summary} is a rough estimate: on this grid {which} could be anywhere from "
-            f"{bounds_text((low[at], high[at]))}{source}; use more thresholds where the scores "
-            "are dense, or leave out thresholds="
+            f'{summary} is a rough estimate: on this grid {doubt}; pass thresholds="auto", or '
+            "more thresholds where the scores are dense"
         )
 
 
 class Swept(Result, Summaries[Value]):
-    """What a sweep and a table of them derive from their curves."""
+    """The base of a sweep and a table of them, which derives their summaries."""
 
     __slots__ = ()
 
@@ -124,10 +135,14 @@ class Swept(Result, Summaries[Value]):
 
     @property
     def _points(self) -> Curves:
-        """The same points, at the thresholds that users see and pass."""
+        """The points at which the cells change, at the thresholds that users see and pass."""
         if self._counted.options.are_log_odds:
             return self._once("points", lambda: Curves(self._counted.cells.as_probabilities()))
         return self._ranked
+
+    @property
+    def _is_auto(self) -> bool:
+        return self._counted.options.is_auto
 
     @property
     def _is_exact(self) -> bool:
@@ -189,7 +204,7 @@ class Swept(Result, Summaries[Value]):
         cells = (self._points.core if options.are_log_odds else counted.cells).at(met)
         return view(_core.Counted(cells, options.at(threshold), counted.groups))
 
-    def _facts(self) -> list[Any]:
+    def _facts(self) -> list[object]:
         curves: Curves = self._ranked
         options = self._counted.options
         grid = np.array(() if options.edges is None else options.edges)

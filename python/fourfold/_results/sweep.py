@@ -73,7 +73,7 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
 
     @property
     def thresholds(self) -> Array:
-        """Descending: each distinct score in the scores' own type, or the grid."""
+        """The thresholds from the highest down: scores in their own type, or a grid's points."""
         counted = self._counted
         if counted.score_type is None or counted.options.are_log_odds:
             return self._shown.thresholds
@@ -116,8 +116,9 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
         return {"threshold": np.array(self.thresholds), **columns}
 
     def at(self, threshold: float) -> Counts:
-        """What `count(..., threshold=threshold)` gives.
+        """The counts at one threshold, which are those of `count(..., threshold=threshold)`.
 
+        An "auto" sweep refuses a threshold that would part the rows of one of its bins.
         A grid answers only at its points. A point within rounding of `threshold` answers with a
         warning: `np.linspace(0, 1, 11)` holds 0.7000000000000001, and a score of 0.7 is below that.
         """

@@ -46,6 +46,10 @@ class _Mean(Summaries[float]):
     def _steps(self) -> Steps:
         return self._table._steps()
 
+    @property
+    def _is_auto(self) -> bool:
+        return self._table._is_auto
+
     def _given(self, values: Array) -> float:
         kept = ~np.isnan(values)
         weights = self._table.positives[kept] if self._kind == "weighted" else None
