@@ -60,6 +60,13 @@ def is_matrix(side: Side) -> bool:
     return len(side.shape) == 2 and side.shape[1] > 1
 
 
+def are_flat(first: object, second: object) -> bool:
+    """Two flat arrays of one length are read as they are, which spares a small call every check."""
+    return type(first) is type(second) is np.ndarray and first.shape == second.shape == (
+        first.size or 1,
+    )
+
+
 def read(value: Side, name: str, *, or_sparse: bool = False) -> Side:
     if type(value) is not np.ndarray:
         if is_sparse(value) and not (or_sparse and is_matrix(value)):
@@ -152,7 +159,7 @@ def read_weights(sample_weight: object, rows: int, *, or_column: bool = False) -
 
 
 def is_signed(weights: Weights) -> bool:
-    return weights is not None and bool(weights.min() < 0)
+    return weights is not None and bool(weights.min(initial=0) < 0)
 
 
 def unsigned(weights: Weights) -> list[Weights]:
@@ -160,7 +167,7 @@ def unsigned(weights: Weights) -> list[Weights]:
 
     A row with any weight has some in both, so both results have the same cells and thresholds.
     """
-    if weights is None or weights.min(initial=0) >= 0:
+    if weights is None or not is_signed(weights):
         return [weights]
     signed = weights.astype(np.float64)
     return [np.maximum(2 * signed, -signed), np.maximum(signed, -2 * signed)]

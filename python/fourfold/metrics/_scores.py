@@ -14,6 +14,7 @@ from fourfold.metrics._inputs import (
     as_numbers,
     check_pair,
     is_matrix,
+    is_signed,
     net,
     read,
     read_weights,
@@ -22,18 +23,16 @@ from fourfold.metrics._inputs import (
     unsigned,
 )
 from fourfold.metrics._options import Labels, label_list
-from fourfold.metrics._targets import confusion_of
+from fourfold.metrics._targets import count_classes
 
 _PLAIN = bool, int, float, str
 
 
 def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object = None) -> Sweep:
-    parts: list[Sweep] = [
-        reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=each)
-        for each in unsigned(weights)
-    ]
-    if len(parts) == 1:
-        return parts[0]
+    if not is_signed(weights):
+        plain: Sweep = reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=weights)
+        return plain
+    parts = [swept(truth, scores, each, pos_label) for each in unsigned(weights)]
     own = counted_of(parts[0])
     cells = net(np.column_stack([each.tn, each.fp, each.fn, each.tp]) for each in parts)
     curves = Curves(cells[-1:, 1::2].copy(), own.cells.starts(), own.cells.thresholds(), cells)
@@ -63,7 +62,9 @@ class Scored:
     def labels(self) -> Labels:
         """These are the sorted labels of a truth with one label a row."""
         if self._labels is None:
-            self._labels = () if self.is_multilabel else confusion_of(self.truth, self.truth).labels
+            self._labels = (
+                () if self.is_multilabel else count_classes(self.truth, self.truth)[0].classes
+            )
         return self._labels
 
     def finite_scores(self) -> np.ndarray:

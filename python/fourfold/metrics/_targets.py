@@ -4,11 +4,13 @@ from reprlib import repr as shown
 
 import numpy as np
 
-from fourfold import Confusion, CountsTable, confusion, count
+from fourfold import CountsTable, confusion, count
+from fourfold._core import Counted
 from fourfold._results.result import counted_of
 from fourfold.metrics._inputs import (
     Side,
     Weights,
+    are_flat,
     as_flags,
     check_pair,
     is_matrix,
@@ -25,7 +27,11 @@ from fourfold.metrics._options import Labels, label_list, warn
 class Targets:
     """The checked inputs of a metric of labels."""
 
-    _matrices: list[Confusion] | None = None
+    truth: Side
+    prediction: Side
+    weights: Weights = None
+    is_multilabel = False
+    _matrices: list[Counted] | None = None
 
     def __init__(
         self,
@@ -36,6 +42,9 @@ class Targets:
         may_be_matrices: bool = True,
         or_minus_one: bool = False,
     ) -> None:
+        if sample_weight is None and are_flat(y_true, y_pred):
+            self.truth, self.prediction = y_true, y_pred
+            return
         truth = read(y_true, "y_true", or_sparse=may_be_matrices)
         prediction = read(y_pred, "y_pred", or_sparse=may_be_matrices)
         check_pair(truth, prediction, ("y_true", "y_pred"))
@@ -55,16 +64,14 @@ class Targets:
                 truth, prediction = sparse(truth, dtype=np.int8), sparse(prediction, dtype=np.int8)
         self.truth, self.prediction = truth, prediction
 
-    def _counted(self) -> list[Confusion]:
-        """Gives the confusion matrix for each set of `unsigned` weights."""
+    def _counted(self) -> list[Counted]:
         if self._matrices is None:
-            sides = self.truth, self.prediction
-            self._matrices = [confusion_of(*sides, each) for each in unsigned(self.weights)]
+            self._matrices = count_classes(self.truth, self.prediction, self.weights)
         return self._matrices
 
     @property
     def labels(self) -> Labels:
-        return range(self.truth.shape[1]) if self.is_multilabel else self._counted()[0].labels
+        return range(self.truth.shape[1]) if self.is_multilabel else self._counted()[0].classes
 
     def places(self, wanted: Labels) -> np.ndarray:
         """Gives the position of each wanted label among those found, or -1 for an absent class."""
@@ -88,7 +95,7 @@ class Targets:
             sides = self.truth, self.prediction
             cells = net([_by_column(*sides, each) for each in unsigned(self.weights)])
         else:
-            cells = net([counted_of(each).cells.per_class().T for each in self._counted()])
+            cells = net([each.cells.per_class().T for each in self._counted()])
             if is_shown and not cells[3].any():
                 # scikit-learn's counts are floats where no row is right, and its report shows that.
                 cells = cells.astype(np.float64)
@@ -115,7 +122,7 @@ class Targets:
 
     def occupied(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Gives the row, the column and the count of each cell of the matrix that has any rows."""
-        parts = [counted_of(each).cells.occupied() for each in self._counted()]
+        parts = [each.cells.occupied() for each in self._counted()]
         return parts[0][1], parts[0][2], net(part[3] for part in parts)
 
     def among(self, labels: object) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
@@ -149,14 +156,17 @@ class Targets:
             )
 
 
-def confusion_of(truth: Side, prediction: Side, weights: Weights = None) -> Confusion:
-    matrix: Confusion = reworded(confusion, truth, prediction, sample_weight=weights)
-    if type(matrix.labels[0]) is bytes or "S" in (truth.dtype.kind, prediction.dtype.kind):
+def count_classes(truth: Side, prediction: Side, weights: Weights = None) -> list[Counted]:
+    """Gives the confusion matrix for each set of `unsigned` weights."""
+    matrices = []
+    for each in unsigned(weights):
+        matrices.append(counted_of(reworded(confusion, truth, prediction, sample_weight=each)))
+    if type(matrices[0].classes[0]) is bytes or "S" in (truth.dtype.kind, prediction.dtype.kind):
         raise TypeError(
-            f"the labels {shown(matrix.labels)} include bytes, which scikit-learn's functions "
-            "refuse; decode them to text, for instance with astype(str)"
+            f"the labels {shown(matrices[0].classes)} include bytes, which scikit-learn's "
+            "functions refuse; decode them to text, for instance with astype(str)"
         )
-    return matrix
+    return matrices
 
 
 def _four(table: CountsTable) -> np.ndarray:
