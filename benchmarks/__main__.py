@@ -17,6 +17,7 @@ from . import (
     classes,
     cliffs,
     compare,
+    frames,
     groups,
     growth,
     honesty,
@@ -38,6 +39,7 @@ SUITES = {
     "logits": logits.TABLES,
     "torch": logits.TORCH_TABLES,
     "compare": compare.TABLES,
+    "frames": frames.TABLES,
     "small": small.TABLES,
     "services": services.TABLES,
     "report": report.TABLES,
@@ -49,7 +51,7 @@ SUITES = {
 }
 PACKAGES = (
     "numpy scikit-learn numba pandas polars pyarrow rapidstats scors river fast-stats "
-    "polarbearings polars-ds torchmetrics torch dask duckdb matplotlib"
+    "polarbearings polars-ds torchmetrics torch dask duckdb pyspark matplotlib"
 )
 
 
