@@ -84,7 +84,9 @@ def scored_on_spark() -> Any:
     truth, score = data.scores(SPARK_ROWS)
     folder.mkdir()
     for part in range(2):
-        rows = import_module("pyarrow").table({"y": truth[part::2] * 1.0, "s": score[part::2].copy()})
+        rows = import_module("pyarrow").table(
+            {"y": truth[part::2] * 1.0, "s": score[part::2].copy()}
+        )
         import_module("pyarrow.parquet").write_table(rows, folder / f"{part}.parquet")
     return spark.read.parquet(str(folder))
 

@@ -127,6 +127,26 @@ def test_weighted_kappas_follow_the_order_of_the_classes(labels):
     assert [r.a, r.b] == pytest.approx(kappas)
 
 
+@pytest.mark.parametrize(
+    "metric", ["accuracy", "macro.f1", "micro.precision", "micro.fpr", "kappa"]
+)
+def test_a_prediction_outside_the_labels_is_a_mistake(metric):
+    options = {"labels": dict(enumerate("wxyz")), "other": "invalid"}
+    a, b = [None, *A.argmax(1)[1:]], B.argmax(1)
+    r = ff.compare(Y, a, b, metric, draws=100, **options)
+    values = [attrgetter(metric)(ff.confusion(Y, each, **options)) for each in (a, b)]
+    assert [r.a, r.b] == pytest.approx(values)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "mcc", "macro.f1"])
+def test_one_hot_rows_and_columns_of_scores_get_advice_that_compare_takes(metric):
+    truth, predicted = np.eye(5, dtype=int)[[Y, A.argmax(1)]]
+    for models in (predicted, predicted), (A, B):
+        with refused(ValueError, "axis=0", "ravel()") as caught:
+            ff.compare(truth, *models, metric)
+        assert "ff.count" not in str(caught.value)
+
+
 def test_options_that_do_not_fit_the_metric():
     for metric, options, facts in (
         ("roc_auc", {"class_axis": 1}, ["macro.roc_auc"]),

@@ -91,6 +91,7 @@ def calls():
     repeated = {"frequency": draw([0, 1, 2, 10**12])}
     ranked = columns | {"y_score": draw([0.1, 0.5, 0.9], 5), "axis": 0}
     del ranked["y_pred"]
+    channels = {"y_true": draw([0, 1], 3, 4), "y_pred": draw([0, 1], 3, 4)}
     return {
         "plain": ("count", binary),
         "words": ("count", {"y_true": words, "y_pred": words[::-1], "pos_label": "fraud"}),
@@ -128,6 +129,11 @@ def calls():
         "exact by keys": ("sweep", scored | keys | repeated),
         "grid by keys": ("sweep", scored | keys | repeated | {"thresholds": [0.8, 0.3, 0.0]}),
         "exact columns": ("sweep", ranked),
+        "auto": ("sweep", scored | keys | {"thresholds": "auto"}),
+        "columns by group": ("count", columns | {"axis": 0, "by": pets}),
+        "channels": ("count", channels | {"axis": (0, 1), "sample_weight": weights}),
+        "another class": ("confusion", classes | {"labels": ["cat", "dog", "emu"], "other": "?"}),
+        "renamed classes": ("confusion", masks | {"labels": {2: "c", 0: "a", 1: "b"}}),
         "grid columns": ("sweep", ranked | {"thresholds": 11}),
     }
 
@@ -240,8 +246,6 @@ def test_bad_options_are_refused_at_once():
     with never_computing():
         with pytest.raises(ValueError, match="missing="):
             fourfold.dask.confusion(y, y, missing="skip")
-        with pytest.raises(ValueError, match="axis=0 and by="):
-            fourfold.dask.count(y, y, axis=0, by=y)
         with pytest.raises(TypeError, match="thresholds="):
             fourfold.dask.sweep(y, y, thresholds=0.5)
         with pytest.raises(ValueError, match="frequency and sample_weight"):
@@ -391,6 +395,50 @@ def test_one_hot_rows_are_judged_whole_and_not_by_their_pieces():
     rows[-1] = 1
     mask = da.from_array(rows, 2)
     assert fourfold.dask.confusion(mask, mask).compute() == ff.confusion(rows, rows)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3, 5000), 1), ((4, 3, 6), 1), ((2, 4, 5, 3), 3)])
+@pytest.mark.parametrize("chunks", [1, 2])
+def test_one_hot_lines_are_judged_whole_wherever_they_are_cut(shape, axis, chunks):
+    rng = np.random.default_rng(4)
+    draws = rng.random((2, *shape))
+    truth, predicted = draws == draws.max(axis + 1, keepdims=True)
+
+    def lazy():
+        cuts = [
+            2000 * chunks if length > 100 else chunks + (at != axis)
+            for at, length in enumerate(shape)
+        ]
+        return fourfold.dask.confusion(da.from_array(truth, cuts), da.from_array(predicted, cuts))
+
+    for function in lambda: ff.confusion(truth, predicted), lambda: lazy().compute():
+        with pytest.raises(ValueError, match="one-hot"):
+            function()
+    # One line gives its 1 to another, so that the number of ones stays the same.
+    lines = np.moveaxis(truth, axis, -1)
+    first, last = lines[(0,) * (len(shape) - 1)], lines[(-1,) * (len(shape) - 1)]
+    first[:], last[last.argmax() - 1] = False, True
+    assert lazy().compute() == ff.confusion(truth, predicted)
+
+
+def test_a_row_for_each_index_of_the_first_axis():
+    masks = np.random.default_rng(5).integers(0, 2, (2, 6, 4, 4))
+    cut = [da.from_array(each, 2) for each in masks]
+    assert fourfold.dask.count(*cut, axis=(1, -1)).compute() == ff.count(*masks, axis=(1, -1))
+    unknown = [each[cut[0][:, 0, 0] < 2] for each in cut]
+    with pytest.raises(ValueError, match=r"axis=\(1, 2\).*by="):
+        fourfold.dask.count(*unknown, axis=(1, 2)).compute()
+
+
+def test_the_options_are_the_verbs_own(table):
+    frame = dd.from_pandas(table.assign(score=table.key / 23), npartitions=3)
+    with never_computing():
+        lazy = fourfold.dask.calibration("y", "score", bins="logit", by="p", data=frame)
+        with pytest.raises(TypeError, match="top_k"):
+            fourfold.dask.count(frame.y, frame.p, top_k=2)
+        with pytest.raises(TypeError, match=r"no Dask data frame.*fourfold\.count"):
+            fourfold.dask.count("y", "p", data=table)
+    assert lazy.compute() == ff.calibration(table.y, table.key / 23, bins="logit", by=table[["p"]])
 
 
 def test_a_mask_may_keep_the_axis_of_the_classes():

@@ -1,7 +1,9 @@
 """With `data=`, every kind of frame gives what its columns give in memory, however it is cut."""
 
 import math
+import re
 from itertools import pairwise
+from pathlib import Path
 
 import fourfold as ff
 import numpy as np
@@ -182,6 +184,12 @@ def test_ordered_categories_keep_their_order():
     assert found.labels == found.classes == ("hot", "cold")
 
 
+def test_an_enum_of_duckdb_keeps_its_order():
+    query = "SELECT unnest(['cold', 'hot'])::ENUM('hot', 'mild', 'cold') AS y"
+    relation = pytest.importorskip("duckdb").connect().sql(query)
+    assert ff.confusion("y", "y", data=relation).labels == ("hot", "cold")
+
+
 def test_a_label_has_two_columns_and_is_named_by_its_truth():
     rows = {"a": [1, 0], "b": [1, 1], "p": [0.4, 0.1], "q": [0.4, 0.9]}
     for threshold in {"q": 0.5, "p": 0.3}, {"b": 0.5, "a": 0.3}, [0.3, 0.5]:
@@ -209,7 +217,10 @@ def test_bad_arguments():
         ff.confusion("y", ["p", "long"], class_axis=1, labels=[0, 1], data=rows)
     with pytest.raises(ValueError, match=r"(?s)shape.*y_pred: 'long'"):
         ff.count("y", "long", data=rows)
-    assert ff.count(0, 1, data=pd.DataFrame([[1, 1]])).tp == 1
+    with refused(TypeError, "data", "Series"):
+        ff.count("y", "p", data=rows["p"])
+    numbered = pd.DataFrame([[0.2, 0.8, 1]])
+    assert ff.confusion(2, numbered.columns[[0, 1]], class_axis=1, data=numbered).accuracy == 1
 
 
 def test_no_library_is_imported_for_the_frame_of_another():
@@ -218,3 +229,20 @@ def test_no_library_is_imported_for_the_frame_of_another():
         assert ff.count("y", "y", data={"y": [1]}).tp == 1
         assert not {"pandas", "polars", "pyarrow", "duckdb", "dask", "pyspark"} & {*sys.modules}
     """)
+
+
+def test_the_manuals_query_is_right_on_rare_events():
+    page = (Path(__file__).parents[1] / "docs" / "scaling.md").read_text(encoding="utf-8")
+    query = re.search(r'(?s)query = """(.*?)"""', page)[1].replace("...", "")
+    rng = np.random.default_rng(0)
+    truth = rng.random(200_000) < 0.001
+    score = 1 / (1 + np.exp(14 - 2 * truth - rng.normal(size=len(truth))))
+    score[:2] = 0, 1
+    database = pytest.importorskip("duckdb").connect()
+    database.register("predictions", pa.table({"truth": truth, "score": score}))
+    truths, scores, sizes = zip(*database.execute(query).fetchall(), strict=True)
+    found, exact = ff.sweep(truths, scores, frequency=sizes), ff.sweep(truth, score)
+    assert len(sizes) < 10_000
+    assert found.roc_auc == pytest.approx(exact.roc_auc, abs=1e-4)
+    assert found.average_precision == pytest.approx(exact.average_precision, abs=1e-3)
+    assert found.at(found.thresholds[99]) == exact.at(found.thresholds[99])

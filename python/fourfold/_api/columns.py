@@ -118,10 +118,10 @@ def _has(column: object, row: int, value: object) -> bool:
     return True
 
 
-def _checked(argument: str, given: object) -> Hashable | list[Hashable] | dict[Hashable, Hashable]:
+def _checked(argument: str, given: Any) -> Hashable | list[Hashable] | dict[Hashable, Hashable]:
     if argument in _KEYS and isinstance(given, Mapping):
         return {key: _name(argument, name) for key, name in given.items()}
-    if not isinstance(given, list | tuple):
+    if not isinstance(given, list | tuple) and not type(given).__name__.endswith("Index"):
         return {_name(argument, given): given} if argument in _KEYS else _name(argument, given)
     names = [_name(argument, name) for name in given]
     if not names or len(set(names)) < len(names):

@@ -39,6 +39,13 @@ from fourfold._stats.proportions import Disagreements
 _AREAS = ("roc_auc", "average_precision")
 COMPARED = (*COUNTS, *RATIOS, *AVERAGED, *ORDINAL, *_AREAS, "log_loss", "brier")
 COMPARED += tuple(f"{kind}.{name}" for kind in AVERAGES for name in _AREAS)
+_LABELS_OR_MASKS = (
+    "pass axis=0 and an average if each column is a label, or ravel() the inputs if they are masks"
+)
+_SCORE_AS_CLASS = (
+    ", which looks like a score and not a class; pass threshold=, and in 2-D input with an average "
+    "also axis=0 if each column is a label, or ravel() the inputs if they are masks"
+)
 _MODELS = SimpleNamespace(columns=("a", "b"))
 _Thresholds = float | tuple[float | None, float | None] | None
 
@@ -47,6 +54,7 @@ class _Options(TypedDict, total=False):
     pos_label: Hashable
     threshold: _Thresholds
     labels: Iterable[Hashable] | None
+    other: Hashable
     class_axis: int | None
     logits: bool | None
     top_k: int | None
@@ -79,6 +87,7 @@ def compare(
     pos_label: Hashable = None,
     threshold: _Thresholds = None,
     labels: Iterable[Hashable] | None = None,
+    other: Hashable = None,
     class_axis: int | None = None,
     logits: bool | None = None,
     top_k: int | None = None,
@@ -104,6 +113,7 @@ def compare(
         pos_label: The positive class, of two.
         threshold: Turns scores into classes. A pair has one for each model.
         labels: Fixes the classes and their order, as in `confusion`.
+        other: The class of any prediction that is missing or outside `labels`: always a mistake.
         class_axis: The axis of `a` and `b` that holds a score for each class.
         logits: Whether the scores are logits, as in `sweep` and `calibration`.
         top_k: A row whose true class is among its k highest scores counts as predicted rightly.
@@ -126,13 +136,20 @@ def compare(
     """
     measure = checks.measure(metric, COMPARED)
     checks.drawing(draws, seed, None)
-    Spec("count", axis=axis)
+    if Spec("count", axis=axis).axis not in (None, (0,)):
+        raise ValueError(f"axis={axis} is not supported here; pass 0, with a column for each label")
     options: dict[str, object] = {
         "pos_label": pos_label,
         "ignore_label": ignore_label,
         "missing": missing,
     }
-    of_classes = {"labels": labels, "class_axis": class_axis, "top_k": top_k, "logits": logits}
+    of_classes: dict[str, object] = {
+        "labels": labels,
+        "other": other,
+        "class_axis": class_axis,
+        "top_k": top_k,
+    }
+    of_classes |= {"logits": logits}
     options |= {name: value for name, value in of_classes.items() if value is not None}
     specs = _specs(measure, threshold, axis, options)
     specs[0] = specs[0].replaced(missing_key=missing_key)
@@ -145,8 +162,11 @@ def compare(
         with reading as inputs:
             return _compared(measure, *_requests(specs, **inputs), axis, draws=draws, seed=seed)
     except ValueError as error:
-        is_of_classes = getattr(error, "fault", [None])[0] in ("not binary", "third label")
-        if is_of_classes and measure.verb == "count" and measure.metric.kind == "ratio":
+        fault = getattr(error, "fault", None)
+        if fault and fault.kind == "score as label" and not fault.argument.startswith("y_true"):
+            raise fault._replace(advice=_SCORE_AS_CLASS).error() from None
+        is_of_classes = fault and fault.kind in ("not binary", "third label")
+        if is_of_classes and measure.name in RATIOS:
             error.add_note(f'To compare on more than two classes, pass such as "macro.{metric}".')
         raise
 
@@ -237,14 +257,14 @@ def _specs(
         raise ValueError(f"threshold={shown(given)} is not a pair; pass one for each model")
     has_cuts, name = any(cut is not None for cut in cuts), measure.name
     of_scores, has_classes = measure.verb in ("sweep", "calibration"), "class_axis" in options
-    if of_scores and (has_cuts or "top_k" in options):
-        option = "threshold" if has_cuts else "top_k"
-        raise ValueError(f"{name} takes the scores as they are; leave {option} out")
+    if of_scores and (unfit := ["threshold"] if has_cuts else options.keys() & {"top_k", "other"}):
+        raise ValueError(f"{name} takes the scores as they are; leave {min(unfit)} out")
     if measure.verb == "sweep" and bool(measure.average) != has_classes:
         raise ValueError(
             f'{name} is of one class; with class_axis, pass an average such as "macro.{name}"'
             if has_classes
-            else f"{name} needs a score for each class; pass the axis that holds them as class_axis"
+            else f"{name} needs one true class a row and a score for each class; pass their axis "
+            f'as class_axis, or compare each label\'s column by "{measure.metric.name}"'
         )
     if of_scores:
         return [Spec(measure.verb, bins=1, **options)] * 2
@@ -257,10 +277,10 @@ def _specs(
     is_binary = has_cuts or axis is not None or options["pos_label"] is not None
     if (measure.verb == "confusion" or name in MATRIX) and not is_binary:
         return [Spec("confusion", **options)] * 2
-    for option in sorted(options.keys() & {"class_axis", "labels", "top_k", "other"})[:1]:
+    if unfit := options.keys() & {"class_axis", "labels", "top_k", "other"}:
         way = f'pass an average such as "macro.{name if name in RATIOS else "f1"}"'
         raise ValueError(
-            f"{option} is for many classes, and {name} is here of two; "
+            f"{min(unfit)} is for many classes, and {name} is here of two; "
             + ("leave out threshold, pos_label and axis" if is_binary else way)
         )
     return [Spec("count", threshold=cut, **options) for cut in cuts]
@@ -281,6 +301,12 @@ def _compared(
             f'axis=0 takes 2-D input and an average over its columns, such as "micro.f1", not '
             f"{measure.name!r} of the shape {shape}; otherwise leave axis out"
         )
+    for request in first, second:
+        if request.is_one_hot:
+            raise ValueError(
+                f"y_true and {request.names[1]} are both one-hot, and {measure.name} would count "
+                f"their zeros and ones as two classes; pass their argmax, {_LABELS_OR_MASKS}"
+            )
     term = SUMS.index(measure.name) if measure.name in SUMS else 0
     rows, named = paired(first, second, term, has_labels=has_labels)
     if spec.verb in ("sweep", "calibration"):
@@ -290,8 +316,8 @@ def _compared(
         may_be_labels = len(shape) == 2 and shape[1] > 1 and axis is spec.class_axis is None
         if measure.average and may_be_labels and len(np.unique([rows.truth, rows.a, rows.b])) <= 2:
             raise ValueError(
-                f"{measure.name} is ambiguous for two classes in the shape {shape}; pass "
-                "axis=0 if each column is a label, or ravel() the inputs if they are masks"
+                f"{measure.name} is ambiguous for two classes in the shape {shape}; "
+                + _LABELS_OR_MASKS
             )
         of_classes = not has_labels and "confusion" in (spec.verb, measure.verb)
         listed = named if spec.labels else None

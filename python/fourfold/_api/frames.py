@@ -11,6 +11,7 @@ from typing import Any
 
 from fourfold._api.columns import Columns
 from fourfold._api.parts import Blank, Job, Place, Subtotal
+from fourfold._base import floats as _floats
 from fourfold._inputs.run import run
 from fourfold._inputs.spec import Spec
 from fourfold._inputs.thresholds import by_position
@@ -93,7 +94,16 @@ class _DuckDB(_Stream):
 
     def reader(self) -> Any:
         selected = self.data.project(", ".join(_quoted(name, '"') for name in self.names))
-        return import_module("pyarrow").RecordBatchReader.from_stream(selected)
+        arrow = import_module("pyarrow")
+        reader = arrow.RecordBatchReader.from_stream(selected)
+        # An ENUM has an order, but DuckDB exports it as a dictionary without one.
+        fields = [
+            field.with_type(arrow.dictionary(field.type.index_type, field.type.value_type, True))
+            if arrow.types.is_dictionary(field.type)
+            else field
+            for field in reader.schema
+        ]
+        return reader.cast(arrow.schema(fields))
 
 
 class _Dask(_InMemory):
@@ -166,7 +176,8 @@ def source(data: object, columns: Columns) -> _InMemory:
         # A library's frames exist only once it is imported.
         if isinstance(data, getattr(sys.modules.get(library), name, ())):
             return kind(data, columns)
-    if hasattr(data, "__arrow_c_stream__"):
+    # A single column exports a stream too, but unlike a frame it has one type.
+    if hasattr(data, "__arrow_c_stream__") and _floats.declared(data) is None:
         return _Stream(import_module("pyarrow").RecordBatchReader.from_stream(data), columns)
     raise TypeError(
         f"data is a {type(data).__name__}; pass a frame of pandas, Polars, Dask or Spark, a DuckDB "

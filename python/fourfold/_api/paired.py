@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +110,9 @@ def _with_common_classes(
 def _read(request: Request, term: int) -> tuple[Paired, Array | None, Counted]:
     """Gives the rows with this model as both, those to skip, and the labels that were found."""
     spec = request.spec
-    counted = request.read(partial(spec.core.rows, term=term))
+    # A sweep's table would have the class as one more key, which the rows do not have.
+    keys = len(request.keys)
+    counted = request.read(lambda sources, names: spec.core.rows(sources, names[:keys], term))
     check_labels(counted, spec, request.names)
     truth, predicted, *others = counted.cells
     repeats, owners, skipped = map(request.in_order, others)

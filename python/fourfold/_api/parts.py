@@ -96,7 +96,7 @@ class Job:
     def finish(self, total: Subtotal | Blank) -> Result:
         if isinstance(total, Blank):
             with self.read(total.batch) as inputs:
-                total = self._subtotal(Place(), inputs)
+                total = self._subtotal(Place(shape=(0,)), inputs)
         if not all(each.any() for each in total.checksums.values()):
             raise ValueError(ONE_HOT.format(*self.spec.names))
         return total.result
@@ -135,6 +135,12 @@ class Job:
     def _subtotal(self, place: Place, inputs: Inputs) -> Subtotal:
         request = Request(self.spec, *inputs)
         counted, checksums = request.count(is_part=True), {}
+        keeps_rows = self.spec.axis and all(axis % len(request.shape) for axis in self.spec.axis)
+        if keeps_rows and place.shape[:1] != request.shape[:1]:
+            raise ValueError(
+                f"axis={self.spec.axis} gives a table with a row for each index of the first axis, "
+                "along which these inputs come in parts; pass a key for each row as by= instead"
+            )
         may_be_one_hot = self.spec.verb == "confusion" and not self.spec.takes_scores
         if may_be_one_hot and (own := _one_hot_checksums(request.truth, place)):
             theirs = _one_hot_checksums(request.prediction, place)

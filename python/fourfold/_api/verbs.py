@@ -1,4 +1,4 @@
-"""The verbs: `count`, `confusion`, `sweep` and `calibration`."""
+"""The four functions that count rows, or verbs: `count`, `confusion`, `sweep`, `calibration`."""
 
 # A chain such as `a is b is None` is the quickest test that options are left out.
 # mypy: disable-error-code="comparison-overlap"
@@ -51,7 +51,7 @@ def count(
     y_pred: Rows,
     *,
     axis: Axis,
-    by: None = None,
+    by: Keys | None = None,
     **options: Unpack[CountOptions],
 ) -> CountsTable: ...
 @overload
@@ -73,7 +73,9 @@ def count(
     missing_key: MissingKey = None,
     data: object = None,
 ) -> Counts | CountsTable:
-    """Count true and false positives and negatives.
+    """Count the true and false positives and negatives of a prediction of two classes.
+
+    The result has those four cells, and precision, recall, F1 and every other metric of them.
 
     Args:
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
@@ -81,15 +83,16 @@ def count(
         pos_label: The positive class. The inputs may hold one other label.
         threshold: Rows whose score is at least this are predicted positive. With `axis=0`, it
             may be one number for each column.
-        sample_weight: One finite, non-negative number a row. The cells are then floats.
-        frequency: How many rows each row stands for, a whole number. The cells stay ints.
-        ignore_label: Skips the rows with this truth.
+        sample_weight: Each row's weight, finite and not negative. The cells are then floats.
+        frequency: How many rows each row stands for, as after a `GROUP BY`. The cells stay ints.
+        ignore_label: Skips the rows whose true class is this label, such as a mask's 255.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
         axis: 0 gives a table with a row for each column of 2-D input. All axes but one, such as
             (0, 2, 3), give a row for each channel of a mask.
-        by: Gives a table with a row for each group: one key a row, or several keys as a mapping
-            from their names or as a data frame.
-        missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        by: Each row's group, such as its region. The result is then a table with a row for each
+            group. Pass several keys as a data frame, or as a mapping from names to columns.
+        missing_key: "keep" makes the rows with a missing key the group `None`. By default they
+            are treated as `missing` says.
         data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
             the weights and `by` are then the names of its columns, or lists of names.
 
@@ -146,6 +149,8 @@ def confusion(
 ) -> Confusion | ConfusionTable:
     """Count each pair of a true and a predicted class, for any number of classes.
 
+    The result has the matrix, accuracy, each class's metrics, and averages such as `macro.f1`.
+
     Args:
         y_true: The true classes: numbers, text or other hashable values.
         y_pred: The predicted classes, or with `class_axis` a score for each class.
@@ -156,13 +161,14 @@ def confusion(
         top_k: A row whose true class is among its k highest scores counts as predicted rightly.
         other: The class of any prediction that is missing or outside `labels`. It comes last, is
             always a mistake, and is in no average.
-        sample_weight: One finite, non-negative number a row. The cells are then floats.
-        frequency: How many rows each row stands for, a whole number. The cells stay ints.
-        ignore_label: Skips the rows with this truth.
+        sample_weight: Each row's weight, finite and not negative. The cells are then floats.
+        frequency: How many rows each row stands for, as after a `GROUP BY`. The cells stay ints.
+        ignore_label: Skips the rows whose true class is this label, such as a mask's 255.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
-        by: Gives a table with a row for each group: one key a row, or several keys as a mapping
-            from their names or as a data frame.
-        missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        by: Each row's group, such as its region. The result is then a table with a row for each
+            group. Pass several keys as a data frame, or as a mapping from names to columns.
+        missing_key: "keep" makes the rows with a missing key the group `None`. By default they
+            are treated as `missing` says.
         data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
             the weights and `by` are then the names of its columns, or lists of names.
 
@@ -211,7 +217,7 @@ def sweep(
     *,
     axis: Axis,
     class_axis: None = None,
-    by: None = None,
+    by: Keys | None = None,
     **options: Unpack[SweepOptions],
 ) -> SweepTable: ...
 @overload
@@ -221,7 +227,7 @@ def sweep(
     *,
     axis: None = None,
     class_axis: int,
-    by: None = None,
+    by: Keys | None = None,
     **options: Unpack[SweepOptions],
 ) -> SweepTable: ...
 @overload
@@ -239,7 +245,7 @@ def sweep(
     y_score: Rows,
     *,
     pos_label: Hashable = None,
-    thresholds: int | Rows | None = None,
+    thresholds: int | Literal["auto"] | Rows | None = None,
     class_axis: int | None = None,
     labels: Iterable[Hashable] | None = None,
     logits: bool | None = None,
@@ -252,29 +258,32 @@ def sweep(
     missing_key: MissingKey = None,
     data: object = None,
 ) -> Sweep | SweepTable:
-    """Count at every threshold: each distinct score, or each point of a grid.
+    """Count the four cells at every threshold of a score.
+
+    The result has the ROC and precision-recall curves and their areas, and picks thresholds.
 
     Args:
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`.
         y_score: A number for each row, higher where it is more likely positive.
         pos_label: The positive class. The truth may hold one other label.
-        thresholds: "auto" keeps at most 16,384 bins that the scores choose, for streams and large
-            inputs. A grid has fixed thresholds: its own, or 101 for 0, 0.01, ... 1.
+        thresholds: By default, every distinct score. "auto" keeps at most 16,384 of them, so that
+            memory is bounded. A list fixes the thresholds, and 101 stands for 0, 0.01, ... 1.
         class_axis: The axis of `y_score` that holds the classes. Gives a table with a row for each
             class against the rest.
         labels: The classes along `class_axis`. By default a data frame's columns, or 0, 1, 2...
         logits: `True` ranks logits by their sigmoid, or with `class_axis` by their softmax, and
             makes the thresholds probabilities. `False` ranks each class's column as it is. With
             `class_axis` and neither, each row must be probabilities.
-        sample_weight: One finite, non-negative number a row. The cells are then floats.
-        frequency: How many rows each row stands for, a whole number. The cells stay ints.
-        ignore_label: Skips the rows with this truth.
+        sample_weight: Each row's weight, finite and not negative. The cells are then floats.
+        frequency: How many rows each row stands for, as after a `GROUP BY`. The cells stay ints.
+        ignore_label: Skips the rows whose true class is this label, such as a mask's 255.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
         axis: 0 gives a table with a row for each column of 2-D input. All axes but one, such as
             (0, 2, 3), give a row for each channel of a mask.
-        by: Gives a table with a row for each group: one key a row, or several keys as a mapping
-            from their names or as a data frame.
-        missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        by: Each row's group, such as its region. The result is then a table with a row for each
+            group. Pass several keys as a data frame, or as a mapping from names to columns.
+        missing_key: "keep" makes the rows with a missing key the group `None`. By default they
+            are treated as `missing` says.
         data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
             the weights and `by` are then the names of its columns, or lists of names.
 
@@ -332,7 +341,10 @@ def calibration(
     missing_key: MissingKey = None,
     data: object = None,
 ) -> Calibration | CalibrationTable:
-    """Measure probabilities: log loss, the Brier score, and how often what they promise happens.
+    """Measure how good predicted probabilities are.
+
+    The result has the log loss, the Brier score, and the reliability curve: in each bin of
+    probabilities, how often the event happened.
 
     Args:
         y_true: The true classes: booleans, 0 and 1, or any two labels with `pos_label`. With
@@ -341,17 +353,18 @@ def calibration(
         pos_label: The positive class. The truth may hold one other label.
         class_axis: The axis of `y_prob` that holds the classes. The bins are then of each row's
             highest probability, against that class being the true one.
-        labels: The classes along `class_axis`. By default a data frame's names, or 0, 1, 2...
+        labels: The classes along `class_axis`. By default a data frame's columns, or 0, 1, 2...
         logits: Whether `y_prob` holds logits, which go through the sigmoid or the softmax.
         bins: How many equal bins, their edges from 0 to 1, or "logit" for rare events: bins that
             are even in log odds.
-        sample_weight: One finite, non-negative number a row. `rows` and `total` are then floats.
+        sample_weight: Each row's weight, finite and not negative. `rows` and `total` are then floats.
         frequency: How many rows each row stands for, a whole number.
-        ignore_label: Skips the rows with this truth.
+        ignore_label: Skips the rows whose true class is this label, such as a mask's 255.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
-        by: Gives a table with a row for each group: one key a row, or several keys as a mapping
-            from their names or as a data frame.
-        missing_key: "keep" makes a missing key the key `None`. By default it follows `missing`.
+        by: Each row's group, such as its region. The result is then a table with a row for each
+            group. Pass several keys as a data frame, or as a mapping from names to columns.
+        missing_key: "keep" makes the rows with a missing key the group `None`. By default they
+            are treated as `missing` says.
         data: A frame of pandas, Polars, DuckDB, Arrow, Dask or Spark, or a mapping. The inputs,
             the weights and `by` are then the names of its columns, or lists of names.
 

@@ -22,7 +22,7 @@ Rows: TypeAlias = Sized | _Viewable | _Exportable | _Streamable
 # Keys are one column, a data frame of several, or several by name.
 Keys: TypeAlias = Rows | Mapping[str, Rows]
 # These are the axes that a table adds up over, which are all but one.
-Axis: TypeAlias = int | tuple[int, ...]
+Axis: TypeAlias = Literal[0] | tuple[int, ...]
 Missing: TypeAlias = Literal["raise", "drop"]
 MissingKey: TypeAlias = Literal["raise", "drop", "keep"] | None
 
@@ -66,7 +66,7 @@ class ConfusionOptions(RowOptions, total=False):
 
 class SweepOptions(RowOptions, total=False):
     pos_label: Hashable
-    thresholds: int | Rows | None
+    thresholds: int | Literal["auto"] | Rows | None
     labels: Iterable[Hashable] | None
     logits: bool | None
 

@@ -47,7 +47,12 @@ def count(
 ) -> Lazy[ff.Counts]: ...
 @overload
 def count(
-    y_true: _Input, y_pred: _Input, *, axis: Axis, by: None = None, **options: Unpack[CountOptions]
+    y_true: _Input,
+    y_pred: _Input,
+    *,
+    axis: Axis,
+    by: _Keys | None = None,
+    **options: Unpack[CountOptions],
 ) -> Lazy[ff.CountsTable]: ...
 @overload
 def count(
@@ -105,7 +110,7 @@ def sweep(
     *,
     axis: Axis,
     class_axis: None = None,
-    by: None = None,
+    by: _Keys | None = None,
     **options: Unpack[SweepOptions],
 ) -> Lazy[ff.SweepTable]: ...
 @overload
@@ -115,7 +120,7 @@ def sweep(
     *,
     axis: None = None,
     class_axis: int,
-    by: None = None,
+    by: _Keys | None = None,
     **options: Unpack[SweepOptions],
 ) -> Lazy[ff.SweepTable]: ...
 @overload

@@ -8,12 +8,18 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from fourfold._api.frames import delayed_on, in_column_order
 from fourfold._api.parts import Inputs, Job, Place
 from fourfold._inputs.spec import Spec
-from fourfold.dask._cutting import Lazy, classes_last, collection, lazy, row_shape, split
+from fourfold.dask._cutting import (
+    Lazy,
+    classes_last,
+    collection,
+    lazy,
+    row_shape,
+    split,
+    with_whole_channels,
+)
 
 
 def deferred(verb: Callable[..., object], *sides: object, **given: object) -> Lazy[object]:
@@ -27,7 +33,7 @@ def deferred(verb: Callable[..., object], *sides: object, **given: object) -> La
     spec = Spec(verb.__name__, **options)  # type: ignore[arg-type]
     if data is not None:
         total = delayed_on(data, spec, *sides, weights, frequency, by)
-        return lazy(total.key, {}, [total])
+        return Lazy(total.key, total.dask)  # type: ignore[no-untyped-call]
 
     named = dict(zip(spec.names, sides, strict=True))
     others = {"sample_weight": weights, "frequency": frequency, "by": by}
@@ -45,13 +51,12 @@ def deferred(verb: Callable[..., object], *sides: object, **given: object) -> La
     job = Job(spec, partial(_read, tuple(inputs), keys), () if has_classes else wide)
 
     # Counting no rows refuses arguments that do not go together, before any work is done.
-    if spec.labels or not has_classes:
-        blocks = [np.zeros((0, *row_shape(inputs["y_true"])))] * len(inputs)
-        if has_classes:
-            blocks[1] = np.zeros((*blocks[0].shape, len(spec.labels or ())))
-        job.finish(job.count(Place(), blocks))
+    trial = Job(Spec("count"), job.read)
+    trial.finish(trial.count(Place(), [[]] * len(inputs)))
 
-    parts, sources = split(inputs, whole_rows=spec.axis is not None, has_classes=has_classes)
+    if spec.axis is not None:
+        inputs = with_whole_channels(inputs, spec.axis)
+    parts, sources = split(inputs, has_classes=has_classes)
     places = ((Place(each.origin, each.partition, each.shape), each.blocks) for each in parts)
     return lazy(*job.graph(places), sources)
 

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, combinations, product
@@ -67,12 +67,22 @@ def classes_last(name: str, scores: Collection, axis: int) -> Collection:
     return da.moveaxis(scores, axis, -1) if is_array else scores
 
 
-def split(inputs: dict[str, Collection], *, whole_rows: bool, has_classes: bool) -> _Parts:
+def with_whole_channels(
+    inputs: dict[str, Collection], pooled: tuple[int, ...]
+) -> dict[str, Collection]:
+    """Every part must have all the columns or channels, which lie along the axis not `pooled`."""
+    axes = inputs["y_true"].ndim
+    kept = set(range(axes)) - {axis % axes for axis in pooled}
+    return {name: _joined_along(kept, value) for name, value in inputs.items()}
+
+
+def split(inputs: dict[str, Collection], *, has_classes: bool) -> _Parts:
     """Gives the parts, and the collections whose graphs they refer to."""
     _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()}, has_classes)
-    whole_rows |= has_classes or any(math.isnan(_shape(value)[0]) for value in inputs.values())
-    if whole_rows:
-        inputs = {name: _with_whole_rows(value) for name, value in inputs.items()}
+    if has_classes or any(math.isnan(_shape(value)[0]) for value in inputs.values()):
+        inputs = {
+            name: _joined_along(range(1, value.ndim), value) for name, value in inputs.items()
+        }
     tasks = {name: set(value.__dask_graph__()) for name, value in inputs.items()}
     # The optimiser may give each column a shuffle of its own, and so its own order of rows.
     optimize = not _common_shuffles(tasks)
@@ -139,10 +149,11 @@ def _check_shapes(
             )
 
 
-def _with_whole_rows(value: Collection) -> Collection:
-    if isinstance(value, da.Array) and value.ndim > 1:
-        return value.rechunk(dict.fromkeys(range(1, value.ndim), -1))
-    return value
+def _joined_along(axes: Iterable[int], value: Collection) -> Collection:
+    if not isinstance(value, da.Array):
+        return value
+    known = (axis for axis in axes if axis < value.ndim and not math.isnan(value.shape[axis]))
+    return value.rechunk(dict.fromkeys(known, -1))
 
 
 def _are_cut_alike(collections: list[Collection], tasks: list[set[Hashable]]) -> bool:
