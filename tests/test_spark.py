@@ -34,7 +34,7 @@ def spark(tmp_path_factory):
 def frame(spark):
     """It has an empty partition, and one that lacks all classes but one."""
     first, rest = (spark.createDataFrame(rows).coalesce(1) for rows in (table()[:7], table()[7:]))
-    return first.union(first.where("size < 0")).union(rest).cache()
+    return first.union(first.localCheckpoint().where("size < 0")).union(rest).cache()
 
 
 @pytest.mark.parametrize(("verb", "arguments", "options"), CALLS.values(), ids=CALLS)

@@ -124,17 +124,18 @@ class _Dask(_InMemory):
 
 class _Spark(_InMemory):
     def _selected(self) -> Any:
+        """The columns get plain names, since `mapInArrow` fails on one with a dot or a backtick."""
         columns, types = [], dict(self.data.dtypes)
-        for name in self.names:
+        for position, name in enumerate(self.names):
             column = self.data[_quoted(name, "`")]
             if types[name] == "vector":
                 scores = import_module("pyspark.ml.functions").vector_to_array(column)
                 column = import_module("pyspark.sql.functions").when(column.isNotNull(), scores)
-            columns.append(column.alias(name))
+            columns.append(column.alias(f"column_{position}"))
         return self.data.select(columns)
 
     def collected(self) -> object:
-        return self._selected().toArrow()
+        return self._selected().toArrow().rename_columns(self.names)
 
     def result(self, job: Job) -> object:
         names, total = self.names, _total(job, self.names, ())
@@ -143,7 +144,8 @@ class _Spark(_InMemory):
             partition = import_module("pyspark").TaskContext.get().partitionId()
             outcome: object
             try:
-                outcome = _total(job, names, map(_table, _joined(batches)), partition)
+                tables = (_table(each).rename_columns(names) for each in _joined(batches))
+                outcome = _total(job, names, tables, partition)
             except (TypeError, ValueError) as error:
                 # Spark would retry the task, and then wrap the error in one of its own.
                 outcome = error

@@ -357,7 +357,7 @@ def calibration(
         logits: Whether `y_prob` holds logits, which go through the sigmoid or the softmax.
         bins: How many equal bins, their edges from 0 to 1, or "logit" for rare events: bins that
             are even in log odds.
-        sample_weight: Each row's weight, finite and not negative. `rows` and `total` are then floats.
+        sample_weight: Each row's weight, finite and not negative. The counts are then floats.
         frequency: How many rows each row stands for, a whole number.
         ignore_label: Skips the rows whose true class is this label, such as a mask's 255.
         missing: "drop" skips rows with a missing value, which are otherwise an error.
