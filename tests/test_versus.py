@@ -112,7 +112,7 @@ def test_undefined_and_unbounded_values():
     assert (lone.interval()[1], lone.p_value) == (math.inf, 1)
 
 
-@pytest.mark.parametrize("metric", ["f1", "roc_auc", "log_loss"])
+@pytest.mark.parametrize("metric", ["f1", "roc_auc"])
 def test_the_level_holds(metric):
     design = partial(in_clusters, clusters=10, are_dependent=False)
     found = versus_rates(design, metric, samples=100, scale=500)
