@@ -392,3 +392,27 @@ def test_groups_take_any_number_of_the_table_and_name_a_wrong_one():
     assert plot.groups(table, "total", ax=new_axes()).get_xlabel() == "total"
     with pytest.raises(ValueError, match="roc_auc"):
         plot.groups(table, "roc_auc", ax=new_axes())
+
+
+def test_a_sweep_without_a_grid_is_drawn_as_the_exact_one():
+    rng = np.random.default_rng(0)
+    truth = rng.random(60_000) < 0.02
+    scores = 1 / (1 + np.exp(-rng.normal(2 * truth - 6)))
+    auto, exact = (ff.sweep(truth, scores, thresholds=each) for each in ("auto", None))
+    assert len(auto.thresholds) < len(exact.thresholds) / 2
+    for draw, area in (plot.roc, exact.roc_auc), (plot.precision_recall, exact.average_precision):
+        ax = draw(auto, ax=new_axes())
+        assert auc(*ax.lines[0].get_path().vertices.T) == pytest.approx(area, abs=0.001)
+        assert float(legend(ax)[0].split()[1]) == pytest.approx(area, abs=0.002)
+    point = auto.best("f1")
+    ax = plot.tradeoff(auto, threshold=point.threshold, ax=new_axes())
+    assert ax.lines[0].get_drawstyle() == "steps-post"
+    assert auto.at(float(legend(ax)[-1].split()[1])) == point.counts
+
+
+def test_groups_beside_classes_have_a_row_for_each_pair_and_no_overall_value(ax):
+    truth, scores = [0, 1, 0, 1], [[0.8, 0.2], [0.3, 0.7], [0.4, 0.6], [0.5, 0.5]]
+    table = ff.sweep(truth, scores, class_axis=1, by=list("aabb"), thresholds="auto")
+    plot.groups(table, "roc_auc", ax=ax)
+    assert [name.get_text() for name in ax.get_yticklabels()] == ["a, 0", "a, 1", "b, 0", "b, 1"]
+    assert [line.get_xdata().tolist() for line in ax.lines] == [[1, 1, 0, 0]]

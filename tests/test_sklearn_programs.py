@@ -180,3 +180,18 @@ def test_the_area_alone_builds_no_curve():
         tracemalloc.stop()
     assert areas[0] == areas[1] == pytest.approx(0.5, abs=0.01)
     assert peak < len(y)
+
+
+def test_what_the_verbs_match_by_name_or_refuse_keeps_the_rules_of_scikit_learn():
+    pd = pytest.importorskip("pandas")
+    truth, other = pd.Series([0, 1, 1], index=[1, 2, 4]), pd.Series([0, 1, 0], index=[1, 3, 4])
+    classes, logits = [0, 1, 2, 2], np.array([[0, 1, 3], [5, 2, 9], [1, 0, 2], [7, 3, 4.0]])
+    shares = pd.DataFrame(logits / logits.sum(axis=1, keepdims=True), columns=[2, 1, 0])
+    assert assert_same("f1_score", truth, other)
+    assert assert_same("roc_auc_score", truth, other / 2)
+    assert assert_same("accuracy_score", np.eye(3), np.eye(3)[::-1])
+    assert assert_same("average_precision_score", classes, logits, average=None)
+    assert assert_same("roc_auc_score", classes, shares, multi_class="ovr")
+    assert assert_same("top_k_accuracy_score", classes, shares, k=1)
+    with pytest.raises(ValueError, match=r"2\*\*53"):
+        metrics.roc_auc_score([0, 1], np.array([2**53, 2**53 + 1]))

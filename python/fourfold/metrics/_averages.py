@@ -88,7 +88,7 @@ def select(
 
 def _binary(targets: Targets, pos_label: object) -> list[float]:
     if not (targets.is_multilabel or pos_label is None or is_signed(targets.weights)):
-        # Counting two classes is quickest. What it refuses is sorted out by its labels below.
+        # Counting two classes is quickest. Where that fails, the labels tell what is wrong.
         with suppress(TypeError, ValueError):
             sides = targets.truth, targets.prediction
             counts = count(*sides, pos_label=pos_label, sample_weight=targets.weights)

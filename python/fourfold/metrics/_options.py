@@ -24,7 +24,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 class InvalidParameterError(ValueError, TypeError):
-    """An argument of the wrong kind. Either `except` clause catches it, as in scikit-learn."""
+    """As in scikit-learn, a bad argument is both a `ValueError` and a `TypeError`."""
 
     @classmethod
     def of(cls, name: str, value: object, expected: str) -> "InvalidParameterError":
@@ -52,7 +52,7 @@ def check_count(name: str, value: object, least: int) -> None:
 
 
 def is_number(value: object, low: float, high: float, *, or_nan: bool = False) -> bool:
-    """Whether the value is a number from `low` to `high`, both included."""
+    """Tells whether the value is a number from `low` to `high`, both included."""
     number: Any = value
     return isinstance(value, Real) and bool(low <= number <= high or (or_nan and value != value))
 
@@ -64,7 +64,7 @@ def check_sequence(name: str, value: object) -> None:
 
 
 def label_list(labels: Any) -> Labels | None:
-    """The `labels` option as plain Python values."""
+    """Gives the `labels` option as plain Python values."""
     if labels is None:
         return None
     check_sequence("labels", labels)

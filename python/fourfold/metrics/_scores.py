@@ -41,7 +41,7 @@ def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object =
 
 
 class Scored:
-    """The checked inputs of a metric of scores."""
+    """Checks the inputs of a metric of scores."""
 
     _labels: Labels | None = None
 

@@ -25,7 +25,7 @@ from fourfold.metrics._options import Labels, label_list, warn
 
 
 class Targets:
-    """The checked inputs of a metric of labels."""
+    """Checks the inputs of a metric of labels, and has the core count them when first asked."""
 
     truth: Side
     prediction: Side

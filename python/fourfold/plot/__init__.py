@@ -19,7 +19,7 @@ except ModuleNotFoundError as error:
 
 import fourfold as ff
 from fourfold._results.describe import threshold_text
-from fourfold._results.summaries import is_exact
+from fourfold._results.result import counted_of
 from fourfold._stats.metrics import MAIN, MEASURES, title
 from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry, rated, scale
 from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
@@ -189,7 +189,8 @@ def groups(table: _Table, metric: str, *, ax: Axes | None = None) -> Axes:
         ends = np.array(table.interval(metric))
     is_rate = metric in MEASURES and MEASURES[metric].metric.kind != "count"
     with suppress(ValueError):
-        overall = value_of(table.overall) if is_rate else overall
+        if is_rate and not isinstance(pooled := table.overall, _Table):
+            overall = value_of(pooled)
     heading = title(metric) if is_rate else metric
     picture = GroupsPicture(heading, names, value_of(table).astype(np.float64), ends, overall)
     ax = axes(ax, picture.figure_size())
@@ -201,7 +202,7 @@ def tradeoff(sweep: ff.Sweep, *, threshold: float | None = None, ax: Axes | None
     """Draw precision, recall, F1 and specificity against the threshold.
 
     Args:
-        sweep: Any sweep. An exact one is drawn as steps.
+        sweep: It is drawn as steps, unless it is on a grid.
         threshold: Marks a point, such as `sweep.best("f1").threshold`, with its values.
 
     >>> from fourfold import plot
@@ -213,7 +214,8 @@ def tradeoff(sweep: ff.Sweep, *, threshold: float | None = None, ax: Axes | None
     thresholds, *curves = visible_points(sweep, "thresholds", *MAIN)
     finite = np.isfinite(thresholds)
     # Nothing changes between two scores; between two points of a grid, the path is unknown.
-    drawstyle = "steps-post" if is_exact(sweep) else "default"
+    options = counted_of(sweep).options
+    drawstyle = "steps-post" if options.edges is None else "default"
     marker = "." if finite.sum() <= _MOST_DOTS else None
     for metric, curve in zip(MAIN, curves, strict=True):
         entry = title(metric) if chosen is None else rated(title(metric), getattr(chosen, metric))
@@ -222,7 +224,8 @@ def tradeoff(sweep: ff.Sweep, *, threshold: float | None = None, ax: Axes | None
     if threshold is not None:
         place = ax.get_xlim()[int(threshold > 0)] if math.isinf(threshold) else float(threshold)
         colours = [line.get_color() for line in ax.lines[-len(MAIN) :]]
-        entry = f"threshold {threshold_text(sweep, threshold, is_exact(sweep))}"
+        is_exact = options.edges is None and not options.is_auto
+        entry = f"threshold {threshold_text(sweep, threshold, is_exact)}"
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for metric, colour in zip(MAIN, colours, strict=True):
             ax.plot(place, getattr(chosen, metric), "o", color=colour, mec="white", clip_on=False)
