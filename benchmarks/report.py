@@ -159,6 +159,24 @@ def scores_peak(rows: int) -> int:
     return peak
 
 
+def distinct_scores(rows: int = 4 * 10**6) -> list[Reading]:
+    peaks = []
+    for path in (Path(scratch().name, f"distinct.{suffix}") for suffix in ("parquet", "csv")):
+        with import_module("duckdb").connect() as database:
+            database.execute("SET enable_progress_bar = false")
+            query = f"SELECT i % 2 AS y, hash(i) / 2e19 AS s FROM range({rows}) AS rows(i)"
+            database.execute(f"COPY ({query}) TO '{path}'")
+        arguments = ["report", str(path), "--true=y", "--score=s", "--format=json"]
+        output, peak = resident.in_new_process(run_command, arguments)
+        require_agreement("the rows written", rows, json.loads(output)["rows"])
+        peaks.append(peak)
+        path.unlink()
+    return [
+        Reading("peak memory from Parquet", peaks[0], megabytes),
+        Reading("from CSV", peaks[1], megabytes, 1.25 * peaks[0]),
+    ]
+
+
 def command_memory(rows: int = 10**7, peak: Callable[[int], int] = command_peak) -> list[Reading]:
     import_module("duckdb")
     small = peak(rows)
@@ -199,8 +217,11 @@ TABLES = [
     ),
     limit_table("Memory of `fourfold report --pred`", {"1e7-row CSV": command_memory}),
     limit_table(
-        "Memory of `fourfold report --score`, for 100 distinct scores",
-        {"2e6-row Parquet": partial(command_memory, 2 * 10**6, scores_peak)},
+        "Memory of `fourfold report --score`",
+        {
+            "2e6-row Parquet, 100 distinct scores": partial(command_memory, 2 * 10**6, scores_peak),
+            "4e6 distinct scores": distinct_scores,
+        },
     ),
     limit_table(
         "Drawing a curve of 1e7 points",

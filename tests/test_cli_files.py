@@ -380,6 +380,10 @@ def test_look_alikes_that_may_be_meant_get_a_warning(report):
     file, options = table(y="11", p="11", g=["Ab", "ab"]), f"{PLAIN} --by g"
     assert "look alike" in report.json(file, options)["warnings"][0]
     assert "typed in two ways" in report.error(file, options, "--require-each=recall>0.5")
+    words = ["Spam", "spam", "ham"]
+    assert "--label" in report.error(table(y=words, p=words), PLAIN)
+    named = report.json(table(y=words, p=words), PLAIN, *(f"--label={word}" for word in words))
+    assert (len(named["classes"]), named["warnings"]) == (3, [])
     languages = ["C", "C++", "C#", "[UNK]", "[0; 1)"]
     assert report.json(table(y=languages, p=["C"] * 5), PLAIN)["warnings"] == []
 
@@ -443,6 +447,13 @@ def test_clusters_are_spelled_as_labels_are(report):
 def test_months_are_in_order(report):
     found = report.json(table(y="1111", m=["10", "01", "12", "09"]), "--true y --pred y --by m")
     assert [each["label"] for each in found["groups"]] == ["01", "09", "10", "12"]
+
+
+def test_clusters_do_not_count_towards_the_limit_of_combinations(report, monkeypatch):
+    monkeypatch.setattr("fourfold.cli._scan._MOST_COMBINATIONS", 4)
+    file = table(y="10" * 10, p="1100" * 5, u=range(20))
+    assert cells(report.json(file, f"{PLAIN} --cluster u")) == [5] * 4
+    assert "more than 4 different combinations" in report.error(file, f"{PLAIN} --by u")
 
 
 def test_many_groups(report):

@@ -12,7 +12,7 @@ _WIDEST_HEADING = 80
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2733; background: #fff;
-  max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+  max-width: 78rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.45rem; margin: 0 0 .3rem; overflow-wrap: anywhere }
 h2 { font-size: 1.1rem; margin: 1.8rem 0 .6rem; padding-bottom: .2rem;
   border-bottom: 1px solid #d5dce3 }

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.cli._arguments import parse
 from fourfold.cli._errors import BadInputError
-from fourfold.cli._outline import as_markdown, as_text, where
+from fourfold.cli._gate import failure
+from fourfold.cli._outline import as_markdown, as_text
 from fourfold.cli._report import as_json, build
 from fourfold.cli._terminal import tell, write
 
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         # Left to Python, any error would be status 1, which means that a requirement failed.
         except BaseException as error:
-            # The signal tells a stop, as DuckDB turns one into an error of its own.
+            # DuckDB turns a signal into an error of its own, so only `stops` shows there was one.
             if not stops:
                 unforeseen = f"the report could not be finished ({type(error).__name__}: {error})"
                 tell("error", str(error) if isinstance(error, BadInputError) else unforeseen)
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 @contextlib.contextmanager
 def _stops_as_exceptions() -> Iterator[list[int]]:
-    """Let each signal to stop unwind as Ctrl-C does, so that the temporary files are removed."""
+    """Lets each signal to stop unwind as Ctrl-C does, so that the temporary files are removed."""
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -73,10 +74,7 @@ def _run(arguments: Sequence[str]) -> int:
         tell("warning", warning)
     failed = [outcome for outcome in report.figures["requirements"] if not outcome["met"]]
     for outcome in failed:
-        value = outcome["value"]
-        tell(
-            "requirement failed", f"{outcome['requirement']} ({where(outcome) or f'it is {value}'})"
-        )
+        tell("requirement failed", failure(outcome))
     return _REQUIREMENT_FAILED if failed else 0
 
 

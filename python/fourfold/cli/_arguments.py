@@ -1,14 +1,16 @@
-"""The command line."""
+"""Parses the command line, and refuses options that do not go together."""
 
 import argparse
 import io
 import math
 import os
+import re
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import fourfold as ff
 from fourfold.cli._errors import BadInputError, quoted
@@ -20,27 +22,48 @@ _EPILOG = """\
 examples:
   fourfold report mail.csv --true label --pred guess --pos-label spam
   fourfold report loans.parquet --true repaid --score p --threshold 0.8 --by region
-  fourfold report test.jsonl.gz --true y --pred y_hat --require 'recall>=0.9'
+  fourfold report test.jsonl.gz --true y --scores 'p_*' --require 'macro.roc_auc>=0.9'
   fourfold report scored/ --true y --pred new --baseline old --by region \\
       --require-each 'f1.change.high>=0' --format markdown
 
 exit status: 0, or 1 when a requirement fails, or 2 when there is no whole report"""
 
-_NEEDS = ("--baseline-threshold", "--baseline"), ("--baseline-threshold", "--threshold")
-_TAKE_ANY_VALUE = "--threshold", "--baseline-threshold", "--pos-label", "--ignore-label", "--null"
+# The first flag of each needs one of the others.
+_NEEDS = (
+    ("--baseline-threshold", "--baseline"),
+    ("--baseline-threshold", "--threshold"),
+    ("--logits", "--score", "--scores"),
+    ("--other", "--pred"),
+    ("--other", "--label"),
+)
+_EXCLUDES = {
+    ("--threshold", "--pred"): "it goes with --score",
+    ("--threshold", "--scores"): "it goes with --score",
+    ("--weight", "--frequency"): "weights are not observations",
+    ("--weight", "--cluster"): "weights are not observations",
+    ("--pos-label", "--scores"): "the positive class's column alone goes in --score",
+    ("--pos-label", "--other"): "that makes a third class",
+}
+_TAKES_ANY_VALUE = re.compile(r"--((baseline-)?threshold|(pos-|ignore-)?label|other|null)")
 
 
 @dataclass(frozen=True)
 class Options:
-    #: As typed: a `Path` could not tell "./-" from "-", the standard input.
+    """A column goes by its role, which is the option that chose it, such as "true" or "by0"."""
+
+    #: These stay as typed, because a `Path` could not tell "./-" from "-", the standard input.
     files: list[str]
     true: str
     pred: str | None
     score: str | None
+    scores: str | None
+    logits: bool
     threshold: float | None
     baseline: str | None
     baseline_threshold: float | None
     pos_label: str | None
+    label: list[str]
+    other: str | None
     ignore_label: str | None
     by: list[str]
     cluster: str | None
@@ -60,10 +83,10 @@ class Options:
         name = "standard input" if first == "-" else os.path.basename(first.rstrip("/") or first)
         return f"{name} and {more:,} more" if more else name
 
-    @property
-    def model(self) -> str:
-        """The role of the model's column."""
-        return "pred" if self.score is None else "score"
+    @cached_property
+    def models(self) -> list[str]:
+        """These are the roles of the model's column and of the baseline's, if there is one."""
+        return [role for role in ("pred", "score", "scores", "baseline") if role in self.columns]
 
     def threshold_of(self, model: str) -> float | None:
         has_own = model == "baseline" and self.baseline_threshold is not None
@@ -71,31 +94,29 @@ class Options:
 
     @property
     def keys(self) -> list[str]:
-        """The roles of the columns in `by`."""
+        """These are the roles of the columns in `by`."""
         return [f"by{at}" for at in range(len(self.by))]
 
     @cached_property
     def columns(self) -> dict[str, str]:
-        """The name of the column for each role that has one."""
-        names = {role: getattr(self, role) for role in ("true", "pred", "score", "baseline")}
-        names |= dict(zip(self.keys, self.by, strict=True))
-        names |= {role: getattr(self, role) for role in ("cluster", "weight", "frequency")}
-        return {role: name for role, name in names.items() if name is not None}
+        """Gives the name of the column for each role that has one."""
+        roles = "true", "pred", "score", "scores", "baseline", "cluster", "weight", "frequency"
+        names = {role: getattr(self, role) for role in roles if getattr(self, role) is not None}
+        return names | dict(zip(self.keys, self.by, strict=True))
 
     @property
-    def scores(self) -> list[str]:
-        """The roles that hold scores."""
-        roles = () if self.score is None else ("score", "baseline")
-        return [role for role in roles if role in self.columns]
+    def scored(self) -> list[str]:
+        """These roles hold scores."""
+        return self.models if self.pred is None else []
+
+    @property
+    def matrices(self) -> list[str]:
+        """These roles hold a score for each class."""
+        return [] if self.scores is None else self.models
 
     @property
     def numbers(self) -> list[str]:
-        return [*self.scores, *(role for role in ("weight", "frequency") if role in self.columns)]
-
-    @property
-    def given(self) -> set[str]:
-        """The flags that have a value."""
-        return {flag(name) for name, value in vars(self).items() if value not in (None, [])}
+        return [*self.scored, *(role for role in ("weight", "frequency") if role in self.columns)]
 
 
 def flag(role: str) -> str:
@@ -107,7 +128,9 @@ class _Once(argparse.Action):
 
     is_given = False
 
-    def __call__(self, parser: Any, given: Any, value: Any, option: str | None = None) -> None:
+    def __call__(
+        self, parser: argparse.ArgumentParser, given: object, value: object, option: object = None
+    ) -> None:
         if self.is_given:
             parser.error(f"{option} takes one value, and is given twice")
         self.is_given = True
@@ -124,22 +147,28 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> Options:
     parser = _parser()
-    given = vars(parser.parse_args(_with_values_attached(arguments)))
-    del given["command"]
-    options = Options(**given)
-    if options.threshold is not None and options.score is None:
-        parser.error("--threshold goes with --score, not with --pred")
-    for own, needed in _NEEDS:
-        if own in options.given and needed not in options.given:
-            parser.error(f"{own} needs {needed}")
-    if options.weight is not None and (others := {"--frequency", "--cluster"} & options.given):
-        parser.error(f"--weight does not go with {min(others)}, as weights are not observations")
+    values = vars(parser.parse_args(_with_values_attached(arguments)))
+    del values["command"]
+    options = Options(**values)
+    given = {flag(name) for name, x in values.items() if x not in (None, []) and x is not False}
+    for (own, other), reason in _EXCLUDES.items():
+        if {own, other} <= given:
+            parser.error(f"{own} does not go with {other}, as {reason}")
+    for own, *needed in _NEEDS:
+        if own in given and given.isdisjoint(needed):
+            parser.error(f"{own} needs {' or '.join(needed)}")
     if options.min_support and not options.by:
         parser.error("--min-support needs --by")
-    if len(set(options.by)) < len(options.by):
-        parser.error("--by names one column twice")
+    for noun, names in ("column", options.by), ("class", [*options.label, options.other]):
+        if twice := [name for name, times in Counter(names).items() if name and times > 1]:
+            parser.error(f"the {noun} {quoted(twice[0])} is named twice")
+    if len(options.label) not in (0, 2) and (binary := given & {"--score", "--pos-label"}):
+        parser.error(f"{min(binary)} is for two classes, so give --label twice or not at all")
+    for cut in options.threshold, options.baseline_threshold:
+        if options.logits and cut is not None and not 0 < cut <= 1:
+            parser.error(f"with --logits a threshold is a probability such as 0.5, not {cut:g}")
     for requirement in options.require:
-        requirement.check_against(options.given)
+        requirement.check_against(given)
     return options
 
 
@@ -147,7 +176,7 @@ def _with_values_attached(arguments: Sequence[str]) -> list[str]:
     """argparse would take the value in `--threshold -1e-05` or `--pos-label -ve` for an option."""
     attached: list[str] = []
     for argument in arguments:
-        takes_any_value = attached and attached[-1] in _TAKE_ANY_VALUE
+        takes_any_value = attached and _TAKES_ANY_VALUE.fullmatch(attached[-1])
         if takes_any_value and not argument.startswith("--"):
             attached[-1] += f"={argument}"
         else:
@@ -176,16 +205,15 @@ def _parser() -> argparse.ArgumentParser:
         help="CSV, TSV, JSON or Parquet, also .gz or .zst, or a folder of them; - for a pipe",
     )
     add("--true", metavar="COLUMN", required=True, help="the true labels")
-    prediction = report.add_mutually_exclusive_group(required=True)
-    prediction.add_argument("--pred", metavar="COLUMN", help="the predicted labels")
-    prediction.add_argument("--score", metavar="COLUMN", help="scores, higher for positive rows")
+    model = report.add_mutually_exclusive_group(required=True).add_argument
+    model("--pred", metavar="COLUMN", help="the predicted labels")
+    model("--score", metavar="COLUMN", help="scores, higher for positive rows")
+    model("--scores", metavar="'p_*'", help="a column for each class *, or one column of lists")
+    add("--logits", action="store_true", help="the scores are logits")
     add("--threshold", metavar="T", type=_threshold, help="predict positive where score >= T")
-    add(
-        "--pos-label",
-        metavar="X",
-        type=_label,
-        help="the positive one of two labels; not needed for 0 and 1, or true and false",
-    )
+    add("--pos-label", metavar="X", type=_label, help="the positive one of two labels")
+    repeated("--label", metavar="X", type=_label, help="repeated: the classes, in their order")
+    add("--other", metavar="X", type=_label, help="the class of any other prediction")
     add("--ignore-label", metavar="X", type=_label, help="leave out the rows with this truth")
     add("--baseline", metavar="COLUMN", help="another model's labels or scores, to compare with")
     add("--baseline-threshold", metavar="T", type=_threshold, help="--threshold by default")
@@ -213,13 +241,13 @@ def _parser() -> argparse.ArgumentParser:
     repeated(
         "--require",
         metavar="'recall>=0.9'",
-        type=Requirement.parse,
+        type=Requirement,
         help="exit with status 1 unless this holds; may be repeated",
     )
     repeated(
         "--require-each",
         metavar="'recall>=0.8'",
-        type=partial(Requirement.parse, in_each=True),
+        type=partial(Requirement, in_each=True),
         dest="require",
         help="the same, in every group",
     )

@@ -1,29 +1,40 @@
-"""Check what the file holds, and say which rows count, in which class and which group."""
+"""Checks what the file holds, and says which rows count, in which class and which group."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+import fourfold as ff
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, counted, listed, quoted
 from fourfold.cli._labels import Labels, find_labels, identities, missing_cells
-from fourfold.cli._opening import blaming
+from fourfold.cli._opening import blaming, classes_of
 from fourfold.cli._scan import Entries, Form, Scan
 from fourfold.cli._source import folded
-from fourfold.cli._spelling import clean, identity, is_fraction, look_alikes, value_of
+from fourfold.cli._spelling import (
+    among,
+    clean,
+    identity,
+    is_fraction,
+    look_alikes,
+    padded_value_of,
+    value_of,
+)
 
 _MOST_CLASSES = 100_000
 
 _RANGES = {
-    **dict.fromkeys(("score", "baseline"), "a score below infinity, and a whole one below 2**53"),
+    "score": "a score below infinity, and a whole one below 2**53",
+    "scores": "probabilities that add up to 1, or with --logits a finite highest logit",
     "weight": "a finite weight of 0 or more",
     "frequency": "a whole number of rows, 0 or more",
 }
-#: A group's value of each key. A missing one is None.
-Group: TypeAlias = tuple[str | None, ...]
-#: A choice among the combinations.
+#: A group is its key, or a tuple of several keys. A missing key is None.
+Group: TypeAlias = str | tuple[str | None, ...] | None
+#: A mask chooses among the combinations.
 Mask: TypeAlias = NDArray[np.bool_]
 
 
@@ -32,82 +43,143 @@ class Checked:
     #: With a positive label, a label here is whether it is that one. "by" indexes `groups`.
     entries: Entries
     dropped_rows: int
-    #: Those of the truth and the prediction.
+    #: These are the classes of the truth and the model.
     classes: list[str]
+    #: These options tell the library the classes, if the user or the scores' columns named them.
+    named: dict[str, object]
     #: A group whose every row is dropped is among them, and has no entries.
     groups: list[Group]
-    #: None for a report on many classes.
+    #: The positive label is None for a report on each class.
     positive: str | None
     negative: str | None
-    #: The roles whose scores all lie from 0 to 1.
+    #: Each model of scores has the least score that is predicted positive, if one was given.
+    thresholds: dict[str, float]
+    #: These models have probabilities or logits.
     probabilities: set[str]
     warnings: list[str]
 
 
 class Checker:
     def __init__(self, scan: Scan, options: Options) -> None:
-        self._scan = scan
-        self._options = options
-        self._class_roles = [role for role in scan.texts if role in ("true", "pred", "baseline")]
+        self._scan, self._options = scan, options
+        self._class_roles = [role for role in scan.texts if role in ("true", *options.models)]
+        #: In these roles any cell counts, since it is a class or else the class of --other.
+        self._free_roles = [] if options.other is None else options.models
         self._warnings: list[str] = []
 
     def run(self) -> Checked:
-        scan = self._scan
+        scan, options = self._scan, self._options
         columns = [scan.texts[role] for role in self._class_roles]
         self._refuse_too_many()
-        seen = {clean(cell) for column in columns for cell in column.cells} - {""}
+        cells = {cell for column in columns for cell in column.cells}
+        seen = set(map(clean, cells)) - {""}
         for source in scan.sources:
-            with blaming(source.file, self._options):
+            with blaming(source.file, options):
                 source.verify(seen)
         self._refuse_repeated_header()
         wanted, ignored = self._not_ignored()
         for role in scan.forms:
             self._check_numbers(role, wanted)
-        missing = self._missing(wanted, ignored)
+        listed_classes = self._listed_classes()
+        spelled = among(listed_classes, cells)
+        missing = self._missing(wanted, ignored | spelled.keys())
         kept, dropped = self._keep_complete_rows(missing, wanted)
-        for role in self._class_roles[1:] if ignored else ():
-            if (wrong := scan.texts[role].has(ignored) & kept).any():
-                self._refuse(wrong, role, "which is --ignore-label, on a row whose truth is not")
-        classes = find_labels(columns, kept)
-        self._check_classes(classes)
+        if listed_classes:
+            classes = self._among_classes(listed_classes, spelled, kept)
+        else:
+            classes = find_labels(columns, kept)
+            self._check_classes(classes, kept, ignored)
         positive = self._positive(classes)
         names = np.array(classes.names, dtype=object)
         values = names if positive is None else names == positive
         labels = dict(zip(self._class_roles, (values[at] for at in classes.indexes), strict=True))
         groups: list[Group] = []
-        if self._options.keys:
+        if options.keys:
             groups, labels["by"] = self._groups(wanted, missing, set(classes.names))
-        if dropped and self._options.require:
+        if dropped and options.require:
             self._warnings.append(
                 f"the requirements do not see {counted(dropped, 'row')} with a missing value"
             )
         roles = enumerate(self._class_roles)
         own = set().union(*(classes.occurring(at) for at, role in roles if role != "baseline"))
-        entries = scan.entries(kept, labels)
-        if self._options.require and "weight" in entries and not entries["weight"].any():
+        entries = scan.entries(kept, labels, len(listed_classes))
+        if options.require and "weight" in entries and not entries["weight"].any():
             raise BadInputError("every weight is 0, which leaves nothing to require anything of")
-        scores = {role: entries[role] for role in self._options.scores}
+        named: dict[str, object] = {}
+        if listed_classes and positive is None:
+            ignored_class = among(listed_classes, [options.ignore_label or ""]).values()
+            named = {"labels": listed_classes, "ignore_label": next(iter(ignored_class), None)}
+            named |= {} if options.other is None else {"other": options.other}
         return Checked(
             entries=entries,
             dropped_rows=dropped,
-            classes=[name for name in classes.names if name in own],
+            classes=[name for name in classes.names if listed_classes or name in own],
+            named=named,
             groups=groups,
             positive=positive,
             negative=next((name for name in classes.names if name != positive), None),
-            probabilities={role for role, x in scores.items() if x.min() >= 0 and x.max() <= 1},
+            thresholds=dict(self._thresholds(entries)),
+            probabilities={
+                role
+                for role in options.scored
+                if options.logits or 0 <= entries[role].min() <= entries[role].max() <= 1
+            },
             warnings=self._warnings,
         )
 
-    def _missing(self, wanted: Mask, ignored: set[str]) -> dict[str, Mask]:
-        """For each role, the combinations that lack its value."""
+    def _thresholds(self, entries: Entries) -> Iterator[tuple[str, float]]:
+        for model in self._options.scored:
+            if (threshold := self._options.threshold_of(model)) is not None:
+                if self._options.logits:
+                    # Only the library's own sigmoid agrees with its curve to the last bit.
+                    sweep = ff.sweep(entries["true"], entries[model], logits=True)
+                    flagged = int(sweep.at(threshold).flagged)
+                    threshold = float(np.sort(entries[model])[-flagged]) if flagged else np.inf
+                yield model, threshold
+
+    def _listed_classes(self) -> list[str]:
+        """Gives the classes that --label or the scores name. Lists of scores only number them."""
+        classes = classes_of(self._scan.sources, self._options)
+        for role in self._options.matrices:
+            for width in sorted(self._scan.widths(role)):
+                classes = classes or list(map(str, range(width)))
+                if width != len(classes) or width < 2:
+                    raise BadInputError(
+                        f"{self._column(role)} has {counted(width, 'score')} in a row, and the "
+                        f"classes are {listed(classes)}. --scores needs one for each of two or "
+                        "more classes, and a single score goes in --score"
+                    )
+        return classes
+
+    def _among_classes(self, classes: list[str], spelled: dict[str, str], kept: Mask) -> Labels:
+        """Refuses a label that is none of the classes, unless it counts as --other."""
+        position, other = {name: at for at, name in enumerate(classes)}, self._options.other
+        index_of = {cell: position[name] for cell, name in spelled.items()}
+        indexes = [self._scan.texts[role].indexes(index_of, kept) for role in self._class_roles]
+        for role, own in zip(self._class_roles, indexes, strict=True):
+            if (outside := kept & (own < 0)).any() and role not in self._free_roles:
+                advice = "Name every class with --label, in order"
+                advice += ", and give each a score" if self._options.matrices else ""
+                advice += "" if role == "true" else ", or count the rest as --other"
+                self._refuse(outside, role, f"which is none of {listed(classes)}. {advice}")
+            own[outside] = len(classes)
+        answers = {clean(x) for role in self._free_roles for x in self._scan.texts[role].cells}
+        for first, *others in look_alikes([*classes, *sorted(answers - set(map(clean, spelled)))]):
+            if first in position and others[-1] not in position:
+                self._warnings.append(f"{quoted(others[-1])} counts as {other}, not as {first}")
+        return Labels(classes if other is None else [*classes, other], indexes)
+
+    def _missing(self, wanted: Mask, meant: set[str]) -> dict[str, Mask]:
+        """Marks the combinations that lack each role's value. The cells `meant` are classes."""
         texts, options = self._scan.texts, self._options
         missing = {role: forms == Form.MISSING for role, forms in self._scan.forms.items()}
         others = [[role] for role in texts if role not in self._class_roles]
-        for roles in [self._class_roles, *others]:
-            cells, positive = set().union(*(texts[role].among(wanted) for role in roles)), None
-            if "true" in roles:
-                cells, positive = cells - ignored, options.pos_label
+        for roles in [[x for x in self._class_roles if x not in self._free_roles], *others]:
+            cells = set().union(*(texts[role].among(wanted) for role in roles))
+            positive = options.pos_label if "true" in roles else None
             surely, maybe = missing_cells(cells, options.null, positive)
+            if "true" in roles:
+                surely, maybe = surely - meant, maybe - meant
             for role in roles:
                 missing[role] = texts[role].has(surely)
                 if (doubtful := texts[role].has(maybe) & wanted).any():
@@ -116,7 +188,7 @@ class Checker:
         return missing
 
     def _not_ignored(self) -> tuple[Mask, set[str]]:
-        """The combinations that count, and the cells that spell the label to ignore."""
+        """Gives the combinations that count, and the cells that spell the label to ignore."""
         scan, label = self._scan, self._options.ignore_label
         ignored = set()
         if label is not None:
@@ -134,7 +206,7 @@ class Checker:
     def _groups(
         self, kept: Mask, missing: dict[str, Mask], classes: set[str]
     ) -> tuple[list[Group], NDArray[np.intp]]:
-        """The groups in order, and the position among them of each combination's."""
+        """Gives the groups in order, and the position among them of each combination's."""
         names: list[list[str | None]] = []
         indexes, positions = [], np.zeros(len(kept), np.intp)
         for role in self._options.keys:
@@ -149,22 +221,23 @@ class Checker:
             pairs = positions[kept] * len(names[-1]) + indexes[-1]
             _, firsts, positions[kept] = np.unique(pairs, return_index=True, return_inverse=True)
         keys = ([own[at] for at in each[firsts]] for own, each in zip(names, indexes, strict=True))
-        return list(zip(*keys, strict=True)), positions
+        return [x if len(x) > 1 else x[0] for x in zip(*keys, strict=True)], positions
 
     def _column(self, role: str) -> str:
         return f"column {quoted(self._scan.names[role])}"
 
-    def _place(self, among: Mask) -> str:
-        return self._scan.first_row(among)[0]
+    def _place(self, rows: Mask) -> str:
+        return self._scan.first_row(rows)[0]
 
-    def _refuse(self, among: Mask, role: str, problem: str) -> NoReturn:
-        place, cells, _ = self._scan.first_row(among)
+    def _refuse(self, rows: Mask, role: str, problem: str) -> NoReturn:
+        place, cells, _ = self._scan.first_row(rows)
         cell = quoted(clean(cells[role]))
         raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
     def _refuse_too_many(self) -> None:
         for role in self._class_roles:
-            if len(cells := self._scan.texts[role].cells) > _MOST_CLASSES:
+            cells = self._scan.texts[role].cells
+            if len(cells) > _MOST_CLASSES and role not in self._free_roles:
                 raise BadInputError(
                     f"{self._column(role)} has {len(cells):,} different values, such as "
                     f"{listed(cells[:3])}, and {flag(role)} takes at most {_MOST_CLASSES:,}. "
@@ -192,9 +265,11 @@ class Checker:
         has = {form: (self._scan.forms[role] == form) & wanted for form in Form}
         if (wrong := has[Form.NOT_A_NUMBER]).any():
             advice = ". Predicted labels go in --pred" if role == "score" and wrong.all() else ""
-            self._refuse(wrong, role, f"which is not a number{advice}")
+            noun = "a list of numbers" if role in self._options.matrices else "a number"
+            self._refuse(wrong, role, f"which is not {noun}{advice}")
         if (wrong := has[Form.OUT_OF_RANGE]).any():
-            self._refuse(wrong, role, f"and {flag(role)} needs {_RANGES[role]}")
+            needed = _RANGES.get(role) or _RANGES[self._options.models[0]]
+            self._refuse(wrong, role, f"and {flag(role)} needs {needed}")
         points, commas = has[Form.DECIMAL_POINT], has[Form.DECIMAL_COMMA]
         if points.any() and commas.any():
             other = f"{self._place(points)} is written for decimal points. Use one decimal mark"
@@ -224,7 +299,7 @@ class Checker:
         dropped = int(self._scan.rows[incomplete].sum())
         if dropped and not drops:
             place, cells, combination = self._scan.first_row(incomplete)
-            role = next(role for role in cells if missing[role][combination])
+            role = next(role for role in cells if role in missing and missing[role][combination])
             shown = f" ({quoted(cell)})" if (cell := clean(cells[role])) else ""
             raise BadInputError(
                 f"{place}: the value in {self._column(role)} is missing{shown}. Pass --missing "
@@ -236,7 +311,10 @@ class Checker:
             raise BadInputError("every row has a missing value" if dropped else none)
         return kept, dropped
 
-    def _check_classes(self, classes: Labels) -> None:
+    def _check_classes(self, classes: Labels, kept: Mask, ignored: set[str]) -> None:
+        for role in self._class_roles[1:]:
+            if (wrong := self._scan.texts[role].has(ignored) & kept).any():
+                self._refuse(wrong, role, "which is --ignore-label, on a row whose truth is not")
         occurring = [classes.occurring(at) for at in range(len(self._class_roles))]
         shared = set.intersection(*occurring[:2])
         fractions = np.array([is_fraction(name) for name in classes.names])
@@ -246,7 +324,8 @@ class Checker:
             if scores.any() and not any(map(is_fraction, shared)):
                 self._refuse(scores, role, "which looks like a score. Scores go in --score")
         for alike in look_alikes(classes.names):
-            self._check_alike(alike, classes, "classes", shared.issuperset(alike))
+            are_codes = None not in map(padded_value_of, alike)
+            self._check_alike(alike, classes, "classes", are_codes and shared.issuperset(alike))
         for role, own in zip(self._class_roles[1:], occurring[1:], strict=True):
             if own.isdisjoint(occurring[0]) and min(len(own), len(occurring[0])) > 1:
                 truth, predicted = (listed(sorted(each), limit=5) for each in (occurring[0], own))
@@ -262,16 +341,18 @@ class Checker:
             self._warnings.append(f"{listed(alike)} look alike but count as different {noun}")
             return
         first, second = (f"{quoted(x)} on {self._place(labels.rows_of(x))}" for x in alike[:2])
+        way = "name every class with --label" if noun == "classes" else "rename one"
         raise BadInputError(
             f"{first} and {second} look alike, as if one label were typed in two ways. Make them "
-            f"the same or, if they are two {noun}, give them clearly different names"
+            f"the same or, if they are two {noun}, {way}"
         )
 
     def _positive(self, classes: Labels) -> str | None:
         names, chosen = classes.names, self._options.pos_label
+        is_on_each = len(names) > 2 or self._options.label or self._options.matrices
+        if is_on_each and chosen is None and self._options.score is None:
+            return None
         if len(names) > 2:
-            if chosen is None and self._options.score is None:
-                return None
             self._refuse_third_label(classes)
         if chosen is None:
             if not all(value_of(name) in (0, 1) for name in names):
@@ -298,7 +379,7 @@ class Checker:
         if self._options.score is None:
             advice = "--pos-label needs two; leave it out for a report on each class"
         else:
-            advice = "--score needs two"
+            advice = "--score needs two; a score for each class goes in --scores"
         raise BadInputError(
             f"the file has {len(classes.names):,} labels: {listed(classes.names)}. The rarest is "
             f"{quoted(rarest)}, on {self._place(classes.rows_of(rarest))}. {advice}"

@@ -1,4 +1,4 @@
-"""CSV and TSV. DuckDB is left nothing to guess: its sniffer may skip rows and change labels."""
+"""Reads CSV and TSV. DuckDB is left nothing to guess, as its sniffer may skip rows."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,16 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._files import partition
 from fourfold.cli._source import Source, folded
 from fourfold.cli._spelling import clean
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 QUOTES_ADVICE = "If quotes are plain text in this file, pass --no-quotes"
 _SEPARATORS = ",;\t| "
@@ -28,10 +31,13 @@ class Delimited(Source):
         csv.field_size_limit(_LONGEST_ROW)
         self._original, self._copy = path, scratch.with_suffix(".tidy")
         self._quote = self._escape = "" if options.no_quotes else '"'
-        #: The first line, the last line and the truths of each cell that looks like several rows.
+        #: Each cell that looks like several rows has its first line, its last and their truths.
         self._suspects: list[tuple[int, int, list[str]]] = []
         head = list(islice(self._lines(0), _HEADER_WITHIN_LINES))
-        wanted = set(map(folded, options.columns.values()))
+        wanted = {folded(name) for name in options.columns.values()}
+        wanted -= {
+            folded(options.columns[x]) for x in options.matrices if "*" in options.columns[x]
+        }
         header = self._find_header(head, wanted, wanted - set(map(folded, partition(file))))
         if self._has_row_names(len(header), head):
             header.insert(0, "")
@@ -40,7 +46,7 @@ class Delimited(Source):
         self.table = self._table(is_parallel=True)
         # In a file of one column, an empty line is a missing value.
         if len(header) > 1:
-            # The first byte of one cell spares most rows the pattern.
+            # Most rows show by the first byte of one cell that they are not blank, which is quick.
             cell = f"c{min(self.positions.values(), default=0)}"
             self.blank_row = (
                 f"if({cell} >= '!' AND {cell} < '~', false, "
@@ -113,14 +119,14 @@ class Delimited(Source):
                 )
 
     def _label_of(self, line: str, role: str = "true") -> str | None:
-        """The label that a line would have as a row, if it has the cells of one."""
+        """Gives the label that a line would have as a row, if it has the cells of one."""
         cells = line.replace('"', "").split(self.separator)
         if len(cells) != len(self._columns):
             return None
         at = self.positions.get(role, self.positions.get("true"))
         return clean(self.constants["true"] if at is None else cells[at])
 
-    def _reader(self, lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
+    def _reader(self, lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
         return csv.reader(
             lines,
             delimiter=separator,
@@ -131,7 +137,7 @@ class Delimited(Source):
         )
 
     def _find_header(self, head: list[str], wanted: set[str], needed: set[str]) -> list[str]:
-        """The first row with the most wanted names. It tells the separator, and lines to skip."""
+        """Takes the first row with the most wanted names, which also tells the separator."""
         if "\0" in "".join(head[:1]):
             raise UnicodeError
         headers: dict[tuple[int, ...], tuple[list[str], str, int]] = {}
@@ -190,7 +196,7 @@ class Delimited(Source):
                 yield line
 
     def _records(self) -> Iterator[tuple[int, int, list[str]]]:
-        """The first line, the last line and the cells of each row."""
+        """Gives the first line, the last line and the cells of each row."""
         # The added line is a row of no cells, unless a quote is still open.
         rows = self._reader(chain(self._lines(self._skipped), ["\n"]), self.separator)
         last = self._skipped

@@ -8,7 +8,7 @@ class BadInputError(Exception):
 
 
 def quoted(text: str) -> str:
-    """A cell or a name, short enough for a message."""
+    """Quotes a cell or a name, and keeps it short enough for a message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 

@@ -1,72 +1,65 @@
-"""The figures of a report, under the keys that `--format json` promises."""
-
-from typing import Any
+"""Gathers the figures of a report, under the keys that `--format json` promises."""
 
 import numpy as np
 
 import fourfold as ff
-from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import CURVE, MAIN, MATRIX, METRICS, OVERALL, RATIOS
+from fourfold._stats.metrics import AVERAGES, CURVE, MAIN, MATRIX, MEASURES, OVERALL, RATIOS
 from fourfold.cli._arguments import Options
-from fourfold.cli._parts import DRAWS, FEW_DRAWS, Part
+from fourfold.cli._parts import DRAWS, FEW_DRAWS, Figures, Part
 
-Figures = dict[str, Any]
-
+AREAS = ("roc_auc", "average_precision")
 LOSSES = ("log_loss", "brier", "ece")
-MACRO_INTERVALS = ("balanced_accuracy", "macro.f1")
 TWO_CLASS_METRICS = (*MAIN, "npv", *OVERALL)
-# Classes and groups may be thousands, so they get only the intervals that need no bootstrap.
-_RATES = tuple(name for name in MAIN if METRICS[name].interval == "wilson")
+# Classes and groups may be thousands, so they get the intervals of only these rates.
+_RATES = ("precision", "recall", "specificity")
 # The bootstrap of an average takes time in step with the occupied cells.
 _MOST_BOOTSTRAPPED_CLASSES = 30
 
 
 def figures(part: Part, options: Options, *, is_group: bool = False) -> Figures:
     found: Figures = {"rows": part.rows}
-    cells, with_intervals = part.result("accuracy"), list[str]()
+    cells, curve, with_intervals = part.result("accuracy"), part.result("roc_auc"), list[str]()
     if isinstance(cells, ff.Counts):
         found |= cells.to_dict()
         with_intervals += _RATES if is_group else TWO_CLASS_METRICS
-    if (sweep := part.result("roc_auc")) is not None:
-        found |= {metric: part.value(metric) for metric in CURVE}
-        found["best_f1"] = _best_f1(sweep)
-        with_intervals += ["roc_auc"]
-    if part.result("brier") is not None:
-        found |= {metric: part.value(metric) for metric in LOSSES}
+    if isinstance(curve, ff.Sweep):
+        found |= _values(curve, CURVE) | {"best_f1": _best_f1(curve)}
+        with_intervals += AREAS
+    if (calibration := part.result("brier")) is not None:
+        found |= _values(calibration, LOSSES)
         with_intervals += () if is_group else LOSSES[:2]
     if isinstance(cells, ff.Confusion):
-        found |= {metric: part.value(metric) for metric in MATRIX}
-        for name in AVERAGES:
-            average = getattr(cells, name)
-            found[name] = {metric: getattr(average, metric) for metric in RATIOS}
+        found |= _values(cells, MATRIX)
+        for kind in AVERAGES:
+            found[kind] = _values(getattr(cells, kind), RATIOS)
+            found[kind] |= {} if curve is None else _values(getattr(curve, kind), CURVE)
         with_intervals += ["accuracy"]
         if not is_group:
-            are_rows_units = options.weight is None and options.cluster is None
-            found["classes"] = [_class(cells, label, are_rows_units) for label in cells.labels]
+            found["classes"] = [_class(part, label, options) for label in cells.labels]
             found["confusion"] = _occupied(cells)
             if len(cells.labels) <= _MOST_BOOTSTRAPPED_CLASSES:
-                with_intervals += MACRO_INTERVALS
+                with_intervals += ["balanced_accuracy", "macro.f1"]
     if options.weight is None:
-        draws = FEW_DRAWS if is_group else DRAWS
-        ends = {name: part.interval(name, draws) for name in with_intervals}
-        found["intervals"] = {name: ends[name] for name in ends if name not in part.refusals}
+        draws = FEW_DRAWS if is_group or part.has_many_clusters() else DRAWS
+        found["intervals"] = {name: part.interval(name, draws) for name in with_intervals}
     return found
 
 
 def compared_metrics(part: Part) -> list[str]:
-    """Those that a report compares with the baseline. Groups are compared by the first."""
-    cells = part.result("accuracy")
+    """Names those that a report compares with the baseline. Groups are compared by the first."""
+    cells, areas = part.result("accuracy"), () if part.result("roc_auc") is None else AREAS
     if isinstance(cells, ff.Confusion):
-        return ["macro.f1", *MATRIX]
-    names = [] if cells is None else list(dict.fromkeys(["f1", *MAIN, "accuracy"]))
-    return names if part.result("roc_auc") is None else [*names, *CURVE[:2]]
+        return ["macro.f1", *MATRIX, *(f"macro.{name}" for name in areas)]
+    return [*(() if cells is None else dict.fromkeys(["f1", *MAIN, "accuracy"])), *areas]
 
 
-def figure(found: Figures, name: str) -> float:
-    """By a name such as "recall" or "macro.f1"."""
-    average, _, metric = name.rpartition(".")
-    value: float = (found[average] if average else found)[metric]
-    return value
+def gain(name: str, change: float) -> float:
+    """Turns a change in a metric so that it is positive for the better."""
+    return -change if MEASURES[name].metric.lower_is_better else change
+
+
+def _values(result: object, names: tuple[str, ...]) -> Figures:
+    return {name: getattr(result, name) for name in names}
 
 
 def _best_f1(sweep: ff.Sweep) -> Figures | None:
@@ -76,11 +69,12 @@ def _best_f1(sweep: ff.Sweep) -> Figures | None:
     return {"threshold": float(best.threshold), **best.counts.to_dict()}
 
 
-def _class(confusion: ff.Confusion, label: str, intervals: bool) -> Figures:
-    counts = confusion[label]
-    found = {"label": label, **counts.to_dict()}
-    if intervals:
+def _class(part: Part, label: str, options: Options) -> Figures:
+    counts, curve = map(part.of_class(label).result, ("recall", "roc_auc"))
+    found = {"label": label, **counts.to_dict()} | ({} if curve is None else _values(curve, CURVE))
+    if options.weight is None and options.cluster is None:
         found["intervals"] = {name: counts.interval(name) for name in _RATES}
+        found["intervals"] |= {} if curve is None else {x: curve.interval(x) for x in AREAS}
     return found
 
 

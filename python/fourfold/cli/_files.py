@@ -1,4 +1,4 @@
-"""Which files the arguments name, and the columns that their folders give them."""
+"""Finds the files that the arguments name, and the columns that their folders give them."""
 
 import os
 import re
@@ -24,18 +24,18 @@ _COPY = r" ?\(\d+\)|( -)? copy( \d+)?"
 
 
 def suffix(file: str) -> str:
-    """The ending that tells the format, which may stand before that of a codec."""
+    """Gives the ending that tells the format, which may stand before that of a codec."""
     return os.path.splitext(re.sub(r"\.(gz|gzip|zstd?)$", "", file.lower()))[1]
 
 
 def partition(file: str) -> dict[str, str]:
-    """The columns from each folder named key=value, as Hive and Spark escape them."""
+    """Gives a column for each folder named key=value, as Hive and Spark escape them."""
     pairs = (folder.split("=", 1) for folder in PurePath(file).parts[:-1] if "=" in folder)
     return {unquote(key): "" if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
 def find(arguments: Sequence[str]) -> list[str]:
-    """The names of the files, each as typed or below a folder as typed."""
+    """Names each file as it was typed, or below its folder as that was typed."""
     files: dict[str, str] = {}
     for argument in arguments:
         is_folder = argument != "-" and os.path.isdir(argument)

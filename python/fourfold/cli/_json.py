@@ -1,4 +1,4 @@
-"""JSON Lines, or one array of objects. Values are read as text, so labels stay as typed."""
+"""Reads JSON Lines, or one array of objects. Values are read as text, so labels stay as typed."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,8 @@ class Json(Source):
             f"if(ascii(cells[{number}]) IN (ascii('['), ascii('{{')), "
             f"json_type(json, getvariable('pointers')[{number}]) != 'VARCHAR', false)"
         )
-        self.faults[is_nested] = not_single(self._keys[at], role, "a list or an object")
+        if role not in self._options.matrices:
+            self.faults[is_nested] = not_single(self._keys[at], role, "a list or an object")
         return f"cells[{number}]"
 
     def place(self, row: int) -> str:
@@ -50,12 +51,13 @@ class Json(Source):
         for place, line in () if self._is_array else _lines(self.path):
             record = _object(place, line)
             for role, at in self.positions.items():
-                if isinstance(record.get(key := self._keys[at]), list | dict):
+                is_nested = isinstance(record.get(key := self._keys[at]), list | dict)
+                if is_nested and role not in self._options.matrices:
                     raise BadInputError(not_single(key, role, f"a list or an object on {place}"))
 
 
 def keys_of(file: str, path: Path, options: Options, database: Database) -> list[str]:
-    """The keys of the first records, as far as it takes to find the chosen ones."""
+    """Reads the keys of the first records, as far as it takes to find the chosen ones."""
     texts, keys = _lines(path), dict[str, object]()
     if _is_array(file, path):
         query = f"FROM {_objects('?', True)} LIMIT {_KEYS_WITHIN_RECORDS}"

@@ -1,9 +1,8 @@
-"""Decide which class or group each cell stands for."""
+"""Decides which class or group each cell stands for."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,9 @@ from fourfold.cli._spelling import clean, identity, is_marker, padded_value_of, 
 
 
 class TextColumn:
-    """The distinct cells of a column, and which of them each combination has."""
+    """Holds the distinct cells of a column, and which of them each combination has."""
 
-    def __init__(self, cells: list[Any]) -> None:
+    def __init__(self, cells: list[str]) -> None:
         code_of = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
         self.cells = list(code_of)
         self.codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
@@ -22,13 +21,18 @@ class TextColumn:
     def among(self, kept: NDArray[np.bool_]) -> set[str]:
         return {self.cells[code] for code in np.flatnonzero(np.bincount(self.codes[kept]))}
 
-    def has(self, cells: set[str]) -> NDArray[np.bool_]:
+    def indexes(self, index_of: Mapping[str, int], kept: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Gives the index of each kept combination's cell, and -1 where there is none."""
+        by_code = np.array([index_of.get(cell, -1) for cell in self.cells], dtype=np.intp)
+        return np.where(kept, by_code[self.codes], -1)
+
+    def has(self, cells: Container[str]) -> NDArray[np.bool_]:
         return np.array([cell in cells for cell in self.cells], dtype=np.bool_)[self.codes]
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Sorted labels, and for each column the index of each combination's label, or -1."""
+    """Holds the labels in order. Each column has the index of each combination's label, or -1."""
 
     names: list[str]
     indexes: list[NDArray[np.intp]]
@@ -38,7 +42,7 @@ class Labels:
         return {self.names[index] for index in used}
 
     def rows_of(self, name: str) -> NDArray[np.bool_]:
-        """The combinations that have this label in any column."""
+        """Marks the combinations that have this label in any column."""
         found: NDArray[np.bool_] = np.any(np.equal(self.indexes, self.names.index(name)), axis=0)
         return found
 
@@ -46,7 +50,7 @@ class Labels:
 def missing_cells(
     cells: Set[str], nulls: Sequence[str], positive: str | None = None
 ) -> tuple[set[str], set[str]]:
-    """The cells that mean a missing value, and those that may mean one or be a label.
+    """Gives the cells that mean a missing value, and those that may mean one or be a label.
 
     `NA` may be North America and `None` a severity, so such a word is surely missing only where
     it cannot be a label: among numbers, or beside a positive and a negative label.
@@ -67,7 +71,7 @@ def missing_cells(
 
 
 def identities(columns: Sequence[Set[str]]) -> dict[str, Decimal | str]:
-    """For each cell of these columns, a value that is equal for the spellings of one label."""
+    """Gives each cell of these columns a value that is equal for the spellings of one label."""
     labels = {cell: clean(cell) for cell in set().union(*columns)}
     found = {cell: identity(label) for cell, label in labels.items()}
     # Beside 401.1 or V10, a column's 250 and 250.0 are two codes and not one number.
@@ -79,7 +83,7 @@ def identities(columns: Sequence[Set[str]]) -> dict[str, Decimal | str]:
 
 
 def find_labels(columns: Sequence[TextColumn], kept: NDArray[np.bool_]) -> Labels:
-    """The labels of the kept combinations. Each is shown in its shortest spelling."""
+    """Finds the labels of the kept combinations. Each is shown in its shortest spelling."""
     spellings: dict[Decimal | str, set[str]] = {}
     for cell, label in identities([column.among(kept) for column in columns]).items():
         spellings.setdefault(label, set()).add(cell)
@@ -89,11 +93,7 @@ def find_labels(columns: Sequence[TextColumn], kept: NDArray[np.bool_]) -> Label
     }
     names = sorted(named, key=_numbers_first)
     index_of = {cell: index for index, name in enumerate(names) for cell in named[name]}
-    indexes = []
-    for column in columns:
-        by_code = np.array([index_of.get(cell, -1) for cell in column.cells], dtype=np.intp)
-        indexes.append(np.where(kept, by_code[column.codes], -1))
-    return Labels(names, indexes)
+    return Labels(names, [column.indexes(index_of, kept) for column in columns])
 
 
 def _numbers_first(label: str) -> tuple[bool, Decimal, str]:

@@ -27,13 +27,13 @@ _FOREIGN = re.compile(
 )
 # These codecs are known by name, as Hadoop writes them without first bytes of their own.
 _FOREIGN_SUFFIXES = (".br", ".deflate", ".lz4", ".lzo", ".snappy")
-# A zstd frame that holds these 12 bytes as they are. They come out only after whole frames.
+# This zstd frame holds the line as it is. Added to a file, it comes out only if that is whole.
 _LAST_LINE = b"end of data\n"
 _LAST_FRAME = b"\x28\xb5\x2f\xfd\x20\x0c\x61\x00\x00" + _LAST_LINE
 
 
 class _BlamedError(BadInputError):
-    """Its message starts with a file."""
+    """The message of this error starts with the file at fault."""
 
 
 @contextmanager
@@ -90,9 +90,20 @@ def open_sources(options: Options, database: Database, scratch: Path) -> list[So
             sources.append(Parquet(file, path, schema, options))
     if not sources:
         raise BadInputError(f"{options.title}: every file is empty")
-    for role in options.scores:
+    for role in options.scored if options.scores is None else ():
         _check_one_type(role, sources)
+    classes = classes_of(sources, options)
+    for source in sources:
+        with blaming(source.file, options):
+            for role in source.class_cells:
+                source.line_up(role, classes)
     return sources
+
+
+def classes_of(sources: list[Source], options: Options) -> list[str]:
+    """Gives the classes that --label names or, failing that, the first pattern of scores."""
+    patterns = (cells for source in sources for cells in source.class_cells.values())
+    return options.label or list(next(patterns, ()))
 
 
 def _may_be_empty(file: str) -> bool:
@@ -117,10 +128,10 @@ def _start(path: Path) -> bytes:
 
 
 def _uncompressed(file: str, database: Database, stem: Path) -> Path:
-    """The file itself, or a plain copy with this stem."""
+    """Gives the file itself if DuckDB can read that, and else a plain copy with this stem."""
     # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
     path = Path(os.path.realpath(file))
-    # It also wants names in UTF-8, and its patterns take a backslash for a separator.
+    # DuckDB also wants names in UTF-8, and its patterns take a backslash for a separator.
     can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
     if file == "-" or not (can_name and path.samefile(file)):
         with (

@@ -1,4 +1,4 @@
-"""Parquet, whose columns have types of their own."""
+"""Reads Parquet, whose columns have types of their own."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ _MOST_DECIMAL_DIGITS = 38
 
 
 class Field(NamedTuple):
-    """A row of DuckDB's `parquet_schema`, which keeps apart the names that differ only in case."""
+    """This is a row of DuckDB's `parquet_schema`, which keeps names apart by their case."""
 
     name: str
     num_children: int | None
@@ -33,7 +33,7 @@ def schemas(paths: Sequence[Path], database: Database) -> list[list[Field]]:
 
 class Parquet(Source):
     def __init__(self, file: str, path: Path, schema: Sequence[Field], options: Options) -> None:
-        self._schema, self._options, self._fields, nested = tuple(schema), options, [], 0
+        self._schema, self._fields, nested = tuple(schema), [], 0
         for field in schema:
             if not nested:
                 self._fields.append(field)
@@ -48,6 +48,8 @@ class Parquet(Source):
     def _cell(self, role: str, at: int) -> str:
         field, cell, is_number = self._fields[at], f"c{at}", role in self._options.numbers
         kind = field.duckdb_type or ""
+        if role in self._options.matrices:
+            return cell
         if field.num_children:
             holds = f"a {(field.converted_type or 'struct').lower()} in each row"
             raise BadInputError(not_single(field.name, role, holds))

@@ -1,4 +1,4 @@
-"""From the options to a finished report: read, check, measure, and test the requirements."""
+"""Makes a report: reads the files, checks them, measures, and tests the requirements."""
 
 import json
 import math
@@ -8,11 +8,10 @@ from pathlib import Path
 
 from fourfold.cli._arguments import Options
 from fourfold.cli._checks import Checked, Checker
-from fourfold.cli._errors import listed
-from fourfold.cli._figures import MACRO_INTERVALS, Figures, figures
-from fourfold.cli._gate import Gate, group_text, label_of
+from fourfold.cli._figures import figures
+from fourfold.cli._gate import Gate
 from fourfold.cli._opening import blaming, open_sources
-from fourfold.cli._parts import Part
+from fourfold.cli._parts import Figures, Part
 from fourfold.cli._scan import Scan, connect
 from fourfold.cli._terminal import progress
 
@@ -22,7 +21,7 @@ _JSON_FORMAT = 1
 @dataclass(frozen=True)
 class Report:
     options: Options
-    #: The name that the file gives to the column of each role.
+    #: Each role has the name that the file gives to its column.
     columns: dict[str, str]
     whole: Part
     figures: Figures
@@ -68,7 +67,7 @@ def _figures(gate: Gate, checked: Checked, options: Options) -> Figures:
         found["threshold"] = options.threshold
     found |= {"dropped_rows": checked.dropped_rows, **figures(gate.whole, options)}
     groups = [
-        {"label": label_of(group), **figures(part, options, is_group=True)}
+        {"label": group, **figures(part, options, is_group=True)}
         for group, part in gate.groups.items()
     ]
     if groups:
@@ -78,23 +77,4 @@ def _figures(gate: Gate, checked: Checked, options: Options) -> Figures:
             each["changes"] = gate.changes(part)
         found |= {"worse": gate.worse(groups)} if groups else {}
     found["requirements"] = list(map(gate.outcome, options.require))
-    return found | {"warnings": checked.warnings + _refusals(gate, options)}
-
-
-def _refusals(gate: Gate, options: Options) -> list[str]:
-    """A sentence for each interval that the library refuses, with the first reason it gave."""
-    # Small classes are common, so the report only notes that their average has no interval.
-    unasked = set(MACRO_INTERVALS) - {each.name for each in options.require if each.end}
-    by_reason: dict[str, list[str]] = {}
-    for name, why in gate.whole.refusals.items():
-        if name not in unasked:
-            by_reason.setdefault(why, []).append(name)
-    found = [f"no interval for {', '.join(names)}: {why}" for why, names in by_reason.items()]
-    by_name: dict[str, dict[str, str]] = {}
-    for group, part in gate.groups.items():
-        for name, why in part.refusals.items():
-            by_name.setdefault(name, {})[group_text(label_of(group))] = why
-    return found + [
-        f"no interval for {name} in {listed(list(reasons))}: {next(iter(reasons.values()))}"
-        for name, reasons in by_name.items()
-    ]
+    return found | {"warnings": checked.warnings}

@@ -1,102 +1,65 @@
-"""`--require` and `--require-each`: a bound on one figure of the report."""
+"""Parses `--require` and `--require-each`, which set a bound on one figure of the report."""
 
 import math
 import operator
 import re
 from collections.abc import Set
-from dataclasses import dataclass
-from typing import NoReturn, Self
+from typing import NoReturn
 
-from fourfold._stats.averages import AVERAGES
-from fourfold._stats.metrics import ALIASES, COUNTS, CURVE, MATRIX, METRICS, PROBABILITY, RATIOS
-from fourfold.cli._errors import BadInputError, quoted
+from fourfold._api.compare import COMPARED
+from fourfold._stats.metrics import AVERAGES, MATRIX, MEASURES, METRICS
+from fourfold.cli._errors import BadInputError, listed, quoted
+from fourfold.cli._spelling import among
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _SYNTAX = re.compile(
-    r"\s*([\w.]+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.ASCII
+    r"\s*([\w.]+)(/.+?)?\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", re.ASCII
 )
-_NAME = re.compile(r"(?:(\w+)\.)??(\w+)(?:\.(gap)|(?:\.(change))?(?:\.(low|high))?)")
-_OF_SCORES = (*CURVE, *PROBABILITY)
-#: The library has no interval for a change in these.
-NEVER_COMPARED = ("ks", "ece", "mce")
+_NAME = re.compile(r"(.*?)(?:(\.gap)|(\.change)?(?:\.(low|high))?)$")
 #: Floats that are equal on paper differ by less than this share of their size.
 ROUNDING = 1e-13
 
 
-@dataclass(frozen=True)
-class Requirement:
-    text: str
-    in_each: bool
-    average: str | None
-    metric: str
-    is_gap: bool
-    is_change: bool
-    #: "low" or "high", for an end of the interval.
-    end: str | None
-    comparison: str
-    bound: float
+def is_compared(name: str, label: str | None) -> bool:
+    """Says whether a change in this metric, of all rows or of one class, has an interval."""
+    return name in COMPARED and label is None
 
-    @classmethod
-    def parse(cls, text: str, *, in_each: bool = False) -> Self:
-        given = f"--require{'-each' * in_each} {quoted(text)}"
-        if (match := _SYNTAX.fullmatch(text.lower())) is None:
-            raise BadInputError(
-                f"{given} is not a metric, then >=, <=, > or <, then a number. "
+
+class Requirement:
+    def __init__(self, text: str, *, in_each: bool = False) -> None:
+        self.text, self.in_each = text, in_each
+        if (match := _SYNTAX.fullmatch(text)) is None:
+            self.refuse(
+                "this is not a metric, then >=, <=, > or <, then a number. "
                 "Write it in quotes, as in 'recall>=0.9', or the shell takes > for a redirection"
             )
-        name = _NAME.fullmatch(match[1])
-        if name is None or (name[1] is not None and name[1] not in AVERAGES):
-            raise BadInputError(
-                f"{given}: before a metric may stand one of the averages ({', '.join(AVERAGES)}), "
-                "and after it .low, .high, .change, .change.low, .change.high or .gap"
+        self.text, self.comparison = "".join(match.groups("")), match[3]
+        #: A requirement such as "recall/cat>=0.9" is about that class against the rest.
+        self.label, self.bound = match[2] and match[2][1:], float(match[4])
+        #: The end is "low" or "high" for an end of the interval, and otherwise empty.
+        name, gap, change, self.end = _NAME.findall(match[1].lower())[0]
+        self.is_gap, self.is_change = bool(gap), bool(change)
+        if name not in MEASURES:
+            self.refuse(
+                f"there is no such metric. The metrics are {', '.join(METRICS)}. Before a rate or "
+                f"an area may stand an average ({', '.join(AVERAGES)}), and after any metric .low, "
+                ".high, .change, .change.low, .change.high or .gap"
             )
-        average, metric, gap, change, end = name.groups()
-        parts = average, ALIASES.get(metric, metric), bool(gap), bool(change), end
-        requirement = cls("".join(text.split()), in_each, *parts, match[2], float(match[3]))
-        if average is not None and requirement.metric not in RATIOS:
-            requirement.refuse(
-                f"the averages are {', '.join(AVERAGES)}, and their metrics {', '.join(RATIOS)}"
-            )
-        if requirement.metric not in METRICS:
-            requirement.refuse(f"there is no such metric. The metrics are {', '.join(METRICS)}")
-        low, high = requirement.limits
-        if requirement.is_met_by(low) and requirement.is_met_by(high):
-            requirement.refuse(
-                f"every value meets it, as this figure lies from {low:g} to {high:g}. Write a "
-                "share as a fraction, such as 0.05 for 5%"
-            )
-        return requirement
-
-    @property
-    def name(self) -> str:
-        return self.metric if self.average is None else f"{self.average}.{self.metric}"
-
-    @property
-    def is_on_groups(self) -> bool:
-        return self.in_each or self.is_gap
-
-    @property
-    def fails_only_if_sure(self) -> bool:
-        """Whether the whole interval must lie on the wrong side of the bound for it to fail."""
-        return self.end == ("high" if ">" in self.comparison else "low")
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        # The command's scores are for two classes, whose Brier score is at most 1.
-        low, high = (0, 1) if self.metric == "brier" else METRICS[self.metric].limits
-        if self.is_gap or self.is_change:
-            return 0 if self.is_gap else low - high, high - low
-        return low, high
+        self.measure, self.name = MEASURES[name], MEASURES[name].name
+        self.is_on_groups = in_each or self.is_gap
+        #: The whole interval must lie on the wrong side of the bound for such a one to fail.
+        self.fails_only_if_sure = self.end == ("high" if ">" in self.comparison else "low")
 
     def check_against(self, given: Set[str]) -> None:
-        """Refuse, before the file is read, what these flags can never report."""
-        if self.metric in _OF_SCORES and "--score" not in given:
-            self.refuse(f"{self.metric} needs --score")
-        if self.metric not in _OF_SCORES and "--score" in given and "--threshold" not in given:
-            self.refuse(
-                f"{self.metric} needs --threshold. Without it, only "
-                f"{', '.join(_OF_SCORES)} can be required"
-            )
+        """Refuses, before the file is read, what these flags can never report."""
+        name, measure = self.name, self.measure
+        is_of_scores = measure.verb in ("sweep", "calibration")
+        if is_of_scores and "--pred" in given:
+            self.refuse(f"{name} needs --score or --scores")
+        if not is_of_scores and "--score" in given and "--threshold" not in given:
+            self.refuse(f"{name} needs --threshold, to turn the scores into predictions")
+        if measure.metric.kind == "ordinal" and "--label" not in given:
+            self.refuse(f"{name} needs --label, to give the classes their order")
         if self.is_on_groups and "--by" not in given:
             self.refuse("it is about groups, so it needs --by")
         if self.in_each and self.is_gap:
@@ -105,32 +68,58 @@ class Requirement:
             self.refuse(".change needs --baseline")
         if self.end and "--weight" in given:
             self.refuse("with --weight there are no intervals")
-        if self.end and self.is_change and self.metric in NEVER_COMPARED:
-            self.refuse(f"a change in {self.metric} has no interval; require the change itself")
-        is_clustered = "--cluster" in given
-        without = NEVER_COMPARED if is_clustered else (*COUNTS, "average_precision", "ks")
-        if self.end and not self.is_change and self.metric in without:
-            self.refuse(f"{self.metric} has no interval here; require its value")
-
-    def check_report(self, *, has_many_classes: bool, has_probabilities: bool) -> None:
-        if self.average is not None and not has_many_classes:
-            self.refuse(f"two classes have no average; require {self.metric} itself")
-        if self.average is None and has_many_classes and self.metric not in MATRIX:
+        if self.end and not self._has_interval(is_clustered="--cluster" in given):
+            self.refuse(f"this figure has no interval here; require it without .{self.end}")
+        low, high = measure.metric.limits
+        # With a probability for each class, the Brier score sums over them and reaches 2.
+        high *= 2 if name == "brier" and "--scores" in given else 1
+        if self.is_gap or self.is_change:
+            low, high = 0 if self.is_gap else low - high, high - low
+        if self.is_met_by(low) and self.is_met_by(high):
             self.refuse(
-                f"with more than two classes, require {', '.join(MATRIX)} or an average "
-                f"such as macro.{self.metric if self.metric in RATIOS else 'f1'}"
+                f"every value meets it, as this figure lies from {low:g} to {high:g}. Write a "
+                "share as a fraction, such as 0.05 for 5%"
             )
-        if self.metric in PROBABILITY and not has_probabilities:
-            self.refuse(f"{self.metric} needs probabilities, and a score lies outside 0 to 1")
+
+    def _has_interval(self, *, is_clustered: bool) -> bool:
+        measure = self.measure
+        if self.is_change:
+            return is_compared(self.name, self.label)
+        if measure.average and measure.verb == "sweep":
+            return False
+        if is_clustered and (self.label or measure.interval == "bins"):
+            return False
+        return measure.interval is not None or (is_clustered and measure.metric.kind == "count")
+
+    def check_report(self, classes: list[str] | None, *, has_probabilities: bool) -> None:
+        """Refuses what the file cannot give. The `classes` are those of a report on each class."""
+        name, measure = self.name, self.measure
+        is_of_two = measure.verb in ("count", "sweep") and not measure.average
+        if classes is None and (self.label or measure.average or measure.verb == "confusion"):
+            self.refuse("two classes have no average; require a metric of the positive class")
+        if classes and self.label:
+            if not (found := among(classes, [self.label])):
+                self.refuse(f"{quoted(self.label)} is none of the classes {listed(classes)}")
+            if not is_of_two:
+                self.refuse(f"{name} is of all classes together, so leave the class out")
+            self.label = found[self.label]
+        elif classes and name == "predicted_over_observed":
+            self.refuse(f"{name} needs --score")
+        elif classes and is_of_two and name not in MATRIX:
+            average = f", or an average such as macro.{name}" if f"macro.{name}" in MEASURES else ""
+            self.refuse(f"each class has its own, so require such as {name}/{classes[0]}{average}")
+        if measure.verb == "calibration" and not has_probabilities:
+            self.refuse(f"{name} needs probabilities or --logits, and a score lies outside 0 to 1")
 
     def is_met_by(self, value: float) -> bool:
         # A difference keeps the rounding of its terms, however near to 0 it is.
-        near_zero = ROUNDING if self.is_gap or self.limits[0] < 0 else 0
-        is_rounded = not isinstance(value, int)
-        if is_rounded and math.isclose(value, self.bound, rel_tol=ROUNDING, abs_tol=near_zero):
+        is_difference = self.is_gap or self.is_change or self.measure.metric.limits[0] < 0
+        near = {"rel_tol": ROUNDING, "abs_tol": ROUNDING if is_difference else 0}
+        if not isinstance(value, int) and math.isclose(value, self.bound, **near):
             value = self.bound
         # Every comparison with NaN is false, so an undefined metric meets no requirement.
         return bool(_COMPARISONS[self.comparison](value, self.bound))
 
     def refuse(self, reason: str) -> NoReturn:
-        raise BadInputError(f"--require{'-each' * self.in_each} {quoted(self.text)}: {reason}")
+        option = "--require-each" if self.in_each else "--require"
+        raise BadInputError(f"{option} {quoted(self.text)}: {reason}")

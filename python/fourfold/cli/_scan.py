@@ -1,4 +1,4 @@
-"""Everything that the command asks of DuckDB about the rows.
+"""Asks DuckDB all that the command needs to know of the rows.
 
 One pass groups the rows into entries: rows with the same labels, group, cluster and score. Python
 checks the combinations, which are the entries without their scores and clusters, and so are few.
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fourfold._core import SUM_TOLERANCE
 from fourfold.cli._arguments import Options
 from fourfold.cli._errors import BadInputError
 from fourfold.cli._labels import TextColumn
@@ -31,12 +32,12 @@ _MARKERS = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
 _WHOLE_ID, _WHOLE_ID_WITH_POINT, _TEXT_ID = "31415926535", "31415926535.0", "any id"
 _CLUSTER = "nfc_normalize(trim(coalesce(cluster_cell::VARCHAR, '')))"
 
-#: Flat columns of one length: one for each role, and "frequency", the rows in each entry.
+#: Each role has an array with a row for each entry, and "frequency" has the entries' rows.
 Entries = dict[str, NDArray[Any]]
 
 
 class Form(enum.IntEnum):
-    """How a score, a weight or a frequency is written."""
+    """This says how a score, a weight or a frequency is written."""
 
     PLAIN = enum.auto()
     DECIMAL_POINT = enum.auto()
@@ -47,7 +48,7 @@ class Form(enum.IntEnum):
     MISSING = enum.auto()
     NOT_A_NUMBER = enum.auto()
     OUT_OF_RANGE = enum.auto()
-    #: A frequency of 0.
+    #: The frequency is 0.
     NO_ROWS = enum.auto()
 
 
@@ -71,7 +72,7 @@ def connect(scratch: Path) -> Database:
 
 
 class Scan:
-    """The files, read. `texts`, `forms` and `rows` have an element for each combination."""
+    """Reads the files. `texts`, `forms` and `rows` have an element for each combination."""
 
     def __init__(self, database: Database, sources: list[Source], options: Options) -> None:
         self.sources, self._database, self._options = sources, database, options
@@ -134,27 +135,33 @@ class Scan:
     def _group(self, batch: list[Source]) -> None:
         # Labels are grouped in their own type, so that only the entries' are turned into text.
         grouped = [f"{role}_{'key' if role in self._numbers else 'cell'}" for role in self.names]
-        columns = [f"{role}_key" if role in self._numbers else _key(role) for role in self.names]
+        columns = [f"{_CLUSTER} AS cluster"] if "cluster" in self.names else []
+        columns += [f"{role}_key" if role in self._numbers else _key(role) for role in self.names]
         columns += [f"fsum({x}) AS {x}" if x in _SUMMED else x for x in self._numbers]
-        columns += [f"{_CLUSTER} AS cluster"] if "cluster" in self.names else []
         self._database.execute(
             f"{'INSERT INTO entries' if self._batches else 'CREATE TEMP TABLE entries AS'} "
             f"SELECT {', '.join(columns)}, count(*) AS size FROM {self._rows(batch[0])} "
-            f"GROUP BY {', '.join([*grouped, *self._options.scores])}"
+            f"GROUP BY {', '.join([*grouped, *self._options.scored])}"
         )
         self._batches.append(batch)
 
     def has_fractions(self, role: str) -> bool:
         return bool(self._fetch(f"SELECT bool_or({role} % 1 != 0) FROM entries")[0][0])
 
+    def widths(self, role: str) -> set[int]:
+        """Gives the lengths of a role's lists of scores."""
+        query = f"SELECT DISTINCT len({role}) FROM entries WHERE {role}_key = {Form.PLAIN}"
+        return {width for (width,) in self._fetch(query)}
+
     def take_for_thousands(self, role: str, form: Form) -> None:
         self._fetch(f"UPDATE entries SET {role} = round(1000 * {role}) WHERE {role}_key = {form}")
 
     def first_row(self, among: NDArray[np.bool_]) -> tuple[str, dict[str, str], int]:
-        """The place, the cells and the combination of a row that has one of these."""
+        """Gives the place, the cells and the combination of a row that has one of these."""
         ids = ", ".join(map(str, np.flatnonzero(among)[:1000]))
         cells = ", ".join(f"coalesce({role}_cell::VARCHAR, '')" for role in self.names)
-        keys = "".join(f", {_key(role)}" for role in self.texts)
+        keys = f", {_CLUSTER} AS cluster" if "cluster" in self.names else ""
+        keys += "".join(f", {_key(role)}" for role in self.texts)
         for batch in self._batches:
             rows = self._rows(batch[0])
             with self._reading(batch):
@@ -169,9 +176,12 @@ class Scan:
                     return place, dict(zip(self.names, texts, strict=True)), combination
         raise BadInputError("the file changed while it was being read")
 
-    def entries(self, kept: NDArray[np.bool_], labels: Entries) -> Entries:
-        """The entries of the kept combinations, each with the labels of its combination."""
-        columns, order = ["combinations.rowid::INTEGER AS id", "entries.size", *self._numbers], ""
+    def entries(self, kept: NDArray[np.bool_], labels: Entries, classes: int) -> Entries:
+        """Fetches the entries of the kept combinations, with the labels of their combinations."""
+        matrices, order = self._options.matrices, ""
+        columns = ["combinations.rowid::INTEGER AS id", "entries.size"]
+        columns += [role for role in self._numbers if role not in matrices]
+        columns += [f"{role}[{at + 1}] AS {role}{at}" for role in matrices for at in range(classes)]
         if clusters := self.texts.get("cluster"):
             # As with labels, 7 and 7.0 are one id unless other ids are not whole numbers.
             kinds = clusters.among(kept)
@@ -185,13 +195,13 @@ class Scan:
             f"SELECT {', '.join(columns)} FROM entries JOIN combinations USING ({self._keys}) "
             + order
         ).fetchnumpy()
-        counts, entries = kept[found["id"]], Entries()
+        is_kept, entries = kept[found["id"]], Entries()
+        for role in matrices:
+            found[role] = np.column_stack([found.pop(f"{role}{at}") for at in range(classes)])
+        halves = [x for x in self._options.scored if self.sources[0].numbers.get(x) == "float16"]
         for name in [*found]:
-            is_half = (
-                name in self._options.scores and self.sources[0].numbers.get(name) == "float16"
-            )
-            column = np.asarray(found.pop(name), np.float16 if is_half else None)
-            entries[name] = column if counts.all() else column[counts]
+            column = np.asarray(found.pop(name), np.float16 if name in halves else None)
+            entries[name] = column if is_kept.all() else column[is_kept]
         sizes, ids = entries.pop("size"), entries.pop("id")
         entries["frequency"] = entries.get("frequency", sizes).astype(np.int64, copy=False)
         if entries["frequency"].sum(dtype=np.float64) >= _EXACT_BELOW:
@@ -202,16 +212,18 @@ class Scan:
         return self._database.execute(query).fetchall()
 
     def _rows(self, source: Source) -> str:
-        """SQL for the rows: for each role its cell and, if it is a number, that and its key."""
-        cells, numbers, keys = ["file_index AS file"], ["*"], ["*"]
+        """Gives SQL for the rows. Each role has its cell, and a number its value and its form."""
+        cells, numbers, keys, options = ["file_index AS file"], ["*"], ["*"], self._options
         for role, cell in source.cells.items():
             if role in source.numbers:
                 cell = f"if(isnan({cell}), NULL, {cell})"
-            elif role in self._numbers:
+            elif role in self._numbers and role not in options.matrices:
                 cell = f"{cell}::VARCHAR"
             cells.append(f"{cell} AS {role}_cell")
             if role in self._numbers:
-                number, form = _number(role, source, has_nulls=any(self._options.null))
+                number, form = (_list if role in options.matrices else _number)(
+                    role, source, options
+                )
                 numbers.append(f"{number} AS {role}")
                 keys.append(f"(CASE {form} END)::UTINYINT AS {role}_key")
         is_row = f"NOT {source.blank_row}"
@@ -224,19 +236,34 @@ class Scan:
 
 
 def _key(role: str) -> str:
-    """SQL for a label as text. Clusters may be millions, so one id stands for all of its kind."""
+    """Gives SQL for a label as text. Clusters may be millions, so one id stands for its kind."""
     if role != "cluster":
         return f"coalesce({role}_cell::VARCHAR, '') AS {role}_key"
-    return rf"""CASE WHEN lower({_CLUSTER}) IN ({_MARKERS})
-        OR list_contains(getvariable('nulls'), split_part({_CLUSTER}, '.0', 1))
-        OR list_contains(getvariable('nulls'), {_CLUSTER}) THEN {_CLUSTER}
-        WHEN NOT regexp_full_match({_CLUSTER}, '-?(0|[1-9]\d*)(\.0*)?') THEN '{_TEXT_ID}'
-        WHEN contains({_CLUSTER}, '.') THEN '{_WHOLE_ID_WITH_POINT}'
+    return rf"""CASE WHEN lower(cluster) IN ({_MARKERS}) OR cluster IN getvariable('nulls')
+        OR split_part(cluster, '.0', 1) IN getvariable('nulls') THEN cluster
+        WHEN NOT regexp_full_match(cluster, '-?(0|[1-9]\d*)(\.0*)?') THEN '{_TEXT_ID}'
+        WHEN contains(cluster, '.') THEN '{_WHOLE_ID_WITH_POINT}'
         ELSE '{_WHOLE_ID}' END AS cluster_key"""
 
 
-def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
-    """SQL for a cell's value, and the cases of its `Form`. A float score keeps its type.
+def _list(role: str, source: Source, options: Options) -> tuple[str, str]:
+    """Gives SQL for a row's scores, and the cases of their `Form`. To DuckDB nan is the highest."""
+    cell, highest = f"{role}_cell", f"list_max({role})"
+    texts = f"coalesce(TRY_CAST({cell} AS VARCHAR[]), [{cell}::VARCHAR])"
+    is_marker = f"lower(trim(coalesce(x, ''))) IN ({_MARKERS}) OR trim(x) IN getvariable('nulls')"
+    is_refused = f"isinf({highest})"
+    if not options.logits:
+        is_one = f"abs(list_sum({role}) - 1) <= {SUM_TOLERANCE}"
+        is_refused = f"list_min({role}) < 0 OR {highest} > 1 OR NOT {is_one}"
+    form = f"""WHEN coalesce(isnan({highest}), true) THEN if(
+            list_bool_or([{is_marker} FOR x IN {texts}]), {Form.MISSING}, {Form.NOT_A_NUMBER})
+        WHEN list_has_any({role}, TRY_CAST(getvariable('nulls') AS DOUBLE[])) THEN {Form.MISSING}
+        WHEN {is_refused} THEN {Form.OUT_OF_RANGE} ELSE {Form.PLAIN}"""
+    return f"[coalesce(x, 'nan') FOR x IN TRY_CAST({cell} AS DOUBLE[])]", form
+
+
+def _number(role: str, source: Source, options: Options) -> tuple[str, str]:
+    """Gives SQL for a cell's value, and the cases of its `Form`. A float score keeps its type.
 
     DuckDB's own `thousands` option drops the mark wherever it stands, and would read 0,5 as 5.
     """
@@ -252,7 +279,7 @@ def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
     if role == "frequency":
         special += f" WHEN frequency = 0 THEN {Form.NO_ROWS}"
     null = f"WHEN {cell} IS NULL THEN {Form.MISSING}"
-    if has_nulls:
+    if any(options.null):
         null += f""" WHEN list_contains(getvariable('nulls'), {bare}) OR list_contains(
             TRY_CAST(getvariable('nulls') AS DOUBLE[]), nullif({role}, 'nan'))
             THEN {Form.MISSING}"""
@@ -275,7 +302,7 @@ def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
             mark, in_doubt = "[.]", Form.POINT_OR_THOUSANDS
         pattern = rf"[1-9]\d{{0,2}}{mark}\d{{3}}"
         special = f"WHEN regexp_full_match({bare}, '{pattern}') THEN {in_doubt} {special}"
-    # The size of a number spares most cells the patterns.
+    # Patterns are slow, so they are tried only on numbers large enough to have thousands.
     form = f"""{null}
         WHEN isnan({role}) THEN if(lower({bare}) IN ({_MARKERS}),
             {Form.MISSING}, {Form.NOT_A_NUMBER})
@@ -290,5 +317,5 @@ def _number(role: str, source: Source, *, has_nulls: bool) -> tuple[str, str]:
 
 
 def _groups(mark: str) -> str:
-    """A pattern for digits in threes or, as in India, in twos before the last three."""
+    """Gives a pattern for digits in threes or, as in India, in twos before the last three."""
     return rf"(({mark}\d{{3}})*|({mark}\d{{2}})*){mark}\d{{3}}"

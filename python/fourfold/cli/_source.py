@@ -1,6 +1,7 @@
-"""What the formats share: which columns of a file the options name."""
+"""Finds the columns of a file that the options name, for every format."""
 
 import glob
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from fourfold.cli._arguments import Options, flag
 from fourfold.cli._errors import BadInputError, listed, quoted
 from fourfold.cli._files import partition
+from fourfold.cli._spelling import among, clean
 
 if TYPE_CHECKING:
     import duckdb
@@ -17,30 +19,31 @@ Database: TypeAlias = "duckdb.DuckDBPyConnection"
 
 
 class Source:
-    """One file, and the SQL that reads the columns which a report needs.
+    """Holds the SQL that reads the chosen columns of one file.
 
-    A column goes by its role, which is the option that chose it, such as "true" or "by0". Text
-    from the user reaches DuckDB only in variables, never as SQL.
+    Text from the user reaches DuckDB only in variables, never as SQL.
     """
 
-    #: SQL for the rows of the files in the variable "paths", each row with its `file_index`.
+    #: This SQL gives the rows of the files in the variable "paths", each with its `file_index`.
     table: str
-    #: SQL that is true for a row with nothing in any cell.
+    #: This SQL is true for a row with nothing in any cell.
     blank_row = "false"
     separator: str | None = None
     is_inspected = False
 
     def __init__(self, file: str, path: Path, header: Sequence[str], options: Options) -> None:
-        self.file, self.path = file, path
-        #: For each role: its column's name, the SQL for its cell, and its place in the header.
+        self.file, self.path, self._options = file, path, options
+        #: Each role has its column's name, the SQL for its cell, and its place in the header.
         self.names: dict[str, str] = {}
         self.cells: dict[str, str] = {}
         self.positions: dict[str, int] = {}
-        #: The value of each role that a folder named key=value fills.
+        #: A role that is a pattern, such as "p_*", has the SQL for each class's cell.
+        self.class_cells: dict[str, dict[str, str]] = {}
+        #: A role that a folder named key=value fills has that value.
         self.constants: dict[str, str] = {}
-        #: The type of each role whose cells are numbers already.
+        #: A role whose cells are numbers already has their type.
         self.numbers: dict[str, str] = {}
-        #: SQL that is true for a row which must stop the reading, and the reason.
+        #: Each key is SQL that is true for a row which must stop the reading, for this reason.
         self.faults: dict[str, str] = {}
         self.variables: dict[str, tuple[str, ...]] = {}
         keys = partition(file)
@@ -55,11 +58,46 @@ class Source:
             elif found := matches(list(keys), name):
                 self.names[role], self.constants[role] = list(keys.items())[found[0]]
                 self.cells[role] = f"getvariable('{role}_of_file')[file_index::BIGINT + 1]"
+            elif role in options.matrices and (cells := self._class_cells(role, header)):
+                self.names[role], self.class_cells[role] = name, cells
             else:
                 columns = listed([column.strip() for column in (*header, *keys)], limit=100)
                 raise BadInputError(
                     f"there is no column {quoted(name)} ({flag(role)}). The columns are {columns}"
                 )
+
+    def _class_cells(self, role: str, header: Sequence[str]) -> dict[str, str]:
+        """Matches a pattern to the columns that no other option has chosen."""
+        options, cells = self._options, dict[str, str]()
+        own, names = options.columns[role], options.columns.values()
+        taken = {at for name in names for at in matches(header, name)}
+        # Of the patterns p_* and p_old_*, the longer one has the columns that both match.
+        taken.update(*(_starred(header, name) for name in names if len(name) > len(own)))
+        for at, label in _starred(header, own).items():
+            # A star alone would match every column, so --label says which ones hold scores.
+            if at not in taken and (own != "*" or label in (options.label or [label])):
+                if label in cells:
+                    raise BadInputError(f"two columns hold the scores of {quoted(label)}")
+                cells[label] = self._cell(role, at)
+        return cells
+
+    def line_up(self, role: str, classes: Sequence[str]) -> None:
+        """Makes one list of a pattern's cells, in the order of the classes."""
+        cells = self.class_cells[role]
+        named = among(classes, cells)
+        # Columns such as p0, p1 and p2 only number classes that have other names.
+        if not named and set(cells) == set(map(str, range(len(classes)))):
+            named = {number: classes[int(number)] for number in cells}
+        if not len(set(named.values())) == len(cells) == len(classes):
+            raise BadInputError(
+                f"{flag(role)} {quoted(self.names[role])} matches columns for {listed([*cells])}, "
+                f"but the classes are {listed(classes)}. It must match one column for each class"
+            )
+        by_class = {named[label]: cell for label, cell in cells.items()}
+        ordered = (by_class[name] for name in classes)
+        if self.separator:
+            ordered = (f"replace({cell}, ',', '.')" for cell in ordered)
+        self.cells[role] = f"[{', '.join(ordered)}]"
 
     def _cell(self, role: str, at: int) -> str:
         return f"c{at}"
@@ -70,15 +108,15 @@ class Source:
         return self.table, *(tuple(part.items()) for part in parts)
 
     def place(self, row: int) -> str:
-        """Where the user finds a row, counted from 0 among those that are not blank."""
+        """Says where the user finds a row, which is counted from 0 among those not blank."""
         return f"row {row} (counting from 0)"
 
     def inspect(self) -> None:
-        """After DuckDB has refused the file, name the cause or prepare another reading."""
+        """Names the cause after DuckDB has refused the file, or prepares another reading."""
         self.is_inspected = True
 
     def verify(self, labels: set[str]) -> None:
-        """Raise for a fault that shows only once the labels are known."""
+        """Raises for a fault that shows only once the labels are known."""
 
 
 def literal_pattern(path: Path) -> str:
@@ -91,9 +129,16 @@ def folded(name: str) -> str:
 
 
 def matches(header: Sequence[str], name: str) -> list[int]:
-    """The columns with this name or, if there are none, with this name in another letter case."""
+    """Finds the columns with this name or, if there are none, with it in another letter case."""
     exact = [at for at, column in enumerate(header) if column.strip() == name.strip()]
     return exact or [at for at, column in enumerate(header) if folded(column) == folded(name)]
+
+
+def _starred(header: Sequence[str], pattern: str) -> dict[int, str]:
+    """Gives the text that the star stands for in each column that matches a pattern."""
+    start, star, end = map(re.escape, pattern.partition("*"))
+    found = (re.fullmatch(f"{start}(.+){end}", name.strip(), re.IGNORECASE) for name in header)
+    return {at: clean(match[1]) for at, match in enumerate(found) if match and star}
 
 
 def not_single(name: str, role: str, holds: str) -> str:

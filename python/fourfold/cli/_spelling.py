@@ -1,13 +1,13 @@
-"""When two cells are one label, and when they only look like one."""
+"""Tells when two cells are one label, and when they only look like one."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-#: What R, pandas, SQL, Weka and spreadsheets write for a missing value, in lower case.
+#: This is what R, pandas, SQL, Weka and spreadsheets write for a missing value, in lower case.
 MISSING_MARKERS = {"na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", r"\n", "?"}
-#: A number whose comma may be a decimal comma or a thousands separator.
+#: The comma in such a number may be a decimal comma or a thousands separator.
 THOUSANDS = r"[-+]?[1-9][0-9]{0,2},[0-9]{3}"
 
 _NUMBER = re.compile(
@@ -17,7 +17,7 @@ _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
 
 
 def clean(cell: str) -> str:
-    """A cell without the spaces around it, and with its accents in one form."""
+    """Removes the spaces around a cell, and puts its accents in one form."""
     text = cell.strip()
     if cell.startswith("  ") and len(text) > 1 and text[0] == text[-1] == '"':
         # DuckDB does not see quotes that come after more than one space.
@@ -30,7 +30,7 @@ def is_marker(label: str) -> bool:
 
 
 def value_of(label: str) -> Decimal | None:
-    """The number that a label stands for, if any. `007` and `1E3` are codes, not numbers."""
+    """Gives the number that a label stands for, if any. `007` and `1E3` are codes, not numbers."""
     if _NUMBER.fullmatch(label):
         return Decimal(label.replace(",", "."))
     return _BOOLEANS.get(label.lower())
@@ -42,13 +42,20 @@ def is_fraction(label: str) -> bool:
 
 
 def identity(label: str) -> Decimal | str:
-    """Equal for two spellings of one label: `1`, `1.0` and `true`, but not `1.1` and `1.10`."""
+    """Gives one value for the spellings `1`, `1.0` and `true`, but two for `1.1` and `1.10`."""
     value = value_of(label)
     return label if value is None or is_fraction(label) else value
 
 
+def among(classes: Iterable[str], cells: Iterable[str]) -> dict[str, str]:
+    """Gives the class that each cell spells, and leaves out the cells that spell none."""
+    known = {key: name for name in classes for key in (identity(name), name)}
+    found = {cell: known.get(clean(cell)) or known.get(identity(clean(cell))) for cell in cells}
+    return {cell: name for cell, name in found.items() if name}
+
+
 def look_alikes(labels: Iterable[str]) -> list[list[str]]:
-    """The sets of different labels that a reader would take for one."""
+    """Finds the sets of different labels that a reader would take for one."""
     by_look: dict[Decimal | str, list[str]] = {}
     for label in labels:
         by_look.setdefault(_look(label), []).append(label)
@@ -63,5 +70,5 @@ def _look(label: str) -> Decimal | str:
 
 
 def padded_value_of(label: str) -> Decimal | None:
-    """The number that a reader sees in a label, also in a code such as `07`."""
+    """Gives the number that a reader sees in a label, also in a code such as `07`."""
     return value_of(re.sub(r"\A0+(?=[0-9])", "", label))

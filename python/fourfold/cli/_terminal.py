@@ -1,4 +1,4 @@
-"""Writing to the terminal: safe text, messages and progress."""
+"""Writes the report, messages and progress, so that no label drives the terminal."""
 
 import contextlib
 import sys
@@ -14,7 +14,7 @@ _REFRESH_SECONDS = 0.2
 
 
 def write(stream: TextIO | None, text: str, *, is_document: bool = False) -> None:
-    """Write all of the text, or raise. A reader may leave early, as `head` does."""
+    """Writes all of the text, or raises. A reader may leave early, as `head` does."""
     if stream is None:
         raise OSError("the output is closed")
     if all(stream is not own for own in (sys.__stdout__, sys.__stderr__)):
@@ -45,7 +45,7 @@ def _aside(text: str) -> None:
 
 @contextlib.contextmanager
 def progress(name: str, percent_done: Callable[[], float]) -> Iterator[None]:
-    """Show a line on the terminal while long work goes on. Its percentage never falls back."""
+    """Shows a line on the terminal while long work goes on. Its percentage never falls back."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
