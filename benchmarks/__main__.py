@@ -27,6 +27,7 @@ from . import (
     services,
     small,
     startup,
+    streams,
     sweep,
 )
 from .tables import MET, MISSED, NOT_JUDGED, print_tables
@@ -42,6 +43,7 @@ SUITES = {
     "frames": frames.TABLES,
     "small": small.TABLES,
     "services": services.TABLES,
+    "streams": streams.TABLES,
     "report": report.TABLES,
     "memory": memory.TABLES,
     "import": startup.TABLES,

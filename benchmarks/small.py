@@ -70,14 +70,51 @@ def by_group() -> Race:
     return Race(lambda: ff.count(y, p, by=g).f1, numpy(BINCOUNT, theirs))
 
 
-def macro() -> Race:
+def numpy_macro_f1() -> Call:
     y, p = data.classes(ROWS, 10)
 
     def theirs() -> Any:
         matrix = np.bincount(10 * y + p, minlength=100).reshape(10, 10)
         return (matrix.diagonal() / (matrix.sum(0) + matrix.sum(1))).sum() / 5
 
-    return Race(lambda: ff.confusion(y, p).macro.f1, numpy(BINCOUNT, theirs))
+    return theirs
+
+
+def macro() -> Race:
+    y, p = data.classes(ROWS, 10)
+    return Race(lambda: ff.confusion(y, p).macro.f1, numpy(BINCOUNT, numpy_macro_f1()))
+
+
+def with_options(name: str, target: float) -> Race:
+    """NumPy has no short way to these, so its macro F1 is the yardstick, and checks nothing."""
+    (y, s), (true, predicted) = data.scores(ROWS), data.classes(ROWS, 10)
+    flagged, ten, shop = s >= 0.5, list(range(10)), data.groups(ROWS, 4)
+    void, logits = np.where(shop == 0, 255, true), np.eye(10, dtype=np.float32)[predicted]
+    texts = [np.where(side, "spam", "ham").tolist() for side in (y, flagged)]
+    keys, f1_score = {"shop": shop, "day": true % 2}, ff.count(y, flagged).f1
+    frame = import_module("pandas").DataFrame({"y": y, "s": s, "key": np.array(list("abcd"))[shop]})
+    columns, matrix = [frame[name] for name in frame], ff.confusion(true, predicted)
+    calls: dict[str, tuple[Call, Any]] = {
+        "listed": (
+            lambda: ff.confusion(void, predicted, labels=ten, ignore_label=255).macro.f1,
+            ff.confusion(true[shop != 0], predicted[shop != 0]).macro.f1,
+        ),
+        "log loss": (lambda: ff.calibration(y, s).log_loss, -np.log(np.where(y, s, 1 - s)).mean()),
+        "text": (lambda: ff.count(texts[0], texts[1], pos_label="spam").f1, f1_score),
+        "logits": (lambda: ff.confusion(true, logits, class_axis=1).macro.f1, matrix.macro.f1),
+        "grid": (lambda: ff.sweep(y, s, thresholds=101).at(0.5).f1, f1_score),
+        "keys": (
+            lambda: ff.count(y, s, threshold=0.5, by=keys).f1,
+            ff.count(y, flagged, by=2 * shop + true % 2).f1,
+        ),
+        "best": (lambda: ff.sweep(y, s).best("f1").counts.f1, ff.sweep(y, s).f1.max()),
+        "pandas": (
+            lambda: ff.count(columns[0], columns[1], threshold=0.5, by=columns[2]).f1,
+            ff.count(y, flagged, by=shop).f1,
+        ),
+    }
+    yardstick = Peer("NumPy's macro F1 of 10 classes", numpy_macro_f1, target, answer=None)
+    return Race(calls[name][0], [yardstick], expected=calls[name][1])
 
 
 def roc_auc() -> Race:
@@ -175,6 +212,22 @@ TABLES = [
             "ROC AUC": roc_auc,
             "average precision": average_precision,
             '`metrics.f1_score(average="macro")`': f1_score,
+        },
+    ),
+    speed_table(
+        "128 rows with options, to the metric's value",
+        {
+            title: partial(with_options, name, target)
+            for name, title, target in [
+                ("listed", "`confusion` with `labels=` and `ignore_label=`", 0.8),
+                ("log loss", "`calibration(...).log_loss`", 0.8),
+                ("text", "F1 of lists of text with `pos_label`", 0.6),
+                ("logits", "macro F1 from logits", 0.6),
+                ("grid", "a grid of 101, then `at`", 0.6),
+                ("keys", "F1 with `threshold=` and two named keys", 0.5),
+                ("best", '`sweep(...).best("f1")`', 0.5),
+                ("pandas", "F1 of pandas columns with `threshold=` and a text key", 0.25),
+            ]
         },
     ),
     limit_table(

@@ -1,84 +1,142 @@
-"""A service that counts by model and merchant, and keeps its counts across a restart.
+"""A service that watches fraud models, whose truth comes days later as chargebacks.
 
-FRAUD_CHECKPOINT=counts.pickle uvicorn --app-dir examples fraud_service:app
+FRAUD_DATABASE=fraud.db uvicorn --app-dir examples fraud_service:app
+
+SQLite joins each chargeback to its payment, and is the only thing that is saved. The tallies and
+the alarms are rebuilt from it at each start, so a crash loses nothing that was answered. Run one
+worker: each process would have tallies of its own.
 """
 
-import asyncio
+import math
 import os
-import pickle
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any
+import sqlite3
+import threading
+from collections import defaultdict
+from datetime import timedelta
+from typing import Annotated
 
 import fourfold as ff
 from fastapi import FastAPI, HTTPException, Response
 from fourfold.prometheus import Collector
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
-CHECKPOINT = Path(os.environ["FRAUD_CHECKPOINT"])
+THRESHOLD = 0.5
+LEAST_RECALL = 0.9
+DAY, WINDOW = timedelta(days=1), timedelta(days=90)
 
-decisions = ff.Tally.binary(threshold=0.5, by=("model", "merchant"), max_groups=10_000)
-probabilities = ff.Tally.calibration(by="model", bins=10)
-if CHECKPOINT.exists():
-    decisions, probabilities = pickle.loads(CHECKPOINT.read_bytes())
+database = sqlite3.connect(os.environ["FRAUD_DATABASE"], check_same_thread=False)
+database.executescript("""
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, model TEXT, score REAL, at REAL);
+    CREATE TABLE IF NOT EXISTS chargebacks (id TEXT PRIMARY KEY, is_reviewed INTEGER DEFAULT 0);
+""")
+# This keeps the database, the tallies and the alarms in step.
+lock = threading.Lock()
 
+decisions = ff.Tally.binary(threshold=THRESHOLD, by="model", window=WINDOW, step=DAY)
+curves = ff.Tally.scores(by="model", window=WINDOW, step=DAY)
+alarms: dict[str, ff.Monitor] = defaultdict(lambda: ff.Monitor("recall", at_least=LEAST_RECALL))
+
+
+def watch(model: str, score: float) -> None:
+    """Each chargeback is one more fraud, which the model caught or missed."""
+    alarms[model].update(ff.count([True], [score], threshold=THRESHOLD))
+
+
+def rebuild() -> None:
+    payments = database.execute(
+        "SELECT id IN (SELECT id FROM chargebacks), score, model, at FROM payments "
+        "WHERE at >= (SELECT max(at) FROM payments) - ?",
+        [WINDOW.total_seconds()],
+    )
+    while batch := payments.fetchmany(100_000):
+        is_fraud, scores, models, times = map(list, zip(*batch, strict=True))
+        for tally in decisions, curves:
+            tally.update(is_fraud, scores, by=models, at=times)
+    for model, score in database.execute(
+        "SELECT model, score FROM chargebacks JOIN payments USING (id) "
+        "WHERE NOT is_reviewed ORDER BY chargebacks.rowid"
+    ):
+        watch(model, score)
+
+
+rebuild()
 registry = CollectorRegistry()
-registry.register(Collector(decisions, name="fraud"))
-registry.register(Collector(probabilities, name="fraud_score"))
+registry.register(Collector(decisions, name="fraud", from_zero=True))
+app = FastAPI()
 
 
-def save() -> None:
-    # Renamed into place, so that a crash meanwhile leaves the last checkpoint whole.
-    draft = CHECKPOINT.with_suffix(".new")
-    draft.write_bytes(pickle.dumps((decisions, probabilities)))
-    draft.replace(CHECKPOINT)
-
-
-async def keep_saving() -> None:
-    while True:
-        await asyncio.sleep(10)
-        save()
-
-
-@asynccontextmanager
-async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-    saver = asyncio.create_task(keep_saving())
-    yield
-    saver.cancel()
-    save()
-
-
-app = FastAPI(lifespan=lifespan)
-
-
-class Outcome(BaseModel):
+class Prediction(BaseModel):
+    id: str
     model: str
-    merchant: str
-    is_fraud: bool
-    score: float
+    score: Annotated[float, Field(ge=0, le=1)]
+    at: AwareDatetime
 
 
-@app.post("/outcome", status_code=204)
-async def outcome(event: Outcome) -> None:
-    if not 0 <= event.score <= 1:
-        raise HTTPException(422, "score must be a probability")
-    try:
-        decisions.add(event.is_fraud, event.score, by=(event.model, event.merchant))
-    except ValueError as error:
-        raise HTTPException(422, str(error)) from error
-    probabilities.add(event.is_fraud, event.score, by=event.model)
+class Chargeback(BaseModel):
+    id: str
 
 
-@app.get("/counts")
-async def counts() -> list[dict[str, Any]]:
-    table = decisions.snapshot()
+@app.post("/predictions", status_code=204)
+def predict(payment: Prediction) -> None:
+    """A payment counts as honest until it is charged back. Sending it again changes nothing."""
+    row = payment.id, payment.model, payment.score, payment.at.timestamp()
+    # An error inside this block takes the row back out of the database.
+    with lock, database:
+        if database.execute("INSERT OR IGNORE INTO payments VALUES (?, ?, ?, ?)", row).rowcount:
+            try:
+                for tally in decisions, curves:
+                    tally.add(False, payment.score, by=payment.model, at=row[3])
+            except ValueError as error:
+                raise HTTPException(422, str(error)) from error
+
+
+@app.post("/chargebacks", status_code=204)
+def charge_back(chargeback: Chargeback) -> None:
+    """Only the first chargeback of a payment counts."""
+    key = [chargeback.id]
+    with lock, database:
+        found = database.execute("SELECT model, score, at FROM payments WHERE id = ?", key)
+        if (payment := found.fetchone()) is None:
+            raise HTTPException(404, "no payment has this id; send its prediction first")
+        if database.execute("INSERT OR IGNORE INTO chargebacks (id) VALUES (?)", key).rowcount:
+            model, score, at = payment
+            for tally in decisions, curves:
+                tally.relabel(False, True, score, by=model, at=at)
+            watch(model, score)
+
+
+@app.get("/days")
+def days() -> list[dict[str, object]]:
+    """The last days look worse than they are until their chargebacks are in."""
+    with lock:
+        counts, sweeps = decisions.history(DAY), curves.history(DAY)
+    metrics = {"precision": counts.precision, "recall": counts.recall, "roc_auc": sweeps.roc_auc}
+    totals = counts.total.tolist()
     return [
-        dict(zip(table.names, label, strict=True))
-        | {cell: getattr(table[label], cell) for cell in ("tp", "fp", "fn", "tn")}
-        for label in table
+        {"day": start.date(), "model": model, "payments": totals[row]}
+        | {name: None if math.isnan(each[row]) else each[row] for name, each in metrics.items()}
+        for row, (start, model) in enumerate(counts.labels)
     ]
+
+
+@app.get("/alarms")
+def raised_alarms() -> list[str]:
+    """The models whose recall has fallen."""
+    with lock:
+        return sorted(model for model, monitor in alarms.items() if monitor.alarm)
+
+
+@app.delete("/alarms", status_code=204)
+def clear_alarm(model: str) -> None:
+    with lock, database:
+        database.execute(
+            "UPDATE chargebacks SET is_reviewed = 1 WHERE NOT is_reviewed "
+            "AND (SELECT model FROM payments WHERE payments.id = chargebacks.id) = ?",
+            [model],
+        )
+        alarms.pop(model, None)
 
 
 @app.get("/metrics")

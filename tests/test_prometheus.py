@@ -1,6 +1,7 @@
 """What a scrape shows, as tallies and their mapping change."""
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -330,3 +331,50 @@ def test_keys_that_were_popped_take_bounded_memory():
         sizes.append(sys.getallocatedblocks())
     assert hits == 6000
     assert sizes[-1] - sizes[len(sizes) // 2] < 3000
+
+
+def test_a_tally_of_auto_thresholds_is_refused():
+    with pytest.raises(ValueError, match="give it a grid"):
+        Collector(ff.Tally.scores(), name="model")
+
+
+def samples(collector):
+    return {
+        (sample.name.split("_", 1)[1], *sorted(sample.labels.values())): sample.value
+        for family in collector.collect()
+        for sample in family.samples
+        if sample.value
+    }
+
+
+@pytest.mark.parametrize("step", [None, timedelta(days=1)])
+def test_a_relabel_lowers_no_counter_even_when_its_group_goes(step):
+    tally = ff.Tally.binary(by="key", step=step)
+    tally.add(False, True, by="a", at=step and 0)
+    collector = Collector(tally, name="model")
+    assert len(collector.collect()) == (2 if step else 1)
+    tally.relabel(False, True, True, by="a", at=step and 0)
+    expected = {("events_total", "a", "fp"): 1, ("events_total", "a", "tp"): 1}
+    expected["retracted_total", "a", "fp"] = 1
+    assert samples(Collector(pickle.loads(pickle.dumps(tally)), name="model")) == expected
+    assert samples(Collector(tally, name="model", from_zero=True)) == {}
+    tally.pop("a")
+    assert samples(collector) == expected
+
+
+def test_a_relabel_retracts_the_sums_of_a_calibration():
+    tally = ff.Tally.calibration(bins=1)
+    tally.add(False, 0.75)
+    tally.relabel(False, True, 0.75)
+    found = samples(Collector(tally, name="model"))
+    assert found["brier_total",] - found["brier_retracted_total",] == 0.25**2
+    assert found["events_total", "1.0"] - found["retracted_total", "1.0"] == 1
+
+
+def test_keys_and_classes_are_both_labels():
+    tally = ff.Tally.scores([0.5], class_axis=1, by="key")
+    tally.add(1, [0.2, 0.8], by="a")
+    assert scrape(Collector(tally, name="model"), "key", "class", "threshold") == {
+        ("a", "0", "0.5"): [0, 0, 0, 1],
+        ("a", "1", "0.5"): [1, 0, 0, 0],
+    }

@@ -12,14 +12,19 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
 import fourfold as ff
+import numpy as np
 import pytest
 
 pytest.importorskip("fastapi")
 pytest.importorskip("uvicorn")
+client = pytest.importorskip("prometheus_client")
+Collector = pytest.importorskip("fourfold.prometheus").Collector
 parser = pytest.importorskip("prometheus_client.parser")
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="stops servers by process group")
 
@@ -49,9 +54,9 @@ def connect(port):
     return contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE))
 
 
-def request(connection, path, body=None):
-    method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
-    connection.request(method, path, data, {"Content-Type": "application/json"})
+def request(connection, path, body=None, method=None):
+    usual, data = ("GET", None) if body is None else ("POST", json.dumps(body))
+    connection.request(method or usual, path, data, {"Content-Type": "application/json"})
     response = connection.getresponse()
     return response.status, response.read().decode()
 
@@ -225,58 +230,91 @@ def test_the_documented_queries_are_exact_across_workers_and_restarts(tmp_path):
 
 
 @contextlib.contextmanager
-def fraud_service(port, checkpoint):
+def fraud_service(port, database):
+    """Yields a function that calls the service, which is killed with SIGKILL at the end."""
     command = [sys.executable, "-m", "uvicorn", "fraud_service:app", "--no-access-log"]
     command += [f"--app-dir={PROJECT / 'examples'}", "--host=127.0.0.1", f"--port={port}"]
 
-    def call(path, body=None):
+    def call(path, body=None, method=None):
         with connect(port) as connection:
-            return request(connection, path, body)
+            status, text = request(connection, path, body, method)
+        return json.loads(text) if status == 200 else status
 
-    with running(command, env=os.environ | {"FRAUD_CHECKPOINT": str(checkpoint)}) as process:
-        wait_for(200, lambda: call("/counts")[0])
+    with running(command, env=os.environ | {"FRAUD_DATABASE": str(database)}):
+        wait_for(True, lambda: isinstance(call("/alarms"), list))
         yield call
-        process.terminate()
-        process.wait(PATIENCE)
 
 
-def outcome(model, merchant, is_fraud, score):
-    return {"model": model, "merchant": merchant, "is_fraud": is_fraud, "score": score}
-
-
-def test_counts_by_model_and_merchant_outlive_a_restart(tmp_path):
-    port, checkpoint = free_port(), tmp_path / "counts.pickle"
-    for merchant in "m1", "m2":
-        with fraud_service(port, checkpoint) as call:
-            assert call("/outcome", outcome("v1", "m1", True, 0.9))[0] == 204
-            assert call("/outcome", outcome("v2", merchant, False, 0.9))[0] == 204
-            assert call("/outcome", outcome("v2", merchant, False, 7))[0] == 422
-            rows = json.loads(call("/counts")[1])
-    assert [tuple(row.values()) for row in rows] == [
-        ("v1", "m1", 2, 0, 0, 0),
-        ("v2", "m1", 0, 1, 0, 0),
-        ("v2", "m2", 0, 1, 0, 0),
+def test_the_fraud_service_gives_the_same_answers_after_it_is_killed(tmp_path):
+    port, database, rng = free_port(), tmp_path / "fraud.db", np.random.default_rng(0)
+    models, days, is_fraud = (
+        rng.choice(["good", "poor"], 240),
+        rng.integers(1, 4, 240),
+        rng.random(240) < 0.5,
+    )
+    scores = np.where(models == "good", 0.45 + is_fraud / 2, 0.6) * rng.uniform(0.55, 1, 240)
+    payments = [
+        {"id": f"p{at}", "model": model, "score": score, "at": f"2024-03-0{day}T23:30:00+00:00"}
+        for at, (model, score, day) in enumerate(zip(models, scores, days, strict=True))
     ]
+    frauds = [{"id": payments[at]["id"]} for at in np.flatnonzero(is_fraud)]
+    with fraud_service(port, database) as call:
+        # The first is so old that it leaves the window, and its chargeback comes too late.
+        old = payments[0] | {"id": "old", "model": "gone", "at": "2023-01-01T00:00:00Z"}
+        assert {call("/predictions", each) for each in [old, *payments, *payments[:5]]} == {204}
+        assert call("/predictions", old | {"id": "future", "at": "2999-01-01T00:00:00Z"}) == 422
+        assert call("/chargebacks", {"id": "future"}) == 404
+        assert call("/alarms") == []
+        assert {call("/chargebacks", each) for each in [*frauds[:70], {"id": "old"}]} == {204}
+        before = call("/days"), call("/alarms")
+    with fraud_service(port, database) as call:
+        assert (call("/days"), call("/alarms")) == before
+        assert {call("/chargebacks", each) for each in frauds[60:]} == {204}
+        rows = call("/days")
+        assert call("/alarms") == ["poor"]
+        assert call("/alarms?model=poor", method="DELETE") == 204
+    with fraud_service(port, database) as call:
+        assert (call("/days"), call("/alarms")) == (rows, [])
+    exact = ff.sweep(is_fraud, scores, by={"day": days, "model": models})
+    assert [(int(row["day"][-1]), row["model"]) for row in rows] == list(exact.labels)
+    for name, result in ("precision", exact.at(0.5)), ("recall", exact.at(0.5)), ("roc_auc", exact):
+        assert [row[name] for row in rows] == getattr(result, name).tolist()
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="the prometheus program is not on PATH")
-def test_prometheus_gives_the_losses_of_a_range_and_keeps_keys_as_text(tmp_path):
-    port, model, queries = free_port(), 'v"2\\ {猫}\n', documented_queries(1)
+def test_prometheus_gives_losses_and_rates_after_relabels_and_keeps_keys_as_text(tmp_path):
+    model, registry = 'v"2\\ {猫}\n', client.CollectorRegistry()
+    decisions = ff.Tally.binary(threshold=0.5, by="model", step=timedelta(days=1))
+    probabilities, event = (
+        ff.Tally.calibration(by="model", bins=10),
+        {"by": model, "at": time.time()},
+    )
+    # These come before the range, and are enough that `rate` cuts no series short at zero.
+    probabilities.update([False], [0.6], by=model, frequency=[400])
+    decisions.update([False] * 9, [0.9] * 9, **event)
+    registry.register(Collector(decisions, name="fraud", from_zero=True))
+    registry.register(Collector(probabilities, name="fraud_score"))
+    server, _ = client.start_http_server(0, "127.0.0.1", registry)
     truth, scores = [True, False, True, False], [0.51, 0.55, 0.6, 0.58]
+    with server, prometheus(server.server_port, tmp_path, "model") as query:
 
-    def events():
-        return query("sum by (model) (fraud_events_total{merchant='m1'})")
+        def wait_for_totals(**totals):
+            for name, total in totals.items():
+                wait_for({model: total}, partial(query, f"sum by (model) (fraud_{name}_total)"))
 
-    with fraud_service(port, tmp_path / "counts.pickle") as call:
-        # Before the range, and enough that `rate` does not cut any series short at zero.
-        for _ in range(400):
-            call("/outcome", outcome(model, "m1", False, 0.6))
-        with prometheus(port, tmp_path, "model") as query:
-            wait_for({model: 400}, events)
-            for event in zip(truth, scores, strict=True):
-                call("/outcome", outcome(model, "m1", *event))
-            wait_for({model: 404}, lambda: query("sum by (model) (fraud_score_events_total)"))
-            wait_for({model: 404}, events)
-            found = {name: query(promql)[model] for name, promql in queries.items()}
+        wait_for_totals(events=0, retracted=0, score_events=400)
+        probabilities.update(truth, scores, by=model)
+        decisions.update([False] * 8, [0.9] * 5 + [0.1] * 3, **event)
+        wait_for_totals(events=8, score_events=404)
+        decisions.relabel(False, True, [0.9] * 4 + [0.1] * 2, **event)
+        decisions.relabel(True, False, 0.9, **event)
+        wait_for_totals(events=15, retracted=7)
+        queries = documented_queries(1) | documented_queries(2)
+        found = {name: query(promql)[model] for name, promql in queries.items()}
+        for name in "events", "retracted":
+            assert query(f"sum by (model) (resets(fraud_{name}_total[5m]))") == {model: 0}
+        server.shutdown()
     k = ff.calibration(truth, scores)
-    assert found == pytest.approx({"log_loss": k.log_loss, "brier": k.brier}, rel=1e-9)
+    assert found == pytest.approx(
+        {"log_loss": k.log_loss, "brier": k.brier, "recall": 3 / 5, "precision": 3 / 5}, rel=1e-9
+    )

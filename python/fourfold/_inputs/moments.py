@@ -34,10 +34,12 @@ def microseconds(time: Any, argument: str) -> float:
         return (time - EPOCH) // MICROSECOND
     if isinstance(time, np.datetime64):
         return math.nan if np.isnat(time) else int(time.astype("M8[us]").view(np.int64))
-    if isinstance(time, int | float | np.number) and not isinstance(time, bool | np.timedelta64):
+    if isinstance(time, int | float | np.integer | np.floating) and not isinstance(
+        time, bool | np.timedelta64
+    ):
         _check_precision(np.asarray(time).dtype, argument)
         # An integer may be too large for a float.
-        return float(time if abs(time) < 1e300 or time != time else math.inf) * 1e6
+        return math.inf if isinstance(time, int) and abs(time) > 1e300 else float(time) * 1e6
     if time is None or type(time).__name__ == "NAType":
         return math.nan
     raise TypeError(f"{argument} has {_labels.shown(time)}, which is not a time; {_A_TIME}")

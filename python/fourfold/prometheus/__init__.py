@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import collections
 import logging
 import math
 import os
@@ -40,7 +41,9 @@ class Collector(registry.Collector):
     `tallies` is one `Tally`, or a mapping that may keep changing, whose keys become the values of
     `label`. A multiclass tally adds the label `class`, and a tally of scores adds `threshold`.
     Each name in a tally's `by` is a label too. A calibration has `bin` in place of `cell`, and
-    counters of its sums. None ever goes down, even when a tally is windowed, reset or replaced.
+    counters of its sums. None ever goes down, even when a tally is windowed, reset or replaced:
+    a relabel raises `<name>_retracted_total` for the old cell. `from_zero` leaves out the events
+    that the tallies hold already, as one that was rebuilt from a log does.
 
     In a single process, register the collector. When workers share a port, use `share`.
 
@@ -49,7 +52,12 @@ class Collector(registry.Collector):
     """
 
     def __init__(
-        self, tallies: Tally[Any] | Mapping[Any, Tally[Any]], *, name: str, label: str | None = None
+        self,
+        tallies: Tally[Any] | Mapping[Any, Tally[Any]],
+        *,
+        name: str,
+        label: str | None = None,
+        from_zero: bool = False,
     ) -> None:
         check_name("name", name)
         if isinstance(tallies, Tally):
@@ -69,6 +77,8 @@ class Collector(registry.Collector):
         self._scraping = threading.Lock()
         self._growth = TallyGrowth(tallies, label)
         self._totals = self._growth.read()
+        if from_zero:
+            self._totals = collections.Counter(dict.fromkeys(self._totals, 0))
         #: The last totals of the series that have ended, the oldest first.
         self._ended: dict[Series, float] = {}
 
