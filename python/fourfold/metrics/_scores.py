@@ -35,7 +35,8 @@ def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object =
     parts = [swept(truth, scores, each, pos_label) for each in unsigned(weights)]
     own = counted_of(parts[0])
     cells = net(np.column_stack([each.tn, each.fp, each.fn, each.tp]) for each in parts)
-    curves = Curves(cells[-1:, 1::2].copy(), own.cells.starts(), own.cells.thresholds(), cells)
+    thresholds = own.cells.thresholds()
+    curves = Curves(cells[-1:, 1::2].copy(), own.cells.starts(), (thresholds, thresholds), cells)
     signed: Sweep = view(Counted(curves, own.options, score_type=own.score_type))
     return signed
 
