@@ -153,6 +153,8 @@ class Delimited(Source):
                         rank = len(names & wanted), len(names) > 1, not is_spaced, -last, len(names)
                         headers.setdefault(rank, (cells, separator, last))
                         is_found |= bool(needed) and needed <= names and not is_spaced
+                if is_found and len(needed) > 1:
+                    break
             if is_found:
                 break
         if not headers:
@@ -191,7 +193,7 @@ class Delimited(Source):
         with self._original.open(encoding="utf-8-sig") as file:
             lines = enumerate(iter(partial(file.readline, _LONGEST_ROW + 1), ""), start=1)
             for number, line in islice(lines, skipped, None):
-                if len(line.encode()) > _LONGEST_ROW:
+                if len(line) > _LONGEST_ROW // 4 and len(line.encode()) > _LONGEST_ROW:
                     raise _too_long(number)
                 yield line
 

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NoReturn
 from urllib.parse import unquote
 
 from fourfold.cli._errors import BadInputError
 
+_SEPARATOR = re.compile(f"[/{re.escape(os.sep)}]")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 # Tables of these kinds keep files that are no longer part of them.
 _TABLE_LOGS = {
@@ -30,12 +31,12 @@ def suffix(file: str) -> str:
 
 def partition(file: str) -> dict[str, str]:
     """Gives a column for each folder named key=value, as Hive and Spark escape them."""
-    pairs = (folder.split("=", 1) for folder in PurePath(file).parts[:-1] if "=" in folder)
+    pairs = (folder.split("=", 1) for folder in _SEPARATOR.split(file)[:-1] if "=" in folder)
     return {unquote(key): "" if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
-def find(arguments: Sequence[str]) -> list[str]:
-    """Names each file as it was typed, or below its folder as that was typed."""
+def find(arguments: Sequence[str]) -> dict[str, str]:
+    """Gives each file's real path, by its name as typed or below its folder as typed."""
     files: dict[str, str] = {}
     for argument in arguments:
         is_folder = argument != "-" and os.path.isdir(argument)
@@ -49,7 +50,7 @@ def find(arguments: Sequence[str]) -> list[str]:
             files[real] = file
     _refuse_copies(list(files.values()), _BACKUP)
     _refuse_tables({os.path.dirname(real) for real, file in files.items() if file != "-"})
-    return list(files.values())
+    return {file: real for real, file in files.items()}
 
 
 def _within(folder: str) -> Iterator[str]:

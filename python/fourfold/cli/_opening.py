@@ -54,9 +54,9 @@ def open_sources(options: Options, database: Database, scratch: Path) -> list[So
     files, sources = find(options.files), list[Source]()
     parquet: dict[str, Path] = {}
     json: dict[str, tuple[Path, list[str]]] = {}
-    for number, file in enumerate(files):
+    for number, (file, real) in enumerate(files.items()):
         with blaming(file, options):
-            path = _uncompressed(file, database, stem := scratch / str(number))
+            path = _uncompressed(file, Path(real), database, stem := scratch / str(number))
             start, ending = _start(path), suffix(file)
             if _PARQUET.match(start) or ending in (".parquet", ".pq"):
                 parquet[file] = path
@@ -127,10 +127,9 @@ def _start(path: Path) -> bytes:
         return file.read(8)
 
 
-def _uncompressed(file: str, database: Database, stem: Path) -> Path:
+def _uncompressed(file: str, path: Path, database: Database, stem: Path) -> Path:
     """Gives the file itself if DuckDB can read that, and else a plain copy with this stem."""
-    # DuckDB takes a relative name for a URL, and may drop "link/.." without following the link.
-    path = Path(os.path.realpath(file))
+    # The `path` is the real one, as DuckDB takes a relative name for a URL and may drop "link/..".
     # DuckDB also wants names in UTF-8, and its patterns take a backslash for a separator.
     can_name = path.as_posix().isprintable() and "\\" not in path.as_posix() and path.is_file()
     if file == "-" or not (can_name and path.samefile(file)):
