@@ -213,8 +213,8 @@ class Tally:
     @property
     def too_late(self) -> int: ...
     def _step(self, microseconds: float) -> int: ...
-    def _steps(self, times: NDArray[Any], nanoseconds: int) -> _Integers:
-        """Each time counts ticks of that many nanoseconds since 1970."""
+    def _steps(self, times: NDArray[Any], nanoseconds: int, steps: _Integers) -> bool:
+        """Writes the steps of times in ticks of that many nanoseconds. False if one has none."""
     def _admit(self, ids: list[int]) -> None: ...
     def _record(
         self,

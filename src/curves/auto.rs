@@ -15,7 +15,6 @@ use crate::base::threads::Output;
 use crate::column::Score;
 use crate::ranking::Ranked;
 use crate::scan::Inputs;
-use crate::scan::marks::POSITIVE;
 use crate::table::{Filled, Occupied};
 
 /// With `is_exact`, no two scores share a bin.
@@ -64,23 +63,16 @@ fn count<F: Real + Score, A: Accumulator>(
 ) -> Result<(Vec<Sketch<A>>, Met)> {
     let mut sketches = Vec::new();
     let met = each_score::<F, A>(predicts, inputs, rows, |block, codes, end| {
-        let OfClass { class, scores, truth, amounts, skipped } = block;
         grow(&mut sketches, end, is_exact)?;
-        let classes = truth.iter().map(|flags| u32::from(flags & POSITIVE));
-        let rows = scores.iter().zip(classes).zip(amounts).enumerate();
-        let rows = rows.filter(|(row, _)| skipped.get(*row).is_none_or(|&skipped| skipped == 0));
         if codes.is_empty() {
-            let only = &mut sketches[class];
-            only.make_room(scores.len())?;
-            rows.for_each(|(_, ((score, class), &amount))| {
-                only.add_row(score.to_f64(), class, amount)
-            });
-            return Ok(());
+            let only = &mut sketches[block.class];
+            return only.make_room(block.scores.len()).map(|()| only.add_rows(block));
         }
-        for (row, ((score, class), &amount)) in rows {
+        let OfClass { scores, truth, amounts, skipped, .. } = block;
+        for row in (0..codes.len()).filter(|&row| skipped.get(row).is_none_or(|&is| is == 0)) {
             let sketch = &mut sketches[codes[row] as usize];
             sketch.make_room(1)?;
-            sketch.add_row(score.to_f64(), class, amount);
+            sketch.add_row(scores[row].to_f64(), truth[row], amounts[row]);
         }
         // Each sketch is small, and together they can take all there is.
         if inputs.rows() > 4096 { memory::check_headroom() } else { Ok(()) }

@@ -32,8 +32,8 @@ pub fn score(key: u64) -> f64 {
 /// Octaves ascend as scores do. They make the tree as fine near 1 as floats are near 0.
 #[inline(always)]
 pub fn octave(key: u64) -> u32 {
-    let exponent = (1f64.next_down() - score(key)).to_bits() as i64 >> 52;
-    (key >> 52) as u32 + (1021 - exponent).clamp(0, NEAR_ONE.into()) as u32
+    let gap = (1f64.next_down() - score(key)).to_bits() >> 32;
+    (key >> 52) as u32 + (1021 - (gap as i32 >> 20)).clamp(0, NEAR_ONE as i32) as u32
 }
 
 /// How many keys the octave has.

@@ -1,9 +1,15 @@
 //! One group's bins of an "auto" curve, while rows are still being added to them.
 
+use std::hint::select_unpredictable;
+
 use super::bins::{MOST_BINS, Span, coarsen, key, octave, score, width};
 use crate::accumulator::{Accumulator, ByClass, Less, Value, add_each};
+use crate::axis::OfClass;
+use crate::base::cpu::vectorised;
 use crate::base::error::Result;
 use crate::base::memory;
+use crate::base::number::Real;
+use crate::scan::marks::POSITIVE;
 use crate::table::{Index, Shape, Store};
 
 /// The rows of one class in a bin, with the lowest and the highest score of that bin.
@@ -40,6 +46,19 @@ impl<A: Accumulator> Bin<A> {
         both[class as usize % 2] = rows;
         Self { low: one.min(other), high: one.max(other), rows: both }
     }
+
+    /// Whether a key, whose octave is this wide, starts as both ends do. It then lies in this bin's
+    /// node of the tree.
+    #[inline(always)]
+    fn takes(&self, key: u64, width: u64) -> bool {
+        let (apart, spread) = (key ^ self.low, self.low ^ self.high);
+        (apart < width) & (apart & !spread <= spread)
+    }
+}
+
+#[inline(always)]
+fn weighs<A: Accumulator>(amount: A::Amount) -> bool {
+    A::COUNTS_ROWS || amount != A::Amount::default()
 }
 
 #[derive(Default)]
@@ -83,13 +102,13 @@ impl<A: Accumulator> Sketch<A> {
         }
         self.pending.sort_unstable_by_key(|bin| bin.low);
         let mut all = memory::with_capacity(self.bins.len() + self.pending.len())?;
-        let mut sides = [&self.bins[..], &self.pending[..]];
-        while let [[old, ..], [new, ..]] = sides {
-            let side = &mut sides[usize::from(new.low < old.low)];
-            all.push(side[0]);
-            *side = &side[1..];
+        let (mut old, mut new) = (&self.bins[..], &self.pending[..]);
+        while let ([one, ..], [other, ..]) = (old, new) {
+            let is_new = other.low < one.low;
+            all.push(*select_unpredictable(is_new, other, one));
+            (old, new) = (&old[usize::from(!is_new)..], &new[usize::from(is_new)..]);
         }
-        sides.iter().for_each(|rest| all.extend_from_slice(rest));
+        [old, new].iter().for_each(|rest| all.extend_from_slice(rest));
         let len = coarsen(&mut all, if self.is_exact { usize::MAX } else { MOST_BINS })?;
         all.truncate(len);
         all.shrink_to_fit();
@@ -97,31 +116,57 @@ impl<A: Accumulator> Sketch<A> {
         Ok(())
     }
 
-    #[inline(always)]
-    pub fn add_row(&mut self, score: f64, class: u32, amount: A::Amount) {
-        self.is_used = true;
-        if !A::COUNTS_ROWS && amount == A::Amount::default() {
-            return;
-        }
-        let key = key(score);
-        if let Some(([at, _], width)) = self.guide.as_ref().and_then(|guide| guide.find(key))
-            && let Some(bin) = self.bins.get_mut(at)
-        {
-            // A key that starts as both ends of a bin do lies in that bin's node of the tree.
-            let (apart, spread) = (key ^ bin.low, bin.low ^ bin.high);
-            if (apart < width) & (apart & !spread <= spread) {
-                (bin.low, bin.high) = (bin.low.min(key), bin.high.max(key));
-                return bin.rows[class as usize % 2].add_row(amount);
+    /// Adds rows that there is room for. Each pass is a loop of its own, so that no row waits for
+    /// the bin of the one before.
+    pub fn add_rows<F: Real>(&mut self, rows: OfClass<F, A>) {
+        const ROWS: usize = 256;
+        let OfClass { scores, truth, amounts, skipped, .. } = rows;
+        let (mut keys, mut octaves, mut found) = ([0; ROWS], [0; ROWS], [(u32::MAX, 0); ROWS]);
+        for (start, scores) in (0..).step_by(ROWS).zip(scores.chunks(ROWS)) {
+            if let Some(guide) = &self.guide {
+                vectorised!(for ((own, in_octave), score) in
+                    keys.iter_mut().zip(&mut octaves).zip(scores)
+                {
+                    *own = key(score.to_f64());
+                    *in_octave = octave(*own);
+                });
+                for ((found, &key), &octave) in found.iter_mut().zip(&keys).zip(&octaves) {
+                    *found =
+                        guide.find(key, octave).map_or((u32::MAX, 0), |(at, width)| (at[0], width));
+                }
+            }
+            let (mut missed, mut misses) = ([0; ROWS], 0);
+            let (bins, skipped) = (&mut self.bins[..], skipped.get(start..).unwrap_or_default());
+            let rows = keys.iter().zip(&found).zip(&truth[start..]).zip(&amounts[start..]);
+            for (row, (((&key, &(at, width)), &flags), &amount)) in
+                rows.take(scores.len()).enumerate()
+            {
+                if skipped.get(row).is_some_and(|&skipped| skipped != 0) {
+                    continue;
+                }
+                match bins.get_mut(at as usize) {
+                    Some(bin) if bin.takes(key, width) && weighs::<A>(amount) => {
+                        (bin.low, bin.high) = (bin.low.min(key), bin.high.max(key));
+                        bin.rows[usize::from(flags & POSITIVE)].add_row(amount);
+                    }
+                    _ => (missed[misses % ROWS], misses) = (row, misses + 1),
+                }
+            }
+            for &row in &missed[..misses] {
+                self.add_row(scores[row].to_f64(), truth[start + row], amounts[start + row]);
             }
         }
-        self.add_unguided(score, class, amount);
     }
 
-    #[inline(never)]
-    fn add_unguided(&mut self, score: f64, class: u32, amount: A::Amount) {
-        let mut rows = A::default();
-        rows.add_row(amount);
-        self.add_bin(Bin::of(class, Binned { ends: [score; 2], rows }));
+    /// Adds a row that there is room for.
+    #[inline]
+    pub fn add_row(&mut self, score: f64, flags: u8, amount: A::Amount) {
+        self.is_used = true;
+        if weighs::<A>(amount) {
+            let mut rows = A::default();
+            rows.add_row(amount);
+            self.add_bin(Bin::of((flags & POSITIVE).into(), Binned { ends: [score; 2], rows }));
+        }
     }
 
     #[inline]
@@ -136,7 +181,7 @@ impl<A: Accumulator> Sketch<A> {
     #[inline]
     fn holder(&mut self, part: Bin<A>) -> Option<&mut Bin<A>> {
         let [first, last] = match &self.guide {
-            Some(guide) => guide.find(part.low)?.0,
+            Some(guide) => guide.find(part.low, octave(part.low))?.0.map(|at| at as usize),
             None => [0, self.bins.len()],
         };
         let at = first + self.bins.get(first..last)?.partition_point(|bin| bin.high < part.low);
@@ -235,9 +280,12 @@ impl Guide {
         let [first_octave, last_octave] = [0, bins.len() - 1].map(|at| octave(bins[at].high));
         let len = last_octave.saturating_sub(first_octave) as usize + 1;
         let mut octaves = memory::repeated(Slots::default(), len)?;
-        let (mut starts, mut at) = (memory::with_capacity(4 * bins.len() + 2)?, 0);
-        for run in bins.chunk_by(|one, next| octave(one.high) == octave(next.high)) {
-            let (own, top) = (octave(run[0].high), run[run.len() - 1].high);
+        let (mut starts, mut at) = (memory::with_capacity(4 * bins.len())?, 0u16);
+        let mut rest = bins;
+        while let Some(own) = rest.first().map(|first| octave(first.high)) {
+            let len = rest.partition_point(|bin| octave(bin.high) <= own).max(1);
+            let (run, top) =
+                (rest.split_off(..len).unwrap_or_default(), bins[bins.len() - rest.len() - 1].high);
             let bottom = run[0].low.max(top & !(width(own) - 1)).min(top);
             let shift = ((top - bottom) / (2 * run.len() as u64) + 1).ilog2();
             let (first, last) = (bottom >> shift, ((top >> shift) - (bottom >> shift)) as u32);
@@ -245,22 +293,29 @@ impl Guide {
                 *slots =
                     Slots { first, width: width(own), start: starts.len() as u32, last, shift };
             }
-            memory::reserve(&mut starts, last as usize + 3)?;
-            for slot in first..=first + u64::from(last) {
-                at += bins[at..].iter().take_while(|bin| bin.high >> shift < slot).count();
-                starts.push(at as u16);
+            // Each bin marks the slot after its highest score, and the marks then spread upwards.
+            let start = starts.len();
+            memory::resize(&mut starts, start + last as usize + 2, at)?;
+            for bin in run {
+                at += 1;
+                starts[start
+                    + ((bin.high >> shift).wrapping_sub(first).min(last.into())) as usize
+                    + 1] = at;
             }
+            starts[start..].iter_mut().fold(0, |reached, slot| {
+                *slot = reached.max(*slot);
+                *slot
+            });
         }
-        starts.extend([bins.len() as u16; 2]);
         Ok(Self { first_octave, octaves, starts })
     }
 
     /// The first and the last bin that could hold the key, and the width of its octave.
     #[inline(always)]
-    fn find(&self, key: u64) -> Option<([usize; 2], u64)> {
-        let slots = self.octaves.get(octave(key).wrapping_sub(self.first_octave) as usize)?;
+    fn find(&self, key: u64, octave: u32) -> Option<([u32; 2], u64)> {
+        let slots = self.octaves.get(octave.wrapping_sub(self.first_octave) as usize)?;
         let slot = (key >> slots.shift).wrapping_sub(slots.first).min(slots.last.into());
-        let starts = self.starts.get(slots.start as usize + slot as usize..)?.first_chunk()?;
-        Some((starts.map(usize::from), slots.width))
+        let starts = self.starts.get(slots.start as usize + slot as usize..)?.first_chunk::<2>()?;
+        Some(([starts[0].into(), starts[1].into()], slots.width))
     }
 }

@@ -1,6 +1,6 @@
 //! Which step of a tally an event belongs to: by when it arrives, or by its own time.
 
-use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::time::{Instant, SystemTime};
 
 use crate::base::cpu::vectorised;
@@ -12,6 +12,7 @@ pub const NO_STEP: i64 = i64::MIN;
 const RUNNING: u64 = u64::MAX;
 /// The start of the year 2, in microseconds since 1970. Python has a date for any later time.
 const EARLIEST: f64 = -62_104_060_800e6;
+const WHOLE: f64 = (3u64 << 51) as f64;
 const MINUTE: f64 = 60e6;
 
 pub struct Clock {
@@ -26,6 +27,17 @@ pub struct Clock {
 
 fn system_microseconds() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0.0, |since| since.as_micros() as f64)
+}
+
+/// A step is at least a millisecond long, so its number has fewer than 51 bits.
+#[inline(always)]
+fn step(microseconds: f64, each: f64, latest: f64) -> i64 {
+    let is_valid = (microseconds >= EARLIEST) & (microseconds <= latest);
+    // Up to 2**53, the quotient of whole numbers never rounds up to a whole number.
+    let step = (microseconds / each).floor();
+    // Adding this leaves a whole number in the low bits, which unlike a cast has a vector form.
+    let step = (step + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) as i64;
+    if is_valid { step } else { NO_STEP }
 }
 
 impl Clock {
@@ -56,7 +68,9 @@ impl Clock {
     pub fn now(&self) -> i64 {
         match self.step_nanoseconds {
             0 => 0,
-            _ if self.goes_by_events() => self.step(system_microseconds(), f64::INFINITY),
+            _ if self.goes_by_events() => {
+                step(system_microseconds(), self.step_microseconds(), f64::INFINITY)
+            }
             each => (self.shown() / each) as i64,
         }
     }
@@ -72,34 +86,33 @@ impl Clock {
         latest
     }
 
-    #[inline(always)]
-    fn step(&self, microseconds: f64, latest: f64) -> i64 {
-        let is_valid = (microseconds >= EARLIEST) & (microseconds <= latest);
-        // Up to 2**53, the quotient of whole numbers never rounds up to a whole number.
-        let step = (microseconds / self.step_microseconds()).floor() as i64;
-        if is_valid { step } else { NO_STEP }
-    }
-
     /// The system's clock is read only for a time past those that it has allowed already.
     #[inline]
     pub fn step_of(&self, microseconds: f64) -> i64 {
         let allowed = self.allowed.load(Relaxed) as f64;
-        self.step(microseconds, if microseconds <= allowed { allowed } else { self.latest() })
+        let latest = if microseconds <= allowed { allowed } else { self.latest() };
+        step(microseconds, self.step_microseconds(), latest)
     }
 
+    /// False if some time has no step.
     pub fn write_steps<T: Copy + Sync>(
         &self,
         times: &[T],
         microseconds: impl Fn(T) -> f64 + Sync,
         steps: &mut [i64],
-    ) -> Result<()> {
+    ) -> Result<bool> {
         const PART: usize = 1 << 16;
         let (latest, parts) = (self.latest(), times.chunks(PART).zip(steps.chunks_mut(PART)));
+        let (each, are_valid) = (self.step_microseconds(), AtomicBool::new(true));
         threads::for_each(threads::worth(times.len() * 32), parts, |(), (times, steps)| {
-            vectorised!(for (step, &time) in steps.iter_mut().zip(times) {
-                *step = self.step(microseconds(time), latest);
+            let (mut faults, latest, each) = (0, latest, each);
+            vectorised!(for (out, &time) in steps.iter_mut().zip(times) {
+                *out = step(microseconds(time), each, latest);
+                faults += u64::from(*out == NO_STEP);
             });
+            are_valid.fetch_and(faults == 0, Relaxed);
             Ok(())
-        })
+        })?;
+        Ok(are_valid.into_inner())
     }
 }

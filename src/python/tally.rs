@@ -7,12 +7,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use numpy::{PyArrayDescrMethods, PyReadonlyArray1, dtype};
+use numpy::{PyArrayDescrMethods, PyReadonlyArray1, PyReadwriteArray1, dtype};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyTuple};
 
-use super::arrays::{collected, filled};
+use super::arrays::collected;
 use super::cells::InArrays;
 use super::clock::{Clock, NO_STEP};
 use super::detach_if_long;
@@ -350,25 +350,24 @@ impl Tally {
         self.clock.step_of(microseconds)
     }
 
-    fn _steps<'py>(&self, times: &Object<'py>, nanoseconds: i64) -> PyResult<Object<'py>> {
-        fn of<'py, T: numpy::Element + Copy + Sync>(
-            clock: &Clock,
-            times: PyReadonlyArray1<'py, T>,
-            microseconds: impl Fn(T) -> f64 + Sync,
-        ) -> PyResult<Object<'py>> {
-            let (py, times) = (times.py(), times.as_slice()?);
-            filled(py, &[times.len()], |steps| clock.write_steps(times, microseconds, steps))
+    fn _steps(
+        &self,
+        times: &Object,
+        nanoseconds: i64,
+        mut steps: PyReadwriteArray1<i64>,
+    ) -> PyResult<bool> {
+        let (clock, tick, out) = (&self.clock, (nanoseconds / 1000) as f64, steps.as_slice_mut()?);
+        if let Ok(floats) = times.extract::<PyReadonlyArray1<f64>>() {
+            return Ok(clock.write_steps(floats.as_slice()?, move |time| time * tick, out)?);
         }
-        let (clock, tick) = (&self.clock, (nanoseconds / 1000) as f64);
-        match times.extract::<PyReadonlyArray1<f64>>() {
-            Ok(floats) => of(clock, floats, |time| time * tick),
-            // NumPy's NaT is the lowest integer, which in nanoseconds would be a real time.
-            _ if nanoseconds == 1 => of(clock, times.extract()?, |time: i64| match time {
-                i64::MIN => f64::NAN,
-                _ => time.div_euclid(1000) as f64,
-            }),
-            _ => of(clock, times.extract()?, |time: i64| time as f64 * tick),
-        }
+        let ticks = times.extract::<PyReadonlyArray1<i64>>()?;
+        // NumPy's NaT is the lowest integer, which in nanoseconds would be a real time.
+        let of_nanoseconds =
+            |time: i64| if time == i64::MIN { f64::NAN } else { time.div_euclid(1000) as f64 };
+        Ok(match nanoseconds {
+            1 => clock.write_steps(ticks.as_slice()?, of_nanoseconds, out),
+            _ => clock.write_steps(ticks.as_slice()?, move |time| time as f64 * tick, out),
+        }?)
     }
 
     fn _admit(&self, ids: Vec<Id>) -> PyResult<()> {

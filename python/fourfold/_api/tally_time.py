@@ -27,7 +27,7 @@ _LAST_STEP = 2**63 - 1
 # A window without a step moves in this many, and never holds an event older than itself.
 _STEPS_BY_ARRIVAL = 60
 _MOST_STEPS = 100_000
-_LONGEST_STEP = timedelta(days=36_500)
+_SHORTEST_STEP, _LONGEST_STEP = timedelta(milliseconds=1), timedelta(days=36_500)
 
 
 class Timing(NamedTuple):
@@ -86,8 +86,8 @@ def timing(window: object, step: object) -> Timing:
         microseconds = 0 if window is None else _length(window, "window") // MICROSECOND
         return Timing(None, min(microseconds * 1000 // _STEPS_BY_ARRIVAL, 2**63), _STEPS_BY_ARRIVAL)
     step = _length(step, "step")
-    if step > _LONGEST_STEP:
-        raise ValueError(f"step={step!r} is longer than a century; pass a shorter one")
+    if not _SHORTEST_STEP <= step <= _LONGEST_STEP:
+        raise ValueError(f"step={step!r} is not from a millisecond to a century; pass one that is")
     endless = Timing(step, step // MICROSECOND * 1000, _LAST_STEP)
     if window is None:
         return endless
@@ -125,9 +125,8 @@ def steps_of(tally: _core.Tally, at: Any, *, drops_missing: bool) -> Column | in
     if isinstance(at, str | bytes) or not isinstance(at, Sized) or getattr(at, "ndim", 1) == 0:
         return step_of(tally, at, drops_missing=drops_missing)
     ticks, nanoseconds = _moments.ticks(at, "at")
-    flat = ticks.reshape(-1)
-    steps = tally._steps(flat, nanoseconds)
-    if steps.min(initial=0) == NO_STEP:
+    flat, steps = ticks.reshape(-1), np.empty(ticks.size, np.int64)
+    if not tally._steps(flat, nanoseconds, steps):
         is_missing = np.isnan(flat) if flat.dtype.kind == "f" else flat == NO_STEP
         for row in np.flatnonzero((steps == NO_STEP) & ~(is_missing & drops_missing))[:1]:
             microseconds = math.nan if is_missing[row] else flat[row].item() * nanoseconds / 1000
