@@ -77,3 +77,13 @@ def test_scores_may_be_named_by_the_keys_or_the_values(verb):
     assert verb([0, 1], scores, **options) == verb(["cat", "dog"], scores, class_axis=1)
     with pytest.raises(ValueError, match="in another order"):
         verb([0, 1], scores[["dog", "cat"]], **options)
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_a_listed_class_may_be_predicted_though_its_truth_is_ignored(kind):
+    truth, predicted, labels = (
+        np.array(each, kind) for each in ([0, 1, 1, 2], [1, 0, 1, 2], [0, 1, 2])
+    )
+    matrix = ff.confusion(truth, predicted, labels=labels, ignore_label=kind(0))
+    assert matrix.matrix.tolist() == [[0, 0, 0], [1, 1, 0], [0, 0, 1]]
+    assert matrix.macro.jaccard == 0.75

@@ -80,18 +80,20 @@ pub struct ListedClasses<'a> {
     /// The position of each label that was found.
     positions: Vec<u32>,
     codes: Vec<u32>,
-    /// With a class after the listed ones: whether unlisted and missing labels go to it.
-    other: Option<bool>,
+    /// Whether there is a class after the listed ones, for unlisted and missing predictions.
+    has_other: bool,
+    is_prediction: bool,
 }
 
 impl<'a> ListedClasses<'a> {
-    pub fn new(column: &'a Column<'a>, listed: &'a Labels) -> Self {
-        let (positions, codes, other) = Default::default();
-        Self { found: FoundClasses::new(column), listed, positions, codes, other }
-    }
-
-    pub fn with_other(self, is_prediction: bool) -> Self {
-        Self { other: Some(is_prediction), ..self }
+    pub fn new(
+        column: &'a Column,
+        listed: &'a Labels,
+        has_other: bool,
+        is_prediction: bool,
+    ) -> Self {
+        let (found, positions, codes) = (FoundClasses::new(column), Vec::new(), Vec::new());
+        Self { found, listed, positions, codes, has_other, is_prediction }
     }
 
     /// Integers among consecutive classes need no look-up. `None` for any other block.
@@ -144,9 +146,13 @@ impl<'a> ListedClasses<'a> {
 
 impl Side for ListedClasses<'_> {
     fn load(&mut self, rows: Range<usize>, rules: &Rules) -> Result<()> {
-        self.find(rows, rules)?;
+        match self.is_prediction && rules.ignored.is_some() {
+            // A listed class may be predicted, even if rows with that truth are ignored.
+            true => self.find(rows, &Rules { ignored: None, ..rules.clone() })?,
+            false => self.find(rows, rules)?,
+        }
         let (marks, other) = (&mut self.found.marks, self.listed.end() as u32 - 1);
-        if self.other == Some(true) && std::mem::take(&mut marks.seen) != 0 {
+        if self.has_other && self.is_prediction && std::mem::take(&mut marks.seen) != 0 {
             for (code, &flags) in self.codes.iter_mut().zip(&marks.flags) {
                 *code = if flags == 0 { *code } else { other };
             }
@@ -169,6 +175,6 @@ impl Side for ListedClasses<'_> {
 
 impl Axis for ListedClasses<'_> {
     fn end(&self) -> usize {
-        self.listed.end() - usize::from(self.other.is_none())
+        self.listed.end() - usize::from(!self.has_other)
     }
 }

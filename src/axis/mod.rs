@@ -78,12 +78,12 @@ impl Predicts {
     }
 
     pub fn axes<'a>(&'a self, inputs: &Inputs<'a>) -> Result<[Box<dyn Axis + 'a>; 2]> {
-        let of_labels = |column| -> Box<dyn Axis> {
+        let has_other = matches!(self, Self::ClassesOrOther(_));
+        let of_labels = |column, is_prediction| -> Box<dyn Axis> {
             match (self, self.listed()) {
-                (Self::ClassesOrOther(listed), _) => {
-                    Box::new(ListedClasses::new(column, listed).with_other(false))
+                (_, Some(listed)) => {
+                    Box::new(ListedClasses::new(column, listed, has_other, is_prediction))
                 }
-                (_, Some(listed)) => Box::new(ListedClasses::new(column, listed)),
                 (Self::Classes(_), _) => Box::new(FoundClasses::new(column)),
                 _ => Box::new(TwoClasses::new(column)),
             }
@@ -92,10 +92,7 @@ impl Predicts {
         let classes = self.listed().map(|listed| listed.end() - 1);
         let is_single = || given.is_single_precision();
         let prediction: Box<dyn Axis> = match self {
-            Self::TwoClasses | Self::Classes(_) => of_labels(given),
-            Self::ClassesOrOther(listed) => {
-                Box::new(ListedClasses::new(given, listed).with_other(true))
-            }
+            Self::TwoClasses | Self::Classes(_) | Self::ClassesOrOther(_) => of_labels(given, true),
             Self::Thresholds(at) if is_single() => {
                 Box::new(Threshold::<f32>::new(given, at, keys)?)
             }
@@ -111,7 +108,7 @@ impl Predicts {
             Self::OneVsRest(listed, _) => highest::axis(given, listed.end() - 1, 1)?,
             Self::Probabilities(options) => options.axis(given, classes)?,
         };
-        Ok([of_labels(inputs.truth), prediction])
+        Ok([of_labels(inputs.truth, false), prediction])
     }
 
     /// The lengths of the two axes, unless the rows decide them.

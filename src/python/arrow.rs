@@ -25,7 +25,7 @@ pub struct Arrow {
     /// The NumPy type that holds the values; object for text and dictionaries. `None` for a column
     /// that is not read in place, which then has no chunks.
     #[pyo3(get)]
-    dtype: Option<&'static str>,
+    pub dtype: Option<&'static str>,
     /// The NumPy type of the numbers inside all its lists and dictionaries, if they are numbers.
     #[pyo3(get)]
     innermost: Option<&'static str>,

@@ -1,6 +1,6 @@
 //! Turns the sources that the Python layer prepared into columns.
 
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
@@ -102,6 +102,9 @@ fn plain_rows(value: &Object, needs_numbers: bool) -> Option<usize> {
         return (array.ndim() == 1 && (has_labels || arrays::kind(array).is_some()))
             .then(|| array.len());
     }
+    if let Ok(arrow) = value.cast::<Arrow>() {
+        return arrow.get().flat_rows(needs_numbers);
+    }
     let list = value.cast_exact::<PyList>().ok().filter(|_| !needs_numbers)?;
     is_builtin(&list.get_item(0).ok()?).then(|| list.len())
 }
@@ -179,7 +182,9 @@ impl<'py> Sources<'py> {
             Some(classes) => {
                 classes > 1 && plain_scores(&self.prediction) == Some(&[rows, classes])
             }
-            None if are_scores => plain_scores(&self.prediction) == Some(&[rows]),
+            None if are_scores && self.arrow_floats().is_none() => {
+                plain_scores(&self.prediction) == Some(&[rows])
+            }
             None => fits(&self.prediction, false),
         } && self.amounts() != (true, true)
             && self.weights.iter().chain(&self.frequencies).all(|amounts| fits(amounts, true))
@@ -191,8 +196,17 @@ impl<'py> Sources<'py> {
         Ok(is_plain.then_some((self, names)))
     }
 
-    /// The type of scores that are an array, or a matrix of one.
+    /// The NumPy type of a prediction that is an Arrow column of floats.
+    fn arrow_floats(&self) -> Option<&'static str> {
+        let dtype = self.prediction.cast::<Arrow>().ok()?.get().dtype;
+        dtype.filter(|name| name.starts_with('f'))
+    }
+
+    /// The type of scores that are a column, or a matrix of an array.
     pub fn score_type(&self) -> Option<Py<PyAny>> {
+        if let Some(name) = self.arrow_floats() {
+            return Some(PyArrayDescr::new(self.py(), name).ok()?.into_any().unbind());
+        }
         let inner =
             self.prediction.cast::<PyTuple>().ok().and_then(|tagged| tagged.get_item(1).ok());
         let array = inner.as_ref().unwrap_or(&self.prediction).cast::<PyUntypedArray>().ok()?;

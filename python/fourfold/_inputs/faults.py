@@ -130,6 +130,7 @@ def _problem(
         return "ignored", (
             ", which is the ignore_label, on a row whose truth is not; only the truth can mark a "
             "row as ignored, so predict a real class there"
+            + (", or list it among labels=" if spec.verb == "confusion" else "")
         )
     if _labels.is_too_large(value):
         return "not a label", f", which cannot be a label; {_labels.TOO_LARGE}"

@@ -77,7 +77,7 @@ def check_names(inputs: list[tuple[str, Column]]) -> None:
         if not (one.keys and other.keys):
             continue
         if len(one.keys) == len(other.keys) == 1 and not (one.dims and other.dims):
-            _check_keys(one.keys[0], other.keys[0], first, second)
+            check_keys(one.keys[0], other.keys[0], first, second)
             continue
         if one.names and other.names and min(len(one.names), len(other.names)) > 1:
             _check_columns(one.names, other.names, first, second)
@@ -86,7 +86,7 @@ def check_names(inputs: list[tuple[str, Column]]) -> None:
         if one.dims and other.dims:
             _check_dimensions(one, other, axes, first, second)
         for own, theirs in axes:
-            _check_keys(one.keys[own], other.keys[theirs], first, second)
+            check_keys(one.keys[own], other.keys[theirs], first, second)
 
 
 def _paired(column: Column, has_one_row: bool) -> Iterator[int]:
@@ -121,7 +121,7 @@ def _check_dimensions(
             )
 
 
-def _check_keys(expected: Any, keys: Any, first: str, second: str) -> None:
+def check_keys(expected: Any, keys: Any, first: str, second: str) -> None:
     """A default index says nothing of the rows, so it pairs with any but a shuffle of itself."""
     if expected is keys or expected is None or keys is None:
         return

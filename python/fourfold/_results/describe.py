@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -176,7 +177,7 @@ def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
     if count := len(result.thresholds):
         places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS)).round().astype(np.intp)
         rows = [
-            [threshold_text(result, at, exact), *view.figures(result.at(at), view.columns).values()]
+            [threshold_text(result, at), *view.figures(result.at(at), view.columns).values()]
             for at in result.thresholds[places].tolist()
         ]
         headings = ["threshold", *map(title, view.columns)]
@@ -232,13 +233,16 @@ def class_sizes(result: Sweep) -> tuple[float, float]:
     return top.tn + top.fp, top.fn + top.tp
 
 
-def threshold_text(result: Sweep, threshold: float, exact: bool) -> str:
+def threshold_text(result: Sweep, threshold: float) -> str:
     """Short, yet with digits enough that typing it back gives the same counts."""
     threshold = float(threshold)
     if threshold.is_integer() and abs(threshold) < 1e15:
         return f"{threshold:.0f}"
-    if not exact:
-        return repr(threshold)
-    cells = result.at(threshold)
-    texts = (f"{threshold:.{digits}g}" for digits in range(4, 18))
-    return next(text for text in texts if result.at(float(text)) == cells)
+    if result._counted.options.edges is None:
+        cells = result.at(threshold)
+        for text in (f"{threshold:.{digits}g}" for digits in range(4, 17)):
+            # An "auto" sweep has no counts inside a bin.
+            with suppress(ValueError):
+                if result.at(float(text)) == cells:
+                    return text
+    return repr(threshold)

@@ -224,8 +224,7 @@ def tradeoff(sweep: ff.Sweep, *, threshold: float | None = None, ax: Axes | None
     if threshold is not None:
         place = ax.get_xlim()[int(threshold > 0)] if math.isinf(threshold) else float(threshold)
         colours = [line.get_color() for line in ax.lines[-len(MAIN) :]]
-        is_exact = options.edges is None and not options.is_auto
-        entry = f"threshold {threshold_text(sweep, threshold, is_exact)}"
+        entry = f"threshold {threshold_text(sweep, threshold)}"
         ax.axvline(place, color="0.3", linestyle=":", label=entry)
         for metric, colour in zip(MAIN, colours, strict=True):
             ax.plot(place, getattr(chosen, metric), "o", color=colour, mec="white", clip_on=False)
