@@ -57,6 +57,7 @@ def test_each_kind_of_result_crosses_processes(client):
             module.count(rows.y, rows.p, pos_label="fraud"),
             module.count(rows.y, rows.p, pos_label="fraud", by=rows.key),
             module.confusion(rows.y, rows.p),
+            module.sweep("y", "s", pos_label="fraud", thresholds="auto", by="key", data=rows),
             module.sweep(rows.y, rows.s, pos_label="fraud"),
             module.sweep(rows.y, rows.s, pos_label="fraud", thresholds=[0.2, 0.5]),
         )

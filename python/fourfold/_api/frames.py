@@ -22,13 +22,14 @@ _BATCH_BYTES = 16 << 20
 
 
 class _InMemory:
-    """A frame of which only the named columns are read. Each subclass is another kind of frame."""
+    """A frame that is read in place. Each subclass reads the named columns of another kind."""
 
     def __init__(self, data: Any, columns: Columns) -> None:
         self.data, self.columns, self.names = data, columns, columns.names
-        columns.check_among(list(self.present()))
+        columns.check_among(self.present())
 
-    def present(self) -> Iterable[Hashable]:
+    def present(self) -> list[Hashable]:
+        """Gives the names of all its columns."""
         return list(getattr(self.data, "column_names", None) or self.data.columns)
 
     def collected(self) -> object:
@@ -41,19 +42,17 @@ class _InMemory:
 
 
 class _Mapping(_InMemory):
-    def present(self) -> Iterable[Hashable]:
+    def present(self) -> list[Hashable]:
         return list(self.data)
 
 
 class _Polars(_InMemory):
-    def present(self) -> Iterable[Hashable]:
+    def present(self) -> list[Hashable]:
         return list(self.data.collect_schema())
 
     def _selected(self) -> Any:
         # Polars would take the name "*" or "^a$" for a pattern.
-        return self.data.select(
-            sys.modules["polars"].nth(*map(list(self.present()).index, self.names))
-        )
+        return self.data.select(sys.modules["polars"].nth(*map(self.present().index, self.names)))
 
     def collected(self) -> object:
         return self._selected().collect(engine="streaming")
@@ -66,7 +65,7 @@ class _Polars(_InMemory):
 class _Stream(_InMemory):
     """An Arrow `RecordBatchReader`, which can be read only once."""
 
-    def present(self) -> Iterable[Hashable]:
+    def present(self) -> list[Hashable]:
         return list(self.data.schema.names)
 
     def reader(self) -> Any:
@@ -174,6 +173,7 @@ _SOURCES = (
 
 
 def source(data: object, columns: Columns) -> _InMemory:
+    """Checks that the frame has the columns, and reads no row."""
     for library, name, kind in _SOURCES:
         # A library's frames exist only once it is imported.
         if isinstance(data, getattr(sys.modules.get(library), name, ())):

@@ -141,7 +141,7 @@ def sweep(y_true: _Input, y_score: _Input, **options: object) -> Lazy[object]:
     >>> import dask.array as da
     >>> import fourfold.dask
     >>> rows = da.arange(1000, chunks=300)
-    >>> fourfold.dask.sweep(rows >= 600, rows / 1000, thresholds=101).compute().at(0.5)
+    >>> fourfold.dask.sweep(rows >= 600, rows / 1000, thresholds="auto").compute().at(0.5)
     Counts(tp=400, fp=100, fn=0, tn=500)
     """
     return deferred(ff.sweep, y_true, y_score, **options)
