@@ -358,3 +358,23 @@ def test_running_out_of_memory_is_a_memory_error(call):
         assert ff.count(flags, flags).accuracy == 1
     """)
     assert "MemoryError" in outcomes
+
+
+@linux_only
+def test_a_thread_that_takes_the_last_memory_does_not_abort_another():
+    outcomes = run_child("""
+        from fourfold import _core
+
+        _core.set_parallel_bytes(0)
+        ff.set_threads(2)
+        scores = np.arange(500_000) / 2**20
+        flags = scores > 0.3
+        ff.sweep(flags, scores, sample_weight=scores)
+        for room in np.arange(8, 14, 0.05):
+            try:
+                with room_for(room):
+                    ff.sweep(flags, scores, sample_weight=scores).tp
+            except MemoryError:
+                print("MemoryError")
+    """)
+    assert "MemoryError" in outcomes

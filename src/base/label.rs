@@ -206,10 +206,6 @@ impl Labels {
             Some(lowest) if run.len == 0 => *run = Run { lowest, len: 1 },
             Some(next) if next.wrapping_sub(run.lowest) as u32 == run.len => run.len += 1,
             _ => {
-                // Each text is a small allocation, and together they can take all there is.
-                if code.is_multiple_of(1024) {
-                    memory::check_headroom()?;
-                }
                 let rehash = |&code: &u32| hasher.hash_one(&labels[code as usize - 1]);
                 codes.try_reserve(1, rehash)?;
                 codes.insert_unique(hasher.hash_one(&label), code, rehash);

@@ -1,28 +1,75 @@
 //! Running out of memory is an error, never an abort.
 //!
 //! Allocations whose size follows the input go through this module, and can fail. The small ones
-//! in between cannot, so a large one fails unless it leaves room for them.
+//! in between cannot, so the others fail unless they leave room for them.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::error::{Error, Result};
 
+/// The headroom is checked each time that this much has been allocated.
 const LARGE: usize = 256 << 10;
-/// Also enough for the C library to start a thread, which aborts if it cannot.
 const HEADROOM: usize = 3 << 20;
 
-pub fn check_headroom() -> Result<()> {
+/// The system's allocator, except that a small allocation waits up to half a second for memory.
+/// Another thread takes the headroom while it checks for it, or until it has failed and unwound.
+struct Patient;
+
+#[global_allocator]
+static ALLOCATOR: Patient = Patient;
+
+#[inline(always)]
+fn patiently(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let (mut block, mut waits) = (allocate(), 0);
+    while block.is_null() && bytes < LARGE && waits < 500 {
+        std::thread::sleep(Duration::from_millis(1));
+        (block, waits) = (allocate(), waits + 1);
+    }
+    block
+}
+
+// SAFETY: each method passes its caller's promises on to the system's allocator. A call that
+// failed has changed nothing, so it can be made again.
+unsafe impl GlobalAlloc for Patient {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: see above.
+        patiently(layout.size(), || unsafe { System.alloc(layout) })
+    }
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: see above.
+        patiently(layout.size(), || unsafe { System.alloc_zeroed(layout) })
+    }
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
+        // SAFETY: see above.
+        patiently(bytes, || unsafe { System.realloc(block, layout, bytes) })
+    }
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: see above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+/// Fails unless this many bytes could be allocated.
+pub fn check_room(bytes: usize) -> Result<()> {
     let mut probe = Vec::<u8>::new();
-    probe.try_reserve(HEADROOM)?;
+    probe.try_reserve(bytes)?;
     std::hint::black_box(probe);
     Ok(())
 }
 
 #[inline]
 fn allocated<T>(items: &mut Vec<T>) -> Result<()> {
+    // Many small vectors can also take all there is. The sum need not be exact across threads.
+    static UNCHECKED: AtomicUsize = AtomicUsize::new(0);
     let bytes = items.capacity().saturating_mul(size_of::<T>());
-    if bytes < LARGE {
+    let unchecked = UNCHECKED.load(Relaxed) + bytes;
+    UNCHECKED.store(if unchecked < LARGE { unchecked } else { 0 }, Relaxed);
+    if unchecked < LARGE {
         return Ok(());
     }
-    // As NumPy does for its arrays. Scattered writes to a large table otherwise wait on the TLB.
+    // Huge pages spare most page faults, and scattered writes their wait on the TLB.
     #[cfg(target_os = "linux")]
     if bytes >= 4 << 20 {
         let start = items.as_mut_ptr().cast::<u8>();
@@ -32,7 +79,7 @@ fn allocated<T>(items: &mut Vec<T>) -> Result<()> {
             libc::madvise(start.wrapping_sub(before).cast(), bytes + before, libc::MADV_HUGEPAGE)
         };
     }
-    check_headroom()
+    check_room(HEADROOM)
 }
 
 /// Makes room for `more` items.

@@ -66,11 +66,12 @@ pub struct Plan {
     parts: usize,
     threads: usize,
     is_large: bool,
+    takes_memory: bool,
 }
 
 impl Plan {
     pub fn serial(rows: usize) -> Self {
-        Self { rows, parts: 1, threads: 1, is_large: false }
+        Self { rows, parts: 1, threads: 1, is_large: false, takes_memory: false }
     }
 
     /// A plan for rows that each cost as much as reading `row_bytes` of memory.
@@ -92,7 +93,8 @@ impl Plan {
             Output::WeightedTable => MOST_TABLES,
         };
         let parts = parts.min(rows).max(1);
-        Self { rows, parts, threads: threads.min(parts), is_large: true }
+        let takes_memory = !matches!(output, Output::Cells);
+        Self { rows, parts, threads: threads.min(parts), is_large: true, takes_memory }
     }
 
     /// Whether the rows are enough to split, whatever the number of threads.
@@ -128,7 +130,7 @@ impl Plan {
         }
         let edge = |part| (self.rows as u128 * part as u128 / self.parts as u128) as usize;
         let progress = Mutex::new((None, 0, BTreeMap::new()));
-        for_each(self.threads, 0..self.parts, |(), part| {
+        share(self.threads, self.takes_memory, 0..self.parts, |(), part| {
             let output = work(edge(part)..edge(part + 1))?;
             let (merged, next, waiting) = &mut *lock(&progress);
             waiting.insert(part, output);
@@ -152,6 +154,15 @@ pub fn for_each<Scratch: Default, T>(
     items: impl Iterator<Item = T> + Send,
     work: impl Fn(&mut Scratch, T) -> Result<()> + Sync,
 ) -> Result<()> {
+    share(threads, true, items, work)
+}
+
+fn share<Scratch: Default, T>(
+    threads: usize,
+    takes_memory: bool,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(&mut Scratch, T) -> Result<()> + Sync,
+) -> Result<()> {
     if threads <= 1 {
         let mut scratch = Scratch::default();
         return items.into_iter().try_for_each(|item| work(&mut scratch, item));
@@ -159,7 +170,7 @@ pub fn for_each<Scratch: Default, T>(
     let items = Mutex::new(items);
     let failed = AtomicBool::new(false);
     let outcome = Mutex::new(Ok(()));
-    on_threads(threads, &|| {
+    on_threads(threads, takes_memory, &|| {
         let mut scratch = Scratch::default();
         while !failed.load(Relaxed) {
             let Some(item) = lock(&items).next() else { break };
@@ -172,17 +183,30 @@ pub fn for_each<Scratch: Default, T>(
     outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
+/// The C library aborts if memory runs out while a thread starts. So a thread needs ample room,
+/// and work that could take all of that waits until every thread runs.
+fn on_threads(threads: usize, takes_memory: bool, worker: &(dyn Fn() + Sync)) {
+    const ROOM: usize = 8 << 20;
+    let starting = AtomicUsize::new(1);
+    let run = || {
+        starting.fetch_sub(1, Relaxed);
+        while takes_memory && starting.load(Relaxed) > 0 {
+            thread::yield_now();
+        }
+        worker();
+    };
     thread::scope(|scope| {
         for _ in 1..threads {
+            starting.fetch_add(1, Relaxed);
             // Where no thread can be started, this one does all the work.
-            if memory::check_headroom().is_err()
-                || thread::Builder::new().spawn_scoped(scope, worker).is_err()
+            if memory::check_room(ROOM).is_err()
+                || thread::Builder::new().spawn_scoped(scope, run).is_err()
             {
+                starting.fetch_sub(1, Relaxed);
                 break;
             }
         }
-        worker();
+        run();
     });
 }
 

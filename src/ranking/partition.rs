@@ -158,7 +158,7 @@ impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
             {
                 let piece = &mut pieces[place as usize];
                 if piece.len() == piece.capacity() {
-                    make_room(piece, self.room)?;
+                    memory::reserve(piece, self.room)?;
                 }
                 // The CPU follows only a few streams of writes by itself.
                 prefetch_to_write(piece.as_ptr_range().end.wrapping_add(2));
@@ -175,13 +175,6 @@ impl<'e, F: Real, A: Accumulator, G: Group> Splitter<'e, F, A, G> {
         });
         buckets.collect()
     }
-}
-
-#[cold]
-fn make_room<T>(piece: &mut Vec<T>, room: usize) -> Result<()> {
-    memory::reserve(piece, room)?;
-    // Each piece is small, and together they can take all there is.
-    if room > 1024 { memory::check_headroom() } else { Ok(()) }
 }
 
 pub fn join<F: Real, A: Accumulator, G: Group>(
