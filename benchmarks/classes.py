@@ -60,6 +60,30 @@ def masks() -> Race:
     return coded(y, p, 10)
 
 
+def masks_in_runs() -> Race:
+    y, p = data.runs(10**7, 19, 200)
+    cells = np.bincount(19 * y.astype(np.intp) + p).reshape(19, 19)
+    iou = cells.diagonal() / (cells.sum(0) + cells.sum(1) - cells.diagonal())
+    read = peers.read(y, p, target=0.3)
+    return Race(lambda: ff.confusion(y, p).macro.iou, [read], expected=iou.mean())
+
+
+def own_objects() -> Race:
+    """Each row is an object of its own, as after reading a file line by line."""
+    codes = data.classes(10**6, 10)
+    y, p = (data.text(side, data.ANIMALS, "U").astype(object) for side in codes)
+
+    def factorize() -> Call:
+        encode = import_module("pandas").factorize
+        return lambda: (encode(y), encode(p))
+
+    return Race(
+        lambda: ff.confusion(y, p).macro.f1,
+        [Peer("`pd.factorize` of both", factorize, 2, answer=None)],
+        expected=ff.confusion(*codes).macro.f1,
+    )
+
+
 def grouped_macro_f1(pairs: Any) -> float:
     right: Counter[str] = Counter()
     margins: Counter[str] = Counter()
@@ -180,6 +204,8 @@ TABLES = [
             "1e6 text, object array": partial(text, "object", 1),
             "1e7 int64, sorted": in_order,
             "1e7 pixels of uint8 masks": masks,
+            "mean IoU of 1e7 uint8 pixels, 19 classes, in runs of about 200": masks_in_runs,
+            "1e6 `str` objects, each an object of its own": own_objects,
         },
     ),
     speed_table(

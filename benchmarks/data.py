@@ -35,6 +35,21 @@ def scores(rows: int, dtype: DTypeLike = np.float64) -> Pair:
     return y, (0.75 * rng.random(rows) + 0.25 * y).astype(dtype, copy=False)
 
 
+def model_scores(rows: int, positive: float, dtype: DTypeLike = np.float64) -> Pair:
+    """Truth with this share of positives, and scores that crowd near 0, as a fraud model's do."""
+    rng = np.random.default_rng(7)
+    y = rng.random(rows) < positive
+    return y, (1 / (1 + np.exp(4 - 2 * y - rng.standard_normal(rows)))).astype(dtype, copy=False)
+
+
+def runs(rows: int, kinds: int, length: int) -> Pair:
+    """Two uint8 masks in runs of about this length, whose borders differ. Most runs are right."""
+    rng = np.random.default_rng(8)
+    y, p = classes(2 * rows // length, kinds, np.uint8)
+    lengths = rng.geometric(1 / length, len(y))
+    return y.repeat(lengths)[:rows], p.repeat(lengths)[length // 20 :][:rows]
+
+
 def logits(shape: tuple[int, ...]) -> Pair:
     """The truth, and float32 logits whose second axis is the classes. The true class leads by 3."""
     rng = np.random.default_rng(6)

@@ -91,3 +91,10 @@ def numpy_grid(y: Array, s: Array, ascending: Array) -> Array:
     bins = np.searchsorted(ascending, s, side="right")
     cells = np.bincount(2 * bins + y, minlength=2 * len(ascending) + 2).reshape(-1, 2)
     return cells[:0:-1].cumsum(0).T
+
+
+def numpy_auc(y: Array, s: Array) -> Any:
+    """Sorts each class, and finds each positive's place among the negatives."""
+    positives, negatives = np.sort(s[y]), np.sort(s[~y])
+    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return below.sum() / (2 * len(positives) * len(negatives))
