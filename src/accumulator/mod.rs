@@ -24,7 +24,7 @@ pub type ByClass<A> = [A; 2];
 pub const MOST_WEIGHT: f64 = 1e300;
 
 /// A finished cell.
-pub trait Value: Copy + Default + Zeroable + Send + Sync {
+pub trait Value: Copy + Default + Zeroable + Send + Sync + 'static {
     /// What adds such cells up.
     type Total: Accumulator<Value = Self>;
 
@@ -65,7 +65,7 @@ impl Value for f64 {
 
 pub trait Accumulator: Copy + Default + Zeroable + Send + Sync + 'static {
     /// What one row brings.
-    type Amount: Copy + Default + PartialEq + Send + Sync;
+    type Amount: Copy + Default + PartialEq + Zeroable + Send + Sync;
     type Value: Value;
     /// Whether each row brings just 1.
     const COUNTS_ROWS: bool = size_of::<Self::Amount>() == 0;

@@ -160,7 +160,7 @@ impl Side for Bins<'_> {
         )?;
         self.edges.place(&self.terms[0], &mut self.codes);
         let last = self.last;
-        self.codes.iter_mut().for_each(|code| *code = last - *code);
+        vectorised!(self.codes.iter_mut().for_each(|code| *code = last - *code));
         Ok(())
     }
 

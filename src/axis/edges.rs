@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
+use super::aligned::Aligned;
 use crate::base::cpu::vectorised;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
@@ -14,6 +15,7 @@ pub struct Edges<F> {
     /// The power of two above the number of edges.
     span: usize,
     guide: OnceLock<Option<Guide>>,
+    aligned: Option<Aligned>,
 }
 
 impl<F: Real> Edges<F> {
@@ -25,7 +27,18 @@ impl<F: Real> Edges<F> {
         let mut edges = memory::with_capacity(2 * span)?;
         edges.extend(descending);
         edges.resize(2 * span, F::from_f64(f64::NEG_INFINITY));
-        Ok(Self { edges, span, guide: OnceLock::new() })
+        Ok(Self { edges, span, guide: OnceLock::new(), aligned: None })
+    }
+
+    /// Spends time on a table or a guide now, if placing this many scores repays it.
+    pub fn prepared_for(mut self, scores: usize) -> Self {
+        if (4..=1 << 14).contains(&self.span) {
+            self.aligned = Aligned::new(&self.edges[..self.span]);
+        }
+        if self.aligned.is_none() {
+            self.make_guide(scores);
+        }
+        self
     }
 
     /// Thresholds as scores of this type meet them.
@@ -38,13 +51,17 @@ impl<F: Real> Edges<F> {
         // Several searches at once hide the wait for each one's next load.
         const TOGETHER: usize = 8;
         places.resize(scores.len(), 0);
+        if let Some(aligned) = &self.aligned {
+            return aligned.place(scores, places);
+        }
         // A few edges are all compared, in vector form.
         if let (2, &[edge, ..]) = (self.span, &self.edges[..]) {
             return vectorised!(count_above([edge], scores, places));
         } else if let (16, Some(&edges)) = (self.span, self.edges.first_chunk::<15>()) {
             return vectorised!(count_above(edges, scores, places));
         }
-        let span = match self.guide(scores.len()) {
+        self.make_guide(scores.len());
+        let span = match self.guide.get().and_then(Option::as_ref) {
             Some(guide) => guide.start(scores, places),
             None => {
                 places.fill(0);
@@ -61,14 +78,14 @@ impl<F: Real> Edges<F> {
         }
     }
 
-    /// A small call would spend more on making one than it saves. Its starts have 16 bits.
-    fn guide(&self, rows: usize) -> Option<&Guide> {
-        let made = || {
-            let guides = [false, true].map(|by_bits| Guide::new(&self.edges[..self.span], by_bits));
-            guides.into_iter().flatten().min_by_key(|guide| guide.span)
-        };
-        let is_worth_it = rows >= 2048 && (32..=1 << 14).contains(&self.span);
-        is_worth_it.then(|| self.guide.get_or_init(made).as_ref())?
+    /// Makes a guide, if this many scores repay it and its 16 bits can count the edges.
+    fn make_guide(&self, scores: usize) {
+        if scores >= 2048 && (32..=1 << 14).contains(&self.span) {
+            self.guide.get_or_init(|| {
+                let guide = |by_bits| Guide::new(&self.edges[..self.span], by_bits);
+                [false, true].into_iter().filter_map(guide).min_by_key(|guide| guide.span)
+            });
+        }
     }
 
     /// Each answer lies less than `span` past its start.
@@ -150,10 +167,12 @@ fn spread(score: f64, by_bits: bool) -> f64 {
 #[inline(always)]
 fn count_above<F: Real, const N: usize>(edges: [F; N], scores: &[F], places: &mut [u32]) {
     for (place, &score) in places.iter_mut().zip(scores) {
-        *place = 0;
-        for edge in edges {
-            *place += u32::from(edge > score);
+        // The count is a float, so that its vectors have as many lanes as those of the scores.
+        let mut count = F::from_f64(0.0);
+        for (above, edge) in (1..).zip(edges) {
+            count = if edge > score { F::from_f64(f64::from(above)) } else { count };
         }
+        *place = (count.to_f64() + (1u64 << 52) as f64).to_bits() as u32;
     }
 }
 
@@ -177,11 +196,33 @@ mod tests {
             let scores: Vec<f64> = near.chain((0..3000).map(|_| shape(random.f64()))).collect();
             let (finder, mut places) = (Edges::new(edges.iter().copied()).unwrap(), Vec::new());
             finder.place(&scores, &mut places);
-            guided += usize::from(finder.guide(scores.len()).is_some());
+            guided += usize::from(matches!(finder.guide.get(), Some(Some(_))));
             for (score, place) in scores.iter().zip(places) {
                 assert_eq!(place as usize, edges.partition_point(|edge| edge > score), "{score}");
             }
         }
         assert!(guided >= 6);
+    }
+
+    #[test]
+    fn aligned_edges_place_as_any_do() {
+        fn check<F: crate::base::number::Real>(edges: &[f64], below: fn(F) -> F) {
+            let edges = Vec::from_iter(edges.iter().map(|&edge| F::from_f64(edge)));
+            let finder = Edges::new(edges.iter().copied()).unwrap().prepared_for(1 << 20);
+            assert!(finder.aligned.is_some());
+            let some =
+                (-400..400).map(|at| f64::from(at) / 32.0).chain([1e-40, 1e30, f64::INFINITY]);
+            let some = some.flat_map(|score| [score, -score].map(F::from_f64));
+            let scores = Vec::from_iter(some.flat_map(|own| [below(own), own, own.next_up()]));
+            let mut places = Vec::new();
+            finder.place(&scores, &mut places);
+            for (score, place) in scores.iter().zip(places) {
+                assert_eq!(place as usize, edges.partition_point(|edge| edge > score));
+            }
+        }
+        for edges in [&[8.0, 3.0, 2.5, 0.0][..], &[0.75, 0.0, -0.5, -0.75, -6.0], &[-1.0, -2.0]] {
+            check::<f32>(edges, f32::next_down);
+            check::<f64>(edges, f64::next_down);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The axes of a table. Each gives every row of a block a code: its position along the axis.
 
+mod aligned;
 mod bins;
 mod classes;
 mod edges;
@@ -14,6 +15,7 @@ mod softmax;
 mod threshold;
 mod two_classes;
 
+pub use aligned::{SLOTS_AN_EDGE, magnitude};
 pub use bins::Probabilities;
 pub use classes::{FoundClasses, ListedClasses};
 pub use edges::Edges;

@@ -64,7 +64,7 @@ fn allocated<T>(items: &mut Vec<T>) -> Result<()> {
     // Many small vectors can also take all there is. The sum need not be exact across threads.
     static UNCHECKED: AtomicUsize = AtomicUsize::new(0);
     let bytes = items.capacity().saturating_mul(size_of::<T>());
-    let unchecked = UNCHECKED.load(Relaxed) + bytes;
+    let unchecked = UNCHECKED.load(Relaxed) + bytes.max(256);
     UNCHECKED.store(if unchecked < LARGE { unchecked } else { 0 }, Relaxed);
     if unchecked < LARGE {
         return Ok(());
@@ -128,10 +128,13 @@ pub fn resize<T: Clone>(items: &mut Vec<T>, len: usize, fill: T) -> Result<()> {
 }
 
 pub fn collect<T>(source: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    let source = source.into_iter();
+    try_collect(source.into_iter().map(Ok))
+}
+
+pub fn try_collect<T>(source: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut items = with_capacity(source.size_hint().0)?;
     for item in source {
-        push(&mut items, item)?;
+        push(&mut items, item?)?;
     }
     Ok(items)
 }

@@ -1,6 +1,6 @@
 //! Gives values their codes, building a label only when it is first met.
 
-use super::keys::{Key, Keys, SHORT_TEXT, short_key};
+use super::keys::{Key, Keys, SHORT_TEXT, key_of, short_key};
 use crate::base::cpu::{stream, vectorised};
 use crate::base::error::Result;
 use crate::base::label::{Label, Labels, Run};
@@ -84,11 +84,7 @@ impl Encoder {
         }
         let key = match onwards.first_chunk() {
             Some(&bytes) => short_key(bytes, text.len()),
-            None => {
-                let mut bytes = [0; 16];
-                bytes[..text.len()].copy_from_slice(text);
-                short_key(bytes, text.len())
-            }
+            None => key_of(text),
         };
         self.keyed(key, move || label(text))
     }

@@ -1,6 +1,7 @@
 //! Finds a value's code from its raw bytes.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use hashbrown::DefaultHashBuilder;
 
@@ -29,6 +30,22 @@ pub fn short_key(bytes: [u8; 16], len: usize) -> Key {
     };
     let (words, mask) = (words(bytes), MASKS[len]);
     [words[0] & mask[0], words[1] & mask[1] | (len as u64) << 56]
+}
+
+/// The key of a short text that cannot be read past. It has no branch on the length to guess.
+#[inline(always)]
+pub fn key_of(text: &[u8]) -> Key {
+    let Some(last) = text.len().checked_sub(1) else { return [0; 2] };
+    // A text too short for a load reads zeros instead, and loads that overlap agree.
+    let or_zeros = |bytes: usize| select_unpredictable(text.len() >= bytes, text, &[0; 8][..]);
+    let (fours, eights) = (or_zeros(4), or_zeros(8));
+    let four = |at: usize| fours[at..].first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+    let ones = [0, last.min(1), last.min(2)].map(|at| u64::from(text[at]) << (8 * at));
+    let second = fours.len().min(8) - 4;
+    let low =
+        ones[0] | ones[1] | ones[2] | u64::from(four(0)) | u64::from(four(second)) << (8 * second);
+    let end = eights.last_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+    [low, end >> 8 >> (8 * (SHORT_TEXT - eights.len())) | (text.len() as u64) << 56]
 }
 
 /// The key and the length of an Arrow view. Up to [`MOST_INLINE`] bytes, and whatever pads them,
@@ -166,6 +183,18 @@ impl Keys {
             && let Err(free) = self.probe(slot.key, |_| false)
         {
             self.slots[free] = slot;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_text_has_one_key_whatever_follows_it() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for len in (0..=super::SHORT_TEXT).cycle().take(1000) {
+            let bytes = random.u128(..).to_le_bytes();
+            assert_eq!(super::key_of(&bytes[..len]), super::short_key(bytes, len));
         }
     }
 }

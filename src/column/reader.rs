@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use half::slice::HalfFloatSliceExt;
-
 use super::encoder::Encoder;
 use super::{Column, Source, Strided, Validity};
 use crate::base::cpu::vectorised;
@@ -192,16 +190,14 @@ impl<'a> Reader<'a> {
                 let (bytes, out) = (self.raw.bytes(), self.numbers.writable::<u8>(len));
                 vectorised!(out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.min(1)));
             }
-            Kind::F16 => {
-                self.raw.fill(items, rows, swapped);
-                let halves: &[half::f16] = bytemuck::cast_slice(self.raw.bytes());
-                halves.convert_to_f32_slice(self.numbers.writable(len));
-            }
-            Kind::BF16 => {
+            Kind::F16 | Kind::BF16 => {
                 self.raw.fill(items, rows, swapped);
                 let halves: &[u16] = bytemuck::cast_slice(self.raw.bytes());
                 let pairs = self.numbers.writable::<u32>(len).iter_mut().zip(halves);
-                vectorised!(pairs.for_each(|(out, &half)| *out = u32::from(half) << 16));
+                match kind {
+                    Kind::F16 => vectorised!(pairs.for_each(|(out, &half)| *out = widened(half))),
+                    _ => vectorised!(pairs.for_each(|(out, &half)| *out = u32::from(half) << 16)),
+                }
             }
             _ => self.numbers.fill(items, rows, swapped),
         }
@@ -277,6 +273,31 @@ impl<'a> Reader<'a> {
                 Ok(with_numbers!(kind, bytes, |values| values[0].label()))
             }
             Values::Codes(codes) => self.labels().get(codes[0]).try_clone(),
+        }
+    }
+}
+
+/// The bits of a float16 as those of an `f32`. The `half` crate makes a call for each eight.
+#[inline(always)]
+fn widened(half: u16) -> u32 {
+    const EXPONENT: u32 = 1 << 23;
+    let size = u32::from(half & 0x7FFF) << 13;
+    let subnormal = f32::from_bits(size + 113 * EXPONENT) - f32::from_bits(113 * EXPONENT);
+    let bias = if size >= 31 * EXPONENT { 224 } else { 112 };
+    let size = if size < EXPONENT { subnormal.to_bits() } else { size + bias * EXPONENT };
+    u32::from(half & 0x8000) << 16 | size
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_float16_widens_as_the_half_crate_has_it() {
+        for bits in 0..=u16::MAX {
+            let (found, expected) = (super::widened(bits), half::f16::from_bits(bits).to_f32());
+            assert!(
+                found == expected.to_bits()
+                    || (expected.is_nan() && f32::from_bits(found).is_nan())
+            );
         }
     }
 }

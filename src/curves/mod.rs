@@ -7,13 +7,14 @@ mod bins;
 mod grid;
 mod sketch;
 mod source;
+mod tied;
 
 use std::ops::Range;
 
 pub use auto::fill;
 pub use bins::MOST_BINS;
 pub use sketch::{Binned, Sketch};
-pub use source::{Area, Source};
+pub use source::{Area, Source, exact};
 
 use crate::accumulator::{ByClass, Cells};
 use crate::base::error::{Error, Result};

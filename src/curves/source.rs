@@ -1,13 +1,20 @@
 //! What results read off curves, whether those are listed or still a ranking of their rows.
 
+use std::any::Any;
 use std::ops::Range;
 
-use super::{Curves, Point};
-use crate::accumulator::{Accumulator, ByClass, Cells};
+use super::{Curves, Point, tied};
+use crate::accumulator::{Accumulator, ByClass, Cells, Value};
+use crate::axis::Predicts;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Real;
-use crate::ranking::{AveragePrecision, Group, Ranked, Ranking, Summary, WALK_BYTES, each_ranking};
+use crate::column::Score;
+use crate::ranking::{
+    AveragePrecision, Group, ROW_BYTES, Ranked, Ranking, Ranks, Sample, Summary, WALK_BYTES,
+    each_ranking, rank_each_class,
+};
+use crate::scan::Inputs;
 
 #[derive(Clone, Copy)]
 pub enum Area {
@@ -16,7 +23,7 @@ pub enum Area {
 }
 
 /// Each vector has an entry for each group, and each array one for each point of each group.
-pub trait Source<V>: Send + Sync {
+pub trait Source<V>: Any + Send + Sync {
     /// The rows or the points that are held.
     fn size(&self) -> usize;
     fn totals(&self) -> Result<Vec<ByClass<V>>>;
@@ -37,9 +44,42 @@ pub trait Source<V>: Send + Sync {
     fn regrouped(&self, _: Range<usize>, _: &[u32], _: usize) -> Result<Option<Boxed<V>>> {
         Ok(None)
     }
+
+    /// The sum of these parts, if all are rankings like this one, with their groups in place.
+    fn sum_like(&self, _parts: &[&dyn Source<V>]) -> Result<Option<Boxed<V>>> {
+        Ok(None)
+    }
 }
 
 type Boxed<V> = Box<dyn Source<V>>;
+
+/// The curves that have a point at each distinct score.
+pub fn exact<A: Accumulator<Value: Ranked>>(
+    predicts: &Predicts,
+    inputs: &Inputs,
+) -> Result<Ranks<Boxed<A::Value>>> {
+    fn of<F: Real + Score, A: Accumulator<Value: Ranked>, G: Group>(
+        predicts: &Predicts,
+        inputs: &Inputs,
+    ) -> Result<Ranks<Boxed<A::Value>>> {
+        if let Predicts::OneVsRest(..) = predicts {
+            let (rankings, groups, negative) = rank_each_class::<F, A, G>(predicts, inputs)?;
+            return Ok((Box::new(rankings), groups, negative));
+        }
+        let sample = Sample::of_column(inputs.prediction)?;
+        if let Some((curves, groups, negative)) = tied::count::<F, A, G>(inputs, &sample)? {
+            return Ok((Box::new(curves), groups, negative));
+        }
+        let (ranking, groups, negative) = Ranking::<F, A, G>::new(inputs, &sample)?;
+        Ok((Box::new(vec![ranking]), groups, negative))
+    }
+    match (inputs.has_single_precision_scores(), inputs.keys.is_empty()) {
+        (true, true) => of::<f32, A, ()>(predicts, inputs),
+        (true, false) => of::<f32, A, u32>(predicts, inputs),
+        (false, true) => of::<f64, A, ()>(predicts, inputs),
+        (false, false) => of::<f64, A, u32>(predicts, inputs),
+    }
+}
 
 impl<V: Ranked> Source<V> for Curves<V> {
     fn size(&self) -> usize {
@@ -141,6 +181,25 @@ impl<F: Real, A: Accumulator<Value: Ranked>, G: Group> Source<A::Value> for Vec<
     ) -> Result<Option<Boxed<A::Value>>> {
         let [only] = &self[..] else { return Ok(None) };
         Ok(Some(Box::new(vec![only.regrouped(stretches, places, groups)?])))
+    }
+
+    fn sum_like(&self, parts: &[&dyn Source<A::Value>]) -> Result<Option<Boxed<A::Value>>> {
+        let alike = parts.iter().map_while(|&part| (part as &dyn Any).downcast_ref::<Self>());
+        let alike = memory::collect(alike.filter(|part| part.len() == self.len()))?;
+        if !G::IS_ONE || alike.len() < parts.len() {
+            return Ok(None);
+        }
+        let mut bytes = 0;
+        for class in 0..self.len() {
+            let totals = alike.iter().flat_map(|part| part[class].totals()[0]);
+            A::Value::checked_total(totals.map(A::value))?;
+            bytes = alike.iter().map(|part| part[class].rows * ROW_BYTES).sum();
+        }
+        let sums = each_ranking(memory::collect(0..self.len())?, bytes, |class| {
+            Ranking::joined(&memory::collect(alike.iter().map(|part| &part[class]))?)
+        })?;
+        let sums = memory::collect(sums.into_iter().flatten())?;
+        Ok((sums.len() == self.len()).then(|| Box::new(sums) as Boxed<_>))
     }
 }
 

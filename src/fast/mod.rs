@@ -5,10 +5,12 @@
 mod bits;
 mod few;
 mod labels;
+mod runs;
 mod scores;
 
 pub use few::Few;
 pub use labels::Labels;
+pub use runs::Runs;
 
 use crate::accumulator::Cells;
 use crate::axis::Predicts;

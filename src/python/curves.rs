@@ -1,5 +1,6 @@
 //! The curves of a sweep, and the forms in which Python gets them.
 
+use std::any::Any;
 use std::sync::OnceLock;
 
 use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1};
@@ -78,6 +79,24 @@ impl Curves {
         Self(V::held(Held { ranking: None, listed: curves.into() }))
     }
 
+    /// `None` unless all parts are rankings like the first, whose groups stay in their places.
+    fn sum_of_rankings<V: Cell>(
+        first: &Held<V>,
+        groups: usize,
+        parts: &[(&Self, Option<Vec<u32>>)],
+    ) -> Result<Option<Self>> {
+        let rankings = parts.iter().map_while(|(part, places)| {
+            let stay = places.as_ref().is_none_or(|to| to.iter().copied().eq(0..groups as u32));
+            let held = either!(part, |held| held as &dyn Any).downcast_ref::<Held<V>>();
+            held.filter(|_| stay)?.ranking.as_deref()
+        });
+        let rankings = memory::collect(rankings)?;
+        if rankings.len() < parts.len() || first.source().totals()?.len() != groups {
+            return Ok(None);
+        }
+        Ok(first.source().sum_like(&rankings)?.map(Self::ranked))
+    }
+
     /// The listed curves of any part, as cells of this type, without keeping a ranking's.
     fn sum_as<V: Cell>(
         groups: usize,
@@ -142,6 +161,12 @@ impl Curves {
                 })
             {
                 return Ok(regrouped);
+            }
+            if let Some((first, _)) = moved.first()
+                && let Some(sum) =
+                    either!(first, |held| Self::sum_of_rankings(held, groups, &moved)?)
+            {
+                return Ok(sum);
             }
             let whole = |part: &Self| match &part.0 {
                 Kind::Whole(held) => held.source().listed(),

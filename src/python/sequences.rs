@@ -1,5 +1,7 @@
 //! Columns of Python objects: lists, and flat arrays of objects or of `StringDType`.
 
+use std::ptr::null_mut;
+
 use hashbrown::HashMap;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::ffi;
@@ -9,6 +11,7 @@ use pyo3::types::{PyDict, PyList, PyString};
 use super::arrays::{self, Array};
 use super::objects::Objects;
 use super::pins::Pins;
+use crate::base::cpu::prefetch;
 use crate::base::error::{Error, Result};
 use crate::base::label::{Label, NO_LABEL};
 use crate::base::memory;
@@ -38,7 +41,7 @@ impl<'a> Sequence<'a> {
     ) -> Result<()> {
         py.check_signals()?;
         let rows = self.rows.bind(py);
-        let mut seen = Seen::new(py, codes.len(), self, encoder);
+        let mut seen = Seen::new(codes.len(), self, encoder);
         self.own.check(py)?;
         match rows.cast::<PyUntypedArray>() {
             Ok(array) if array.dtype().kind() == b'O' => seen.encode_array(array, start, codes),
@@ -59,19 +62,23 @@ impl Foreign for Sequence<'_> {
     }
 }
 
+#[repr(C, packed)]
+struct Unaligned(*mut ffi::PyObject);
+
 /// The objects of one block. Most rows repeat a few of them, and need only their address.
 struct Seen<'py, 'a> {
     /// Holding each object keeps its address from passing to another.
-    by_address: Vec<(Object<'py>, u32)>,
-    by_value: Bound<'py, PyDict>,
+    by_address: Vec<(Option<Object<'py>>, u32)>,
+    by_value: Option<Bound<'py, PyDict>>,
     sequence: &'a Sequence<'a>,
     encoder: &'a mut Encoder,
 }
 
 impl<'py, 'a> Seen<'py, 'a> {
-    fn new(py: Python<'py>, rows: usize, sequence: &'a Sequence, encoder: &'a mut Encoder) -> Self {
-        let by_address = vec![(py.None().into_bound(py), NO_LABEL); (rows / 8).next_power_of_two()];
-        Self { by_address, by_value: PyDict::new(py), sequence, encoder }
+    fn new(rows: usize, sequence: &'a Sequence, encoder: &'a mut Encoder) -> Self {
+        // A free slot has the null address, which an array of objects may hold for `None`.
+        let by_address = vec![(None, NO_LABEL); (rows / 8).next_power_of_two().max(64)];
+        Self { by_address, by_value: None, sequence, encoder }
     }
 
     fn encode_list(&mut self, list: &Object<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
@@ -92,12 +99,17 @@ impl<'py, 'a> Seen<'py, 'a> {
             rows,
             #[inline(always)]
             |row, item| {
-                // SAFETY: an item of an object array is a pointer's bytes, and `look_up` has checked
+                // Objects of their own lie anywhere, and each would be a wait for memory.
+                if let Some(&later) =
+                    item.get(16 * size_of::<usize>()..).and_then(<[_]>::first_chunk)
+                {
+                    prefetch(std::ptr::without_provenance::<u8>(usize::from_ne_bytes(later)));
+                }
+                // SAFETY: an item of an object array is a pointer's bytes, and `look_up_other` has checked
                 // that the Python code of earlier rows left the array its memory and its type. The
                 // read is volatile because that code may have replaced the item.
-                let bytes =
-                    unsafe { item.as_ptr().cast::<[u8; size_of::<usize>()]>().read_volatile() };
-                let pointer = std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(bytes));
+                let Unaligned(pointer) =
+                    unsafe { item.as_ptr().cast::<Unaligned>().read_volatile() };
                 // SAFETY: the array owns a reference, or holds null for `None`, and no Python code has
                 // run since the read. Without a GIL, NumPy too leaves it to the caller not to write to
                 // an object array that is being read.
@@ -148,36 +160,43 @@ impl<'py, 'a> Seen<'py, 'a> {
         let hash = (pointer.addr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48;
         let slot = hash as usize & (self.by_address.len() - 1);
         match &self.by_address[slot] {
-            (known, code) if known.as_ptr() == pointer => Ok(*code),
+            (known, code) if known.as_ref().map_or(null_mut(), Bound::as_ptr) == pointer => {
+                Ok(*code)
+            }
             _ => self.look_up(slot, value()),
         }
     }
 
-    #[inline(never)]
+    /// Text is found by its bytes, which runs no Python code.
+    #[inline(always)]
     fn look_up(&mut self, slot: usize, value: Object<'py>) -> Result<u32> {
-        let (py, Sequence { objects, own, .. }) = (value.py(), self.sequence);
-        // Text is found by its bytes, which runs no Python code.
-        if let Some(text) = value.cast_exact::<PyString>().ok().and_then(|text| text.to_str().ok())
-        {
-            let label = |text: &[u8]| Ok(Label::Text(memory::copied(text)?));
-            let code = self.encoder.text(text.as_bytes(), &[], label)?;
-            if !self.by_address[slot].0.is_exact_instance_of::<PyString>() {
-                self.by_address[slot] = (value, code);
-                own.check(py)?;
-            }
-            return Ok(code);
+        let Some(text) = value.cast_exact::<PyString>().ok().and_then(|text| text.to_str().ok())
+        else {
+            return self.look_up_other(slot, value);
+        };
+        let label = |text: &[u8]| Ok(Label::Text(memory::copied(text)?));
+        let code = self.encoder.text(text.as_bytes(), &[], label)?;
+        if self.by_address[slot].0.is_none() {
+            self.by_address[slot] = (Some(value), code);
         }
+        Ok(code)
+    }
+
+    #[inline(never)]
+    fn look_up_other(&mut self, slot: usize, value: Object<'py>) -> Result<u32> {
+        let (py, Sequence { objects, own, .. }) = (value.py(), self.sequence);
+        let by_value = self.by_value.get_or_insert_with(|| PyDict::new(py));
         // A value that cannot be hashed may still have a plain form; if not, `plain` raises.
-        let code = match self.by_value.get_item(&value) {
+        let code = match by_value.get_item(&value) {
             Ok(Some(code)) => code.extract()?,
             _ => {
                 let plain = objects.plain(&value)?;
                 let code = self.encoder.labels.intern(objects.label_of_plain(&plain)?)?;
-                self.by_value.set_item(plain, code)?;
+                by_value.set_item(plain, code)?;
                 code
             }
         };
-        self.by_address[slot] = (value, code);
+        self.by_address[slot] = (Some(value), code);
         // Hashing, comparing and dropping an object all run its code.
         own.check(py)?;
         Ok(code)

@@ -16,11 +16,9 @@ use super::sources::{Sources, with_accumulator};
 use super::tables::Table;
 use crate::accumulator::{Losses, Sum};
 use crate::axis::{GroupKeys, Predicts, Probabilities};
-use crate::base::error::Result;
 use crate::base::label::{Label, Labels};
 use crate::base::memory;
-use crate::curves::{self, Binned, Source};
-use crate::ranking;
+use crate::curves::{self, Binned};
 use crate::scan::{Inputs, MissingKey, Rules, Scores};
 use crate::table::{Filled, Listed, Occupied, fill, fill_columns, list_rows};
 
@@ -111,7 +109,7 @@ impl Spec {
                     }
                 } else {
                     let (curves, groups, negative) =
-                        sources.run(rules, bytes, |inputs| rank::<A>(predicts, inputs))?;
+                        sources.run(rules, bytes, |inputs| curves::exact::<A>(predicts, inputs))?;
                     let found = Found { objects, names, groups, classes: None, negative };
                     spec.counted(Curves::ranked(curves).into_bound_py_any(py)?, found)?
                 };
@@ -215,22 +213,6 @@ fn split<'a, 'py, A>(
     names: Option<Object<'py>>,
 ) -> (Occupied<A>, Found<'a, 'py>) {
     (cells, Found { objects, names, groups, classes, negative })
-}
-
-type Ranked<V> = (Box<dyn Source<V>>, GroupKeys, Option<Label>);
-
-fn rank<A: Rows>(predicts: &Predicts, inputs: &Inputs) -> Result<Ranked<A::Value>> {
-    fn boxed<S: Source<V> + 'static, V>(
-        (source, groups, negative): (S, GroupKeys, Option<Label>),
-    ) -> Ranked<V> {
-        (Box::new(source), groups, negative)
-    }
-    match (inputs.has_single_precision_scores(), inputs.keys.is_empty()) {
-        (true, true) => ranking::rank::<f32, A, ()>(predicts, inputs).map(boxed),
-        (true, false) => ranking::rank::<f32, A, u32>(predicts, inputs).map(boxed),
-        (false, true) => ranking::rank::<f64, A, ()>(predicts, inputs).map(boxed),
-        (false, false) => ranking::rank::<f64, A, u32>(predicts, inputs).map(boxed),
-    }
 }
 
 #[pymethods]

@@ -1,32 +1,40 @@
 //! Ranks every score, and reads each group's curve or its summary off that one ranking.
 //!
-//! One pass puts the rows into buckets of neighbouring scores. A stretch of buckets is then sorted
-//! and walked on its own, by one thread, knowing the rows that each group has above it.
+//! One pass puts the rows into buckets of neighbouring scores. A stretch of buckets is then walked
+//! on its own, by one thread, knowing the rows that each group has above it. The buckets are sorted
+//! only when that is needed, and the summary of a single group does not need it.
 
+mod entry;
 mod one_vs_rest;
+mod pages;
 mod partition;
+mod pivots;
 mod placements;
+mod sample;
 mod sort;
 mod summary;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
-pub use one_vs_rest::each_ranking;
-pub use partition::Group;
-use partition::{Bucket, Entry, Partition, bucket_ends};
+use entry::Entry;
+pub use entry::Group;
+pub use one_vs_rest::{each_ranking, rank_each_class};
+use pages::{Buckets, Order, Pages, Room, Splitter};
+pub use partition::{Scanned, scan_parts};
+use pivots::Pivots;
 pub use placements::{placements, spreads};
-use sort::Sorter;
+pub use sample::Sample;
+use sort::Keyed;
 pub use summary::{AveragePrecision, Ranked, Summary};
 
-use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at, whole_total};
-use crate::axis::{GroupKeys, Predicts};
+use crate::accumulator::{Accumulator, ByClass, Cells, Value, add_each, cells_at};
+use crate::axis::{GroupKeys, OfClass};
 use crate::base::error::{Error, Result};
 use crate::base::label::{DROPPED, Label};
-use crate::base::memory;
 use crate::base::number::Real;
-use crate::base::threads::{self, Output};
-use crate::column::{Reader, Score};
+use crate::base::{memory, threads};
+use crate::column::Score;
 use crate::scan::Inputs;
 
 /// The cost of a row, as the bytes of plain memory that take as long: to find its bucket, to sort
@@ -36,7 +44,8 @@ const SORT_BYTES: usize = 96;
 pub const WALK_BYTES: usize = 24;
 
 pub struct Ranking<F: Real, A: Accumulator, G: Group> {
-    buckets: Vec<Bucket<F, A, G>>,
+    /// Only the sort writes to them, and that happens once.
+    buckets: RwLock<Buckets<F, A, G>>,
     buckets_a_stretch: usize,
     /// For each stretch and then for the end: the rows that each group has above it.
     above: Vec<ByClass<A>>,
@@ -46,19 +55,8 @@ pub struct Ranking<F: Real, A: Accumulator, G: Group> {
     pub rows: usize,
 }
 
-/// One ranking, or one for each class; the groups; and the negative label that was given or met.
-pub type Ranks<F, A, G> = (Vec<Ranking<F, A, G>>, GroupKeys, Option<Label>);
-
-pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
-    predicts: &Predicts,
-    inputs: &Inputs,
-) -> Result<Ranks<F, A, G>> {
-    if let Predicts::OneVsRest(..) = predicts {
-        return one_vs_rest::rank(predicts, inputs);
-    }
-    let (ranking, groups, negative) = Ranking::new(inputs)?;
-    Ok((vec![ranking], groups, negative))
-}
+/// Something ranked, with its groups and the negative label that was given or met.
+pub type Ranks<T> = (T, GroupKeys, Option<Label>);
 
 /// Where one group stands in a walk.
 #[derive(Clone, Copy, Default)]
@@ -71,23 +69,85 @@ struct Cursor<F, A, S> {
 }
 
 impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
-    /// Also returns the groups, and the negative label that was given or met.
-    pub fn new(inputs: &Inputs) -> Result<(Self, GroupKeys, Option<Label>)> {
-        let plan = inputs.plan(ROW_BYTES, Output::Table)?;
-        let mut reader = Reader::new(inputs.prediction);
-        let ends = bucket_ends::<F>(inputs.rows(), |row| Ok(reader.label(row)?.as_float()))?;
-        let Partition { buckets, groups, occurs, mut codes, findings } =
-            plan.fold(|rows| Partition::<F, A, G>::new(inputs, rows, &ends), Partition::merge)?;
-        whole_total(findings.repeats)?;
-        let (keys, positions) = groups.sorted(&occurs)?;
-        codes.iter_mut().flatten().for_each(|code| *code = positions[*code as usize]);
-        let ranking = Self::of(buckets, inputs.rows(), keys.groups(), |sorter, pieces| {
-            for (piece, codes) in pieces.iter_mut().zip([&positions].into_iter().chain(&codes)) {
-                piece.iter_mut().for_each(|row| row.group = G::at(codes, row.group.position()));
+    pub fn new(inputs: &Inputs, sample: &Sample) -> Result<Ranks<Self>>
+    where
+        F: Score,
+    {
+        let floors = sample.floors::<F>();
+        let (parts, keys, negative) = scan_parts(
+            inputs,
+            |rows| Ok((Splitter::new(&floors, rows)?, Room::<F>::default())),
+            |(splitter, room), rows, groups| {
+                splitter.add(rows, groups, room);
+                Ok(())
+            },
+        )?;
+        let regroup =
+            |Scanned { part: (splitter, _), positions }: Scanned<(Splitter<F, A, G>, _)>| {
+                let mut pages = splitter.pages.finished();
+                for row in &mut pages.entries {
+                    row.group = G::at(&positions, row.group.position());
+                }
+                Ok(pages)
+            };
+        let bytes = inputs.rows() / parts.len() * size_of::<G>();
+        let buckets =
+            Buckets { parts: each_ranking(parts, bytes, regroup)?, floors, order: Order::ByClass };
+        Ok((Self::of(buckets, inputs.rows(), keys.groups())?, keys, negative))
+    }
+
+    /// One ranking of the rows of several, which have one group each. `None` if so many scores tie
+    /// that their curve takes less memory than their rows.
+    pub fn joined(rankings: &[&Self]) -> Result<Option<Self>> {
+        let rows = rankings.iter().map(|ranking| ranking.rows).sum();
+        let (mut sampled, mut skip) = (memory::with_capacity(Sample::size(rows) + 1)?, 0);
+        if let Some(step) = rows.checked_div(Sample::size(rows)) {
+            for buckets in rankings.iter().map(|ranking| ranking.buckets()) {
+                for (page, below_zero) in buckets.pages(0..buckets.floors.len()) {
+                    while let Some(row) = page.get(skip) {
+                        memory::push(&mut sampled, row.score(below_zero).to_f64())?;
+                        skip += step;
+                    }
+                    skip -= page.len();
+                }
             }
-            sorter.sort(pieces)
-        })?;
-        Ok((ranking, keys, findings.negative))
+        }
+        let sample = Sample::of(rows, sampled);
+        if sample.likely_distinct() < rows / 32 {
+            return Ok(None);
+        }
+        let floors = sample.floors::<F>();
+        let mut splitter = Splitter::new(&floors, rows)?;
+        let (mut scores, mut truth, mut amounts, mut room) =
+            (vec![], vec![], vec![], Room::<F>::default());
+        for buckets in rankings.iter().map(|ranking| ranking.buckets()) {
+            for (page, below_zero) in buckets.pages(0..buckets.floors.len()) {
+                scores.splice(.., page.iter().map(|row| row.score(below_zero)));
+                truth.splice(.., page.iter().map(|row| row.key() as u8));
+                amounts.splice(.., page.iter().map(|row| row.amount));
+                let (scores, truth, amounts) = (&scores[..], &truth[..], &amounts[..]);
+                let page = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
+                splitter.add(page, &[], &mut room);
+            }
+        }
+        let parts = vec![splitter.pages.finished()];
+        Self::of(Buckets { parts, floors, order: Order::ByClass }, rows, 1).map(Some)
+    }
+
+    fn buckets(&self) -> RwLockReadGuard<'_, Buckets<F, A, G>> {
+        self.buckets.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn sorted(&self) -> Result<RwLockReadGuard<'_, Buckets<F, A, G>>> {
+        if self.buckets().order != Order::Sorted {
+            let mut buckets = self.buckets.write().unwrap_or_else(PoisonError::into_inner);
+            if buckets.order != Order::Sorted {
+                let threads = threads::worth(self.rows.saturating_mul(SORT_BYTES));
+                let threads = threads.min(buckets.floors.len());
+                buckets.sort(threads)?;
+            }
+        }
+        Ok(self.buckets())
     }
 
     /// The rows that each group has above each stretch, and last its totals.
@@ -106,39 +166,42 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         if places.len() != self.groups || !places.iter().all(is_inside) {
             return Err(Error::Malformed("a group lies outside its table"));
         }
-        let (mut buckets, mut rows) = (Vec::new(), 0);
-        let kept = self.buckets.chunks(self.buckets_a_stretch).take(stretches.end);
-        for &Bucket { ref pieces, below_zero } in kept.skip(stretches.start).flatten() {
-            let mut piece = memory::with_capacity(pieces.iter().map(Vec::len).sum())?;
-            let moved =
-                pieces.iter().flatten().map(|row| row.in_group(places[row.group.position()]));
-            piece.extend(moved.filter(|row| { row.group } != DROPPED));
-            piece.shrink_to_fit();
-            rows += piece.len();
-            buckets.push(Bucket { pieces: vec![piece], below_zero });
+        let buckets = self.buckets();
+        let [start, end] = [stretches.start, stretches.end]
+            .map(|at| at.saturating_mul(self.buckets_a_stretch).min(buckets.floors.len()));
+        let floors = memory::copied(&buckets.floors[start..end.max(start)])?;
+        let most = buckets.pages(start..end).map(|(page, _)| page.len()).sum();
+        let mut pages = Pages::new(floors.len(), most)?;
+        for bucket in start..end {
+            for (page, _) in buckets.pages(bucket..bucket + 1) {
+                let moved = page.iter().map(|row| row.in_group(places[row.group.position()]));
+                let kept = moved.filter(|row| { row.group } != DROPPED);
+                pages.extend(kept.map(|row| (2 * (bucket - start), row)));
+            }
         }
-        Ranking::of(buckets, rows, groups, |_, _| Ok(()))
+        let order = if buckets.order == Order::Sorted { Order::Sorted } else { Order::Mixed };
+        let buckets = Buckets { parts: vec![pages.finished()], floors, order };
+        let rows = buckets.pages(0..buckets.floors.len()).map(|(page, _)| page.len()).sum();
+        Ranking::of(buckets, rows, groups)
     }
 
-    /// `order` brings the pieces of one bucket into their final form.
-    fn of(
-        mut buckets: Vec<Bucket<F, A, G>>,
-        rows: usize,
-        groups: usize,
-        order: impl Fn(&mut Sorter<Entry<F, A, G>>, &mut [Vec<Entry<F, A, G>>]) -> Result<()> + Sync,
-    ) -> Result<Self> {
+    fn of(buckets: Buckets<F, A, G>, rows: usize, groups: usize) -> Result<Self> {
         // Each stretch has a place for every group, so many groups get few stretches.
         let stretches = (rows / 4).min(16_384.max(8 * groups)) / groups.max(1);
-        let buckets_a_stretch = buckets.len().div_ceil(stretches.max(1)).max(1);
-        let stretches = buckets.len().div_ceil(buckets_a_stretch);
-        let mut above: Vec<ByClass<A>> = memory::zeroed((stretches + 1) * groups)?;
+        let buckets_a_stretch = buckets.floors.len().div_ceil(stretches.max(1)).max(1);
+        let stretches = buckets.stretches(buckets_a_stretch);
+        let mut above: Vec<ByClass<A>> = memory::zeroed((stretches.len() + 1) * groups)?;
+        // Rows that each count once need not be read, since each page holds one class.
+        let is_counted = G::IS_ONE && A::COUNTS_ROWS;
         threads::for_each(
-            threads::worth(rows.saturating_mul(SORT_BYTES)).min(stretches),
-            buckets.chunks_mut(buckets_a_stretch).zip(above.chunks_mut(groups.max(1)).skip(1)),
-            |sorter: &mut Sorter<_>, (stretch, own)| {
-                for Bucket { pieces, .. } in stretch {
-                    order(sorter, pieces)?;
-                    pieces.iter().for_each(|piece| add_rows(piece, own));
+            threads::worth(if is_counted { 0 } else { rows * WALK_BYTES }).min(stretches.len()),
+            stretches.zip(above.chunks_mut(groups.max(1)).skip(1)),
+            |(), (stretch, own)| {
+                for pile in 2 * stretch.start..2 * stretch.end {
+                    buckets.pile(pile).for_each(|page| match is_counted {
+                        true => own[0][pile % 2].add(A::from_count(page.len() as i64)),
+                        false => add_rows(page.iter().copied(), own),
+                    });
                 }
                 Ok(())
             },
@@ -148,7 +211,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
             above[at] = above[at - groups];
             add_each(&mut above[at], own);
         }
-        let distinct = OnceLock::new();
+        let (buckets, distinct) = (RwLock::new(buckets), OnceLock::new());
         let ranking = Self { buckets, buckets_a_stretch, above, distinct, groups, rows };
         A::Value::checked_total(ranking.totals().iter().flatten().map(|total| total.value()))?;
         Ok(ranking)
@@ -161,18 +224,16 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
 
     /// Each group's cells at this threshold, for which one stretch is walked.
     pub fn at(&self, threshold: f64) -> Result<Vec<Cells<A::Value>>> {
-        let mut stretches = self.buckets.chunks(self.buckets_a_stretch);
-        let is_flagged = |stretch: &&[Bucket<F, A, G>]| {
-            let lowest = stretch.iter().rev().find_map(|bucket| bucket.scores().next_back());
-            lowest.is_none_or(|lowest| lowest.to_f64() >= threshold)
-        };
+        let buckets = self.buckets();
+        let stretches = buckets.stretches(self.buckets_a_stretch);
+        let is_flagged =
+            |stretch: &Range<usize>| buckets.floors[stretch.end - 1].to_f64() >= threshold;
         let passed = stretches.clone().take_while(is_flagged).count();
         let mut flagged = memory::copied(&self.above[passed * self.groups..][..self.groups])?;
-        for Bucket { pieces, below_zero } in stretches.nth(passed).into_iter().flatten() {
-            for piece in pieces {
-                let end = piece.partition_point(|row| row.score(*below_zero).to_f64() >= threshold);
-                add_rows(&piece[..end], &mut flagged);
-            }
+        for (page, below_zero) in stretches.skip(passed).take(1).flat_map(|own| buckets.pages(own))
+        {
+            let rows = page.iter().filter(|row| row.score(below_zero).to_f64() >= threshold);
+            add_rows(rows.copied(), &mut flagged);
         }
         let cells = flagged.into_iter().zip(self.totals());
         memory::collect(cells.map(|(flagged, &totals)| cells_at(flagged, totals).map(A::value)))
@@ -185,8 +246,8 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         states: &mut [S],
         visit: impl Fn(&mut S, usize, F, ByClass<A>, ByClass<A>) + Sync,
     ) -> Result<()> {
-        let groups = self.groups.max(1);
-        let stretches = self.buckets.chunks(self.buckets_a_stretch);
+        let (groups, buckets) = (self.groups.max(1), &*self.sorted()?);
+        let stretches = buckets.stretches(self.buckets_a_stretch);
         let threads = threads::worth(self.rows.saturating_mul(WALK_BYTES)).min(stretches.len());
         let work = stretches.zip(self.above.chunks(groups)).zip(states.chunks_mut(groups));
         threads::for_each(threads, work, |cursors: &mut Vec<_>, ((stretch, above), states)| {
@@ -202,12 +263,13 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                     cursor.before = cursor.flagged;
                 }
             };
-            // A local, which can stay in registers.
+            // The cursor of a single group is a local, so that it can stay in registers.
             let mut only = start(above[0], &mut states[0]);
             if G::IS_ONE {
                 // It starts at its first score, which spares each row a test.
-                let first = stretch.iter().find_map(|bucket| bucket.scores().next());
-                only.score = first.unwrap_or(only.score);
+                let first = buckets.pages(stretch.clone()).next();
+                only.score =
+                    first.map_or(only.score, |(page, below_zero)| page[0].score(below_zero));
             } else {
                 states[0] = std::mem::take(&mut only.state);
                 memory::reserve(cursors, groups)?;
@@ -215,19 +277,16 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                     above.iter().zip(&mut *states).map(|(&above, state)| start(above, state)),
                 );
             }
-            for bucket in stretch {
-                for piece in &bucket.pieces {
-                    for &entry in piece {
-                        let (score, group) =
-                            (entry.score(bucket.below_zero), entry.group.position());
-                        let cursor = if G::IS_ONE { &mut only } else { &mut cursors[group] };
-                        // Bits compare faster, and both zeros have become one.
-                        if score.key() != cursor.score.key() {
-                            leave(cursor, group, G::IS_ONE);
-                        }
-                        cursor.score = score;
-                        entry.add_to(&mut cursor.flagged);
+            for (page, below_zero) in buckets.pages(stretch) {
+                for &entry in page {
+                    let (score, group) = (entry.score(below_zero), entry.group.position());
+                    let cursor = if G::IS_ONE { &mut only } else { &mut cursors[group] };
+                    // Bits compare faster, and both zeros have become one.
+                    if score.key() != cursor.score.key() {
+                        leave(cursor, group, G::IS_ONE);
                     }
+                    cursor.score = score;
+                    entry.add_to(&mut cursor.flagged);
                 }
             }
             let ended = cursors.drain(..).chain(G::IS_ONE.then_some(only));
@@ -252,11 +311,27 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     pub fn summarise<S: Summary<A::Value>>(&self) -> Result<Vec<f64>> {
         let mut parts: Vec<S> = self.states()?;
         let totals = memory::collect(self.totals().iter().map(|totals| totals.map(A::value)))?;
-        let (each, only) = (&totals[..], totals.first().copied().unwrap_or_default());
-        self.walk(&mut parts, move |part, group, _, before, after| {
-            let totals = if G::IS_ONE { &only } else { &each[group] };
-            part.step(before.map(A::value), after.map(A::value), totals);
-        })?;
+        let each = &totals[..];
+        if let Some(buckets) =
+            Some(self.buckets()).filter(|all| G::IS_ONE && all.order == Order::ByClass)
+        {
+            let stretches = buckets.stretches(self.buckets_a_stretch);
+            let threads = threads::worth(self.rows * WALK_BYTES).min(stretches.len());
+            let (buckets, work) = (&*buckets, stretches.zip(&self.above).zip(&mut parts));
+            threads::for_each(
+                threads,
+                work,
+                |pivots: &mut Pivots<_, _>, ((stretch, &above), part)| {
+                    pivots
+                        .summarise(buckets, stretch, above, &each[0])
+                        .map(|summary| *part = summary)
+                },
+            )?;
+        } else {
+            self.walk(&mut parts, |part, group, _, before, after| {
+                part.step(before.map(A::value), after.map(A::value), &each[group]);
+            })?;
+        }
         memory::collect(totals.iter().enumerate().map(|(group, &totals)| {
             let mut whole = S::default();
             self.of_group(group).for_each(|at| whole.merge(parts[at]));
@@ -309,9 +384,12 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
     }
 }
 
-fn add_rows<F: Real, A: Accumulator, G: Group>(rows: &[Entry<F, A, G>], sums: &mut [ByClass<A>]) {
+fn add_rows<F: Real, A: Accumulator, G: Group>(
+    rows: impl Iterator<Item = Entry<F, A, G>>,
+    sums: &mut [ByClass<A>],
+) {
     let mut only = sums[0];
-    for &row in rows {
+    for row in rows {
         row.add_to(if G::IS_ONE { &mut only } else { &mut sums[row.group.position()] });
     }
     if G::IS_ONE {

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::partition::{Splitter, bucket_ends, join};
-use super::{Group, Ranking, Ranks, SORT_BYTES};
+use super::pages::{Buckets, Order, Splitter};
+use super::{Group, Ranking, Ranks, Sample, WALK_BYTES};
 use crate::accumulator::{Accumulator, whole_total};
 use crate::axis::{GroupKeys, Predicts, Softmax, each_class};
 use crate::base::error::{Error, Result};
@@ -13,10 +13,10 @@ use crate::base::threads::{self, Output};
 use crate::column::{Reader, Score, Tiles};
 use crate::scan::{Inputs, Scores};
 
-pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
+pub fn rank_each_class<F: Real + Score, A: Accumulator, G: Group>(
     predicts: &Predicts,
     inputs: &Inputs,
-) -> Result<Ranks<F, A, G>> {
+) -> Result<Ranks<Vec<Ranking<F, A, G>>>> {
     if !G::IS_ONE {
         return Err(Error::Malformed("a score for each class takes no keys"));
     }
@@ -24,8 +24,8 @@ pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
     let (mut reader, mut tiles) = (Reader::new(matrix.scores()), Tiles::<F>::new(matrix));
     // Each class samples the same rows.
     let mut softmaxes = HashMap::<usize, Softmax>::new();
-    let ends = (0..matrix.classes()).map(|class| {
-        bucket_ends::<F>(matrix.rows(), |row| {
+    let floors = (0..matrix.classes()).map(|class| {
+        let sample = Sample::new(matrix.rows(), |row| {
             let mut score = reader.label(matrix.position(row, class))?.as_float();
             if let (Some(logit), Scores::Logits) = (&mut score, inputs.rules.scores) {
                 if !softmaxes.contains_key(&row) {
@@ -33,27 +33,34 @@ pub fn rank<F: Real + Score, A: Accumulator, G: Group>(
                 }
                 softmaxes[&row].convert(std::slice::from_mut(logit));
             }
-            Ok(score.filter(|score| !score.is_nan()))
-        })
+            Ok(score)
+        })?;
+        Ok(sample.floors::<F>())
     });
-    let ends = ends.collect::<Result<Vec<_>>>()?;
-    let (buckets, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
+    let floors = memory::try_collect(floors)?;
+    let (parts, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
         |rows| {
-            let splitters = ends.iter().map(|ends| Splitter::new(ends, rows.len()));
-            let (mut splitters, mut places) = (splitters.collect::<Result<Vec<_>>>()?, Vec::new());
+            let splitters = floors.iter().map(|floors| Splitter::new(floors, rows.len()));
+            let (mut splitters, mut room) = (memory::try_collect(splitters)?, Default::default());
             let met = each_class::<F, A>(predicts, inputs, rows, |rows, _, _| {
-                splitters[rows.class].add(rows, &[], &mut places)
+                splitters[rows.class].add(rows, &[], &mut room);
+                Ok(())
             })?;
-            Ok((memory::collect(splitters.into_iter().map(Splitter::buckets))?, met.findings))
+            let parts = splitters.into_iter().map(|each| memory::collect([each.pages.finished()]));
+            Ok((memory::try_collect(parts)?, met.findings))
         },
-        |(buckets, findings), (later, found)| {
-            buckets.iter_mut().zip(later).for_each(|(buckets, later)| join(buckets, later));
+        |(parts, findings), (later, found)| {
+            for (parts, mut later) in parts.iter_mut().zip(later) {
+                memory::reserve(parts, later.len()).map(|()| parts.append(&mut later))?;
+            }
             findings.merge(found)
         },
     )?;
     whole_total(findings.repeats)?;
-    let rankings = each_ranking(buckets, inputs.rows().saturating_mul(SORT_BYTES), |buckets| {
-        Ranking::of(buckets, inputs.rows(), 1, |sorter, pieces| sorter.sort(pieces))
+    let classes = memory::collect(parts.into_iter().zip(floors))?;
+    let bytes = if A::COUNTS_ROWS { 0 } else { inputs.rows() * WALK_BYTES };
+    let rankings = each_ranking(classes, bytes, |(parts, floors)| {
+        Ranking::of(Buckets { parts, floors, order: Order::ByClass }, inputs.rows(), 1)
     })?;
     Ok((rankings, GroupKeys::default(), None))
 }

@@ -2,12 +2,13 @@
 
 use std::hint::select_unpredictable;
 
-use super::partition::{Entry, Splitter, bucket_ends};
+use super::entry::Entry;
+use super::pages::{Buckets, Order, Splitter};
+use super::sample::Sample;
 use super::sort::{Keyed, Sorter};
 use crate::axis::OfClass;
 use crate::base::cpu::{prefetch_to_write, vectorised};
 use crate::base::error::{Error, Result};
-
 use crate::scan::BLOCK;
 
 /// Writes, for each row, twice the rows of the other class that score higher, and once those that
@@ -22,9 +23,9 @@ pub fn placements(
     if positive.len() != rows || out.len() != rows || ![0, rows].contains(&frequencies.len()) {
         return Err(Error::Malformed("the inputs differ in length"));
     }
-    let ends =
-        bucket_ends::<f64>(rows, |row| Ok(Some(scores[row]).filter(|score| !score.is_nan())))?;
-    let (mut splitter, mut places) = (Splitter::<f64, i64, u32>::new(&ends, rows)?, Vec::new());
+    let floors = Sample::new(rows, |row| Ok(Some(scores[row])))?.floors();
+    let (mut splitter, mut room) =
+        (Splitter::<f64, i64, u32>::new(&floors, rows)?, Default::default());
     let (mut positions, amounts) = (Vec::new(), &[(); BLOCK][..]);
     for (start, scores) in (0..).step_by(BLOCK).zip(scores.chunks(BLOCK)) {
         // A row's own position rides where its group would.
@@ -32,12 +33,12 @@ pub fn placements(
         positions.extend(start as u32..(start + scores.len()) as u32);
         let truth = bytemuck::cast_slice(&positive[start..]);
         let block = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
-        splitter.add(block, &positions, &mut places)?;
+        splitter.add(block, &positions, &mut room);
     }
     let (mut sorter, mut reached) = (Sorter::default(), [0i64; 2]);
-    for mut bucket in splitter.buckets() {
-        sorter.sort(&mut bucket.pieces)?;
-        let sorted = &bucket.pieces[0];
+    let buckets = Buckets { parts: vec![splitter.pages], floors, order: Order::ByClass };
+    for bucket in 0..buckets.floors.len() {
+        let sorted = sorter.sorted(buckets.pile(2 * bucket).chain(buckets.pile(2 * bucket + 1)))?;
         let (mut first, mut above) = (0, reached);
         for (at, row) in sorted.iter().enumerate() {
             if let Some(later) = sorted.get(at + 24) {

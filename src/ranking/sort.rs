@@ -6,7 +6,7 @@ use crate::base::cpu::{InstructionSet, prefetch_to_write, vectorised};
 use crate::base::error::Result;
 use crate::base::memory;
 
-pub trait Keyed: Copy + Default {
+pub trait Keyed: Copy + Default + 'static {
     /// The lowest bit is the class. The others order the scores.
     fn key(self) -> u64;
 }
@@ -22,34 +22,42 @@ pub struct Sorter<E> {
 }
 
 impl<E: Keyed> Sorter<E> {
-    /// Brings equal scores together in order, across the pieces as if they were one slice.
-    pub fn sort(&mut self, pieces: &mut [Vec<E>]) -> Result<()> {
-        let (mut len, mut lowest, mut highest) = (0, u64::MAX, 0);
-        for piece in pieces.iter() {
-            len += piece.len();
-            let (low, high) = vectorised!(key_range(piece));
-            (lowest, highest) = (lowest.min(low), highest.max(high));
-        }
-        if len == 0 || lowest >> 1 == highest >> 1 {
+    /// Sorts the entries across the pages of these piles, as if they were one slice.
+    pub fn sort(&mut self, piles: &mut [Vec<&mut [E]>]) -> Result<()> {
+        let pages = piles.iter().flatten().map(|page| &**page);
+        // A bucket of one score can be very large, and is in order as it is.
+        let mut scores = pages.clone().flatten().map(|entry| entry.key() >> 1);
+        if scores.next().is_none_or(|first| scores.all(|score| score == first)) {
             return Ok(());
+        }
+        let mut rest = self.sorted(pages)?;
+        for page in piles.iter_mut().flatten() {
+            let (entries, later) = rest.split_at(page.len());
+            page.copy_from_slice(entries);
+            rest = later;
+        }
+        Ok(())
+    }
+
+    /// A sorted copy of the entries.
+    pub fn sorted<'e>(&mut self, pages: impl Iterator<Item = &'e [E]> + Clone) -> Result<&[E]> {
+        let (mut len, mut lowest, mut highest) = (0, u64::MAX, 0);
+        for page in pages.clone() {
+            len += page.len();
+            let (low, high) = vectorised!(key_range(page));
+            (lowest, highest) = (lowest.min(low), highest.max(high));
         }
         if self.sorted.len() < len {
             memory::resize(&mut self.sorted, len, E::default())?;
         }
         let sorted = &mut self.sorted[..len];
-        if (64..u32::MAX as usize).contains(&len) {
-            radix(pieces, lowest, highest, &mut self.ends, sorted)?;
+        if (32..u32::MAX as usize).contains(&len) && lowest < highest {
+            radix(pages, lowest, highest, &mut self.ends, sorted)?;
         } else {
-            sorted.iter_mut().zip(pieces.iter().flatten()).for_each(|(slot, &entry)| *slot = entry);
+            sorted.iter_mut().zip(pages.flatten()).for_each(|(slot, &entry)| *slot = entry);
             sorted.sort_unstable_by_key(|entry| entry.key());
         }
-        let mut rest = &*sorted;
-        for piece in pieces {
-            let (entries, later) = rest.split_at(piece.len());
-            piece.copy_from_slice(entries);
-            rest = later;
-        }
-        Ok(())
+        Ok(sorted)
     }
 }
 
@@ -60,8 +68,8 @@ fn key_range<E: Keyed>(entries: &[E]) -> (u64, u64) {
     })
 }
 
-fn radix<E: Keyed>(
-    pieces: &[Vec<E>],
+fn radix<'e, E: Keyed>(
+    pages: impl Iterator<Item = &'e [E]> + Clone,
     lowest: u64,
     highest: u64,
     ends: &mut Vec<u32>,
@@ -77,15 +85,15 @@ fn radix<E: Keyed>(
     ends.clear();
     memory::resize(ends, bin(highest) + 1, 0)?;
     let ends = &mut ends[..];
-    for piece in pieces {
-        piece.iter().for_each(|entry| ends[bin(entry.key())] += 1);
+    for page in pages.clone() {
+        page.iter().for_each(|entry| ends[bin(entry.key())] += 1);
     }
     let (mut start, fullest) = (0, vectorised!(ends.iter().fold(0, |most, &len| len.max(most))));
     for end in ends.iter_mut() {
         start += std::mem::replace(end, start);
     }
-    for piece in pieces {
-        for &entry in piece {
+    for page in pages {
+        for &entry in page {
             let end = &mut ends[bin(entry.key())];
             prefetch_to_write(sorted.as_ptr().wrapping_add(*end as usize));
             sorted[*end as usize] = entry;

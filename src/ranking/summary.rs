@@ -5,6 +5,10 @@ use std::ops::{Add, Sub};
 use crate::accumulator::{Accumulator, ByClass, Sum, Value};
 
 pub trait Summary<V>: Copy + Default + Send + Sync {
+    /// Whether only the scores of positive rows add to it, and each needs a step of its own.
+    /// Otherwise one step may pass any scores that hold a single class.
+    const FOLLOWS_POSITIVES: bool = true;
+
     /// Moves from a threshold that flags `before` to the next lower, which flags `after`.
     fn step(&mut self, before: ByClass<V>, after: ByClass<V>, totals: &ByClass<V>);
     /// Adds what the next stretch of the curve gathered.
@@ -12,7 +16,7 @@ pub trait Summary<V>: Copy + Default + Send + Sync {
     /// NaN where a class that it needs has no rows.
     fn value(self, totals: ByClass<V>) -> f64;
 
-    /// Of a stored curve. The rows below its last threshold count as tied.
+    /// Summarises a listed curve. The rows below its last threshold count as tied.
     fn of_curve(flagged: impl Iterator<Item = ByClass<V>>, totals: ByClass<V>) -> f64
     where
         V: Value,
@@ -46,6 +50,8 @@ impl Ranked for f64 {
 pub struct WholePairs(u128);
 
 impl Summary<i64> for WholePairs {
+    const FOLLOWS_POSITIVES: bool = false;
+
     #[inline(always)]
     fn step(&mut self, before: ByClass<i64>, after: ByClass<i64>, _: &ByClass<i64>) {
         let negatives = after[0].wrapping_sub(before[0]) as u64;
@@ -68,10 +74,10 @@ pub struct WeightedPairs([Sum; 2]);
 impl Summary<f64> for WeightedPairs {
     #[inline(always)]
     fn step(&mut self, before: ByClass<f64>, after: ByClass<f64>, totals: &ByClass<f64>) {
-        let negatives = (after[0] - before[0]) / totals[0];
-        let below = (totals[1] - before[1]) + (totals[1] - after[1]);
-        self.0[0].add_row(negatives * ((before[1] + after[1]) / totals[1]));
-        self.0[1].add_row(negatives * (below / totals[1]));
+        let positives = (after[1] - before[1]) / totals[1];
+        let below = (totals[0] - before[0]) + (totals[0] - after[0]);
+        self.0[0].add_row(positives * (below / totals[0]));
+        self.0[1].add_row(positives * ((before[0] + after[0]) / totals[0]));
     }
     fn merge(&mut self, other: Self) {
         crate::accumulator::add_each(&mut self.0, other.0);

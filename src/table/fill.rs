@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Block, Index, Occupied, Table, one_vs_rest};
-use crate::accumulator::{Accumulator, Cells, SKIPPED, whole_total};
+use crate::accumulator::{Accumulator, Cells, Repeats, SKIPPED, whole_total};
 use crate::axis::{Codes, GroupKeys, Groups, Predicts};
 use crate::base::cpu::vectorised;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::label::{Label, Labels};
 use crate::base::memory;
 use crate::base::threads::{Output, Plan};
@@ -62,6 +62,11 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
             false => one_vs_rest::fill::<f64, A>(predicts, inputs, grid),
         };
     }
+    if let Some(filled) = fill_runs(predicts, inputs)? {
+        let Filled { cells, groups, classes, negative } = filled;
+        let cells = cells.map(|_, rows| A::from_count(rows.value()))?;
+        return Ok(Filled { cells, groups, classes, negative });
+    }
     let row_bytes = predicts.row_bytes() + KEY_BYTES * inputs.keys.len();
     let mut plan = inputs.plan(row_bytes, Output::Table)?;
     if plan.may_split() && inputs.rows() > 0 {
@@ -80,7 +85,29 @@ pub fn fill<A: Accumulator>(predicts: &Predicts, inputs: &Inputs) -> Result<Fill
     plan.fold(|rows| Part::count(predicts, inputs, rows), Part::merge)?.finish()
 }
 
-/// Going by some rows at the start and some further on, since they may be sorted.
+/// `None` unless the rows are labels in runs. It is also left to the scan to name a faulty row.
+fn fill_runs(predicts: &Predicts, inputs: &Inputs) -> Result<Option<Filled<Repeats>>> {
+    let has_labels = matches!(predicts, Predicts::Classes(_) | Predicts::ClassesOrOther(_));
+    let Some(runs) = has_labels.then(|| fast::Runs::new(inputs)).flatten() else { return Ok(None) };
+    let count = |rows| {
+        let mut sum = None::<Part<Repeats>>;
+        runs.each(rows, |batch| {
+            let part = Part::count(predicts, batch, 0..batch.rows())?;
+            match &mut sum {
+                Some(sum) => sum.merge(part)?,
+                None => sum = Some(part),
+            }
+            Ok(())
+        })?;
+        sum.ok_or(Error::PartsDisagree)
+    };
+    match inputs.plan(2, Output::Table)?.fold_parts(count, Part::merge) {
+        Err(Error::Fault(_) | Error::PartsDisagree) => Ok(None),
+        sum => sum?.finish().map(Some),
+    }
+}
+
+/// Estimates the labels from rows at the start and further on, since the rows may be sorted.
 fn likely_labels(column: &Column) -> Result<usize> {
     let mut reader = Reader::new(column);
     reader.load_codes(0..column.chunk_end(0).min(1024))?;

@@ -56,6 +56,51 @@ fn counts_a_small_table_at_each_length() {
     lengths().for_each(|len| check_drawn(len, || rng.i64(0..5)));
 }
 
+/// Values in runs of up to twice this length.
+fn in_runs(rng: &mut Rng, len: usize, run: usize, values: &[i64]) -> Vec<i64> {
+    let runs =
+        std::iter::repeat_with(|| vec![values[rng.usize(..values.len())]; rng.usize(..=2 * run)]);
+    runs.flatten().take(len).collect()
+}
+
+#[test]
+fn counts_rows_in_runs_of_any_length() {
+    let rng = &mut Rng::with_seed(12);
+    for (len, run) in
+        around([9 * BLOCK, 20 * BLOCK]).chain([150 * BLOCK]).zip([3000, 200, 60, 200, 48, 9000, 55])
+    {
+        let truth = in_runs(rng, len, run, &[IGNORED, 0, 1, 2, 700]);
+        let mut predicted = in_runs(rng, len, run, &[0, 1, 2, 3]);
+        check_rows(&truth, &predicted);
+        predicted[len / 8..len / 4].fill_with(|| rng.i64(0..9));
+        check_rows(&truth, &predicted);
+    }
+}
+
+#[test]
+fn counts_runs_of_any_two_types_and_names_a_faulty_row_among_them() {
+    let rng = &mut Rng::with_seed(13);
+    let [truth, mut predicted] = [500, 150].map(|run| in_runs(rng, 10 * BLOCK + 3, run, &[0, 1]));
+    let mut expected = BTreeMap::new();
+    for (&truth, &predicted) in truth.iter().zip(&predicted) {
+        *expected.entry([0, truth as u32, predicted as u32]).or_insert(0.0) += 1.0;
+    }
+    for (one, other) in KINDS.into_iter().zip(KINDS.into_iter().rev()) {
+        let bytes = (encoded(one, false, &truth), encoded(other, false, &predicted));
+        let columns = (column(one, &bytes.0), column(other, &bytes.1));
+        in_each_setting(|| {
+            let found = inputs(&columns.0, &columns.1).fill::<i64>(&FOUND).unwrap();
+            assert_rows(&occupied(&found.cells), &Vec::from_iter(expected.clone()));
+        });
+    }
+    predicted[9 * BLOCK + 5..].fill(2);
+    let columns = (column(I64, &truth), column(I64, &predicted));
+    in_each_setting(|| {
+        let found = fault(inputs(&columns.0, &columns.1).fill::<i64>(&listed(&[0, 1])));
+        assert_eq!(found, (Argument::Prediction, 9 * BLOCK + 5, int(2)));
+    });
+}
+
 #[test]
 fn counts_tables_on_each_side_of_a_power_of_two() {
     let rng = &mut Rng::with_seed(3);

@@ -5,7 +5,6 @@ use fourfold::base::error::Error;
 use fourfold::base::label::Label;
 use fourfold::base::number::Kind::*;
 use fourfold::column::{Bits, Validity};
-use fourfold::ranking::Ranking;
 use fourfold::scan::BLOCK;
 
 use crate::settings::in_each_setting;
@@ -105,7 +104,7 @@ fn refuses_a_total_past_i64_even_if_it_wraps_to_zero() {
             let inputs = Case { amounts: Some(&times), ..inputs(&ones, &ones) };
             let total: u128 = large.iter().map(|&rows| rows as u128).sum();
             let tables = each_table().map(|table| inputs.fill::<Repeats>(&table)?.cells.total());
-            let ranked = Ranking::<f64, Repeats, ()>::new(&inputs.of::<Repeats>());
+            let ranked = rank::<f64, Repeats, ()>(&inputs);
             let ranked = ranked.map(|(ranking, ..)| ranking.totals()[0][1]).map(Repeats::value);
             for outcome in tables.into_iter().chain([ranked]) {
                 match outcome {

@@ -6,7 +6,6 @@ use fourfold::axis::Predicts;
 use fourfold::base::label::Label;
 use fourfold::base::number::Kind::*;
 use fourfold::column::{Bits, Column, Source, Strided, Text, Validity};
-use fourfold::ranking::Ranking;
 use fourfold::scan::BLOCK;
 use fourfold::scan::MissingKey;
 
@@ -110,7 +109,7 @@ fn check<M: Measured>(rng: &mut Rng, patterns: &[usize], len: usize) {
             assert!(found.groups.keys == expected_keys);
             assert_rows(&four_cells(&found.cells), &cells);
         }
-        let (ranking, groups, _) = Ranking::<f64, M, u32>::new(&inputs.of::<M>()).unwrap();
+        let (ranking, groups, _) = rank::<f64, M, u32>(&inputs).unwrap();
         assert!(groups.keys == expected_keys);
         assert_rows(&Vec::from_iter(ranking.totals().iter().copied().map(M::floats)), &totals);
     });

@@ -6,8 +6,9 @@ use fourfold::axis::Predicts;
 use fourfold::base::label::Label;
 use fourfold::base::number::Kind::*;
 use fourfold::base::number::Real;
-use fourfold::curves::Curves;
-use fourfold::ranking::{AveragePrecision, Group, Ranked, Ranking};
+use fourfold::column::Score;
+use fourfold::curves::{Area, Curves, Source, exact};
+use fourfold::ranking::Group;
 use fourfold::scan::BLOCK;
 
 use crate::settings::in_each_setting;
@@ -43,9 +44,11 @@ struct Rows<F> {
 
 impl<F: Real> Rows<F> {
     fn draw<M: Measured>(rng: &mut Rng, len: usize, shape: fn(&mut Rng) -> f64) -> Self {
-        let skips = rng.bool();
+        let (skips, positive) = (rng.bool(), rng.choice([0.002, 0.3, 0.5, 0.998]).unwrap());
         Self {
-            truth: draw(len, || if skips && rng.u8(..9) == 0 { IGNORED } else { rng.i64(0..2) }),
+            truth: draw(len, || {
+                if skips && rng.u8(..9) == 0 { IGNORED } else { (rng.f64() < positive).into() }
+            }),
             scores: draw(len, || F::from_f64(shape(rng))),
             weights: M::weights(rng, len),
             keys: Vec::new(),
@@ -132,32 +135,153 @@ fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     }
 }
 
-fn check_ranking<F: Real, M: Measured, G: Group>(rows: &Rows<F>, roc_tolerance: f64) {
+/// Holds everything that can be read off curves to the rows of each group.
+struct Expected {
+    groups: Vec<Vec<Row>>,
+    curves: Vec<Vec<(f64, [f64; 4])>>,
+    areas: [Vec<f64>; 2],
+}
+
+impl Expected {
+    fn of(groups: Vec<Vec<Row>>) -> Self {
+        let curves = Vec::from_iter(groups.iter().cloned().map(naive_curve));
+        let areas = Vec::from_iter(groups.iter().map(|rows| {
+            let [higher, tied, lower] = naive_pairs(rows);
+            (higher + tied / 2.0) / (higher + tied + lower)
+        }));
+        let precisions = Vec::from_iter(curves.iter().map(|curve| naive_average_precision(curve)));
+        Self { groups, curves, areas: [areas, precisions] }
+    }
+
+    fn check<V: Value>(&self, source: &dyn Source<V>, roc_tolerance: f64) {
+        let areas =
+            || [Area::RocAuc, Area::AveragePrecision].map(|area| source.area(area).unwrap());
+        let points = self.curves.concat();
+        let check_cells = || {
+            let some = points.iter().step_by(points.len() / 2 + 1).map(|point| point.0);
+            for threshold in some.chain([0.0, f64::NEG_INFINITY]) {
+                let found = source.at(threshold).unwrap().into_iter().map(|at| at.map(V::to_f64));
+                let expected = self.groups.iter().map(|rows| cells_at(rows, threshold));
+                assert_rows(&Vec::from_iter(found), &Vec::from_iter(expected));
+            }
+        };
+        // Up to here nothing has asked for a curve, so a single group is not yet sorted.
+        let unsorted = areas();
+        check_cells();
+        assert_near(&unsorted[0], &self.areas[0], roc_tolerance);
+        assert_near(&unsorted[1], &self.areas[1], 1e-12);
+        let starts = source.starts().unwrap();
+        let lengths = Vec::from_iter(starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize));
+        assert_rows(&lengths, &Vec::from_iter(self.curves.iter().map(Vec::len)));
+        let mut thresholds = vec![f64::NAN; points.len()];
+        source.write_thresholds(&mut thresholds).unwrap();
+        assert!(thresholds.iter().all(|threshold| threshold.to_bits() != (-0f64).to_bits()));
+        let cells = [0, 1, 2, 3].map(|cell| {
+            let mut values = vec![V::default(); points.len()];
+            source.write_cell(cell, &mut values).map(|()| values).unwrap()
+        });
+        let point = |at: usize| (thresholds[at], cells.each_ref().map(|cell| cell[at].to_f64()));
+        assert_rows(&Vec::from_iter((0..points.len()).map(point)), &points);
+        check_cells();
+        areas().iter().zip(&unsorted).for_each(|(sorted, before)| assert_near(sorted, before, 0.0));
+    }
+}
+
+fn check_ranking<F: Real + Score, M: Measured, G: Group>(rows: &Rows<F>, roc_tolerance: f64) {
     let (labels, groups) = rows.counted();
-    let curves = Vec::from_iter(groups.iter().cloned().map(naive_curve));
-    let (points, lengths) = (curves.concat(), Vec::from_iter(curves.iter().map(Vec::len)));
-    let areas = Vec::from_iter(groups.iter().map(|rows| {
-        let [higher, tied, lower] = naive_pairs(rows);
-        (higher + tied / 2.0) / (higher + tied + lower)
-    }));
-    let precisions = Vec::from_iter(curves.iter().map(|curve| naive_average_precision(curve)));
+    let expected = Expected::of(groups);
     in_each_setting(|| {
-        let ranked = rows.with_inputs(|inputs| Ranking::<F, M, G>::new(&inputs.of::<M>()));
-        let (ranking, keys, _) = ranked.unwrap();
+        let (ranking, keys, _) = rows.with_inputs(rank::<F, M, G>).unwrap();
         assert_rows(&names(&keys), &labels);
-        assert_rows(&ranking.lengths().unwrap(), &lengths);
-        let mut found = vec![(f64::NAN, [0.0; 4]); points.len()];
-        ranking
-            .write_curves(&mut found, |score, cells| (score.to_f64(), M::floats(cells)))
-            .unwrap();
-        assert_rows(&found, &points);
-        let found = ranking.summarise::<<M::Value as Ranked>::RocAuc>().unwrap();
-        assert_near(&found, &areas, roc_tolerance);
-        assert_near(&ranking.summarise::<AveragePrecision>().unwrap(), &precisions, 1e-12);
+        expected.check(&vec![ranking], roc_tolerance);
     });
 }
 
-fn check_rankings<F: Real, M: Measured>(roc_tolerance: f64) {
+/// Returns whether the scores were counted, and not ranked.
+fn check_exact<F: Real, M: Measured>(rows: &Rows<F>, roc_tolerance: f64) -> bool {
+    let (labels, groups) = rows.counted();
+    let (expected, mut is_counted) = (Expected::of(groups), false);
+    in_each_setting(|| {
+        let predicts = Predicts::Grid(Vec::new());
+        let found = rows.with_inputs(|inputs| exact::<M>(&predicts, &inputs.of::<M>()));
+        let (source, keys, _) = found.unwrap();
+        assert_rows(&names(&keys), &labels);
+        expected.check(&*source, roc_tolerance);
+        is_counted = source.size() < rows.truth.len();
+    });
+    is_counted
+}
+
+#[test]
+fn counts_scores_of_which_few_differ() {
+    let rng = &mut Rng::with_seed(6);
+    let halves: fn(&mut Rng) -> f64 = |rng| {
+        let sign = if rng.bool() { 0x8000 } else { 0 };
+        half::f16::from_bits(sign | rng.u16(0x3800..0x3900)).into()
+    };
+    for shape in [SHAPES[1], SHAPES[4], SHAPES[5], halves] {
+        assert!(check_exact::<f32, i64>(&Rows::draw::<i64>(rng, MANY, shape), 0.0));
+        assert!(check_exact::<f64, Sum>(&Rows::draw::<Sum>(rng, MANY, shape), 1e-15));
+        let mut rows = Rows::draw::<Repeats>(rng, MANY, shape);
+        rows.keys = Vec::from_iter((0..MANY as i64).map(|row| -row / 30_000));
+        assert!(check_exact::<f64, Repeats>(&rows, 0.0));
+    }
+}
+
+#[test]
+fn ranks_scores_that_tie_less_than_their_sample_suggests() {
+    let rng = &mut Rng::with_seed(7);
+    let mut rows = Rows::<f64>::draw::<i64>(rng, MANY, SHAPES[1]);
+    rows.scores[MANY - 2000..].fill_with(|| rng.f64());
+    assert!(!check_exact::<f64, i64>(&rows, 0.0));
+    rows.keys = draw(MANY, || rng.i64(0..900));
+    rows.scores.fill_with(|| SHAPES[1](rng));
+    assert!(!check_exact::<f64, i64>(&rows, 0.0));
+}
+
+fn check_sums<F: Real + Score, M: Measured>(roc_tolerance: f64) {
+    let rng = &mut Rng::with_seed(8);
+    let cases = [(0, SHAPES[0]), (100, SHAPES[5]), (MANY, SHAPES[0]), (MANY, SHAPES[1])];
+    for (at, (len, shape)) in cases.into_iter().enumerate() {
+        let parts = [len, len / 3, 1].map(|len| Rows::<F>::draw::<M>(rng, len, shape));
+        let expected =
+            Expected::of(vec![parts.iter().flat_map(|part| part.counted().1.concat()).collect()]);
+        in_each_setting(|| {
+            let ranked =
+                parts.each_ref().map(|part| vec![part.with_inputs(rank::<F, M, ()>).unwrap().0]);
+            // One part is sorted by now, and the others are not.
+            ranked[1].starts().unwrap();
+            let sum = ranked[0].sum_like(&ranked.each_ref().map(|part| part as _)).unwrap();
+            assert_eq!(sum.is_none(), at == 3, "only many tied rows are left to their curves");
+            sum.inspect(|sum| expected.check(&**sum, roc_tolerance));
+        });
+    }
+}
+
+#[test]
+fn a_sum_of_rankings_ranks_all_their_rows() {
+    check_sums::<f32, i64>(0.0);
+    check_sums::<f64, Sum>(1e-15);
+}
+
+#[test]
+fn pools_and_drops_groups_before_and_after_they_are_sorted() {
+    let rng = &mut Rng::with_seed(9);
+    let mut rows = Rows::<f64>::draw::<Sum>(rng, MANY, SHAPES[2]);
+    rows.keys = draw(MANY, || rng.i64(0..4));
+    let groups = rows.counted().1;
+    let expected = Expected::of(vec![groups[1].clone(), [&groups[0][..], &groups[3]].concat()]);
+    in_each_setting(|| {
+        let ranking = vec![rows.with_inputs(rank::<f64, Sum, u32>).unwrap().0];
+        for _ in 0..2 {
+            let pooled = ranking.regrouped(0..usize::MAX, &[1, 0, u32::MAX, 1], 2).unwrap();
+            expected.check(&*pooled.unwrap(), 1e-15);
+            ranking.starts().unwrap();
+        }
+    });
+}
+
+fn check_rankings<F: Real + Score, M: Measured>(roc_tolerance: f64) {
     let rng = &mut Rng::with_seed(1);
     let short = lengths().zip(SHAPES.into_iter().cycle());
     let each_shape = SHAPES.into_iter().flat_map(|shape| [(300, shape), (MANY, shape)]);
@@ -192,7 +316,7 @@ fn ranks_scores_that_are_all_minus_infinity() {
     check_ranking::<f64, i64, ()>(&rows, 0.0);
 }
 
-fn check_grouped_rankings<F: Real, M: Measured>(roc_tolerance: f64) {
+fn check_grouped_rankings<F: Real + Score, M: Measured>(roc_tolerance: f64) {
     let rng = &mut Rng::with_seed(3);
     let short =
         SHAPES.into_iter().flat_map(|shape| [(1, 1, shape), (300, 4, shape), (300, 900, shape)]);
@@ -299,7 +423,7 @@ fn names_a_score_that_is_missing_or_infinite() {
             let (truth, scores) = (column(U8, &truth), column(F64, &scores));
             let inputs = inputs(&truth, &scores);
             let expected = (Argument::Prediction, row, Label::from_float(score));
-            assert_eq!(fault(Ranking::<f64, i64, ()>::new(&inputs.of::<i64>())), expected);
+            assert_eq!(fault(rank::<f64, i64, ()>(&inputs)), expected);
             assert_eq!(fault(inputs.fill::<i64>(&Predicts::Grid(vec![0.5]))), expected);
         }
     });
@@ -308,7 +432,7 @@ fn names_a_score_that_is_missing_or_infinite() {
 #[test]
 fn refuses_to_fill_an_array_of_another_length() {
     let (truth, scores) = (column(U8, &[0u8, 1]), column(F64, &[0.25, 0.5]));
-    let (ranking, ..) = Ranking::<f64, i64, ()>::new(&inputs(&truth, &scores).of::<i64>()).unwrap();
+    let (ranking, ..) = rank::<f64, i64, ()>(&inputs(&truth, &scores)).unwrap();
     for len in [1, 3] {
         assert!(is_malformed(ranking.write_curves(&mut vec![0.0; len], |score, _| score)));
     }

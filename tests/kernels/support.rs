@@ -7,8 +7,9 @@ use fourfold::axis::{GroupKeys, Predicts};
 use fourfold::base::error::{Error, Result};
 use fourfold::base::label::{Label, Labels};
 use fourfold::base::number::Kind::{self, *};
-use fourfold::column::{Column, Reader, Source, Strided, Validity};
-use fourfold::ranking::Ranked;
+use fourfold::base::number::Real;
+use fourfold::column::{Column, Reader, Score, Source, Strided, Validity};
+use fourfold::ranking::{Group, Ranked, Ranking, Ranks, Sample};
 use fourfold::scan::{Amounts, BLOCK, Inputs, Rules};
 use fourfold::table::{Filled, Index, Occupied, fill};
 
@@ -136,6 +137,12 @@ impl Case<'_> {
     pub fn fill<M: Measured>(&self, predicts: &Predicts) -> Result<Filled<M>> {
         fill(predicts, &self.of::<M>())
     }
+}
+
+pub fn rank<F: Real + Score, M: Measured, G: Group>(
+    case: &Case,
+) -> Result<Ranks<Ranking<F, M, G>>> {
+    Ranking::new(&case.of::<M>(), &Sample::of_column(case.prediction)?)
 }
 
 pub fn int(value: i64) -> Label {
