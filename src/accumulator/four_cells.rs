@@ -35,7 +35,7 @@ pub fn count_cells(cells: &[u8]) -> Cells<i64> {
 /// This keeps the accuracy of [`Sum`] without its chain of dependent additions.
 #[inline(always)]
 pub fn sum_weights(cells: &[u8], weights: &[f64]) -> Cells<Sum> {
-    // Copies of each cell, so that a run of rows in one cell does not wait on its own last store.
+    // Each cell has copies, so that a run of rows in one cell does not wait on its own last store.
     const LANES: usize = 8;
     let beyond_sum = near_heaviest(cells, weights) * (4 * BLOCK) as f64;
     let shift = if beyond_sum < f64::MAX / 2.0 { beyond_sum } else { 0.0 };

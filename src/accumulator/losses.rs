@@ -12,7 +12,7 @@ use crate::base::cpu::vectorised;
 use crate::base::error::Result;
 use crate::scan::Scan;
 
-/// Of a row: the probability, the outcome as 0 or 1, the log loss and the squared error.
+/// A row brings its probability, its outcome as 0 or 1, its log loss and its squared error.
 pub type Terms<T = f64> = [T; 4];
 
 /// The arrays lie apart, or the compiler lays its vectors across them and must shuffle.
@@ -24,7 +24,7 @@ pub struct Losses<A> {
     pub impossible: f64,
     pub errors: Terms,
     pub rows: A,
-    /// Of the last two terms, for their intervals.
+    /// The intervals of the two losses need the sums of their squares.
     pub squares: [f64; 2],
 }
 
@@ -84,7 +84,7 @@ impl<A: Accumulator> Accumulator for Losses<A> {
     type Amount = (Terms, A::Amount);
     type Value = Losses<A::Value>;
 
-    /// A scan alone knows no terms.
+    /// The terms come from the prediction's axis, so only `amounts_with` has any amounts.
     fn amounts<'b>(_: &'b Scan) -> &'b [Self::Amount] {
         &[]
     }

@@ -70,9 +70,9 @@ pub trait Accumulator: Copy + Default + Zeroable + Send + Sync + 'static {
     /// Whether each row brings just 1.
     const COUNTS_ROWS: bool = size_of::<Self::Amount>() == 0;
 
-    /// At least one for each row of the scan's block.
+    /// The amount of each row of the scan's block. More may follow.
     fn amounts<'b>(scan: &'b Scan) -> &'b [Self::Amount];
-    /// The same, for an accumulator whose rows also bring these terms.
+    /// The amounts for an accumulator whose rows also bring these terms.
     fn amounts_with<'b>(
         scan: &'b Scan,
         _: Terms<&[f64]>,

@@ -59,7 +59,7 @@ impl Accumulator for Sum {
     fn has_rows(self) -> bool {
         self.terms != 0
     }
-    /// NaN after an overflow, which `f64::max` would hide.
+    /// The value is NaN after an overflow, which `f64::max` would hide.
     #[inline(always)]
     fn value(self) -> f64 {
         let sum = self.rounded + self.error;

@@ -18,7 +18,7 @@ pub struct Probabilities {
     /// The edges between the bins, ascending. A bin holds its upper edge.
     pub edges: Vec<f64>,
     pub logits: bool,
-    /// With a score for each class.
+    /// The classes are listed where each row has a score for each of them.
     pub classes: Option<Labels>,
 }
 

@@ -10,7 +10,7 @@ use crate::base::memory;
 use crate::base::number::{Kind, Real};
 
 pub struct Edges<F> {
-    /// Padded with minus infinity to twice the `span`.
+    /// Minus infinity pads the edges to twice the `span`.
     edges: Vec<F>,
     /// The power of two above the number of edges.
     span: usize,
@@ -135,7 +135,7 @@ impl Guide {
         (32 * guide.span <= slots).then_some(guide)
     }
 
-    /// Never higher for a higher score.
+    /// A higher score never gets a higher slot.
     #[inline(always)]
     fn slot(&self, score: f64) -> u32 {
         let last = (self.starts.len() - 1) as f64;

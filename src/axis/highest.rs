@@ -83,7 +83,7 @@ struct Highest<'a, T: Ordered> {
     truth: Vec<u32>,
     top: u32,
     codes: Vec<u32>,
-    /// Of each row's highest score.
+    /// The key of each row's highest score.
     keys: Vec<T::Key>,
     marks: Marks,
 }
@@ -179,7 +179,7 @@ fn by_rows<T: Ordered>(tile: Tile<T>, top: Top, keys: &mut [T::Key], codes: &mut
     }
 }
 
-/// Any position if no score has the key: it is a NaN's, or another thread wrote to the scores.
+/// Finds the first score with this key. A NaN, or another thread's write, can leave none: then 0.
 #[inline(always)]
 fn first_with<T: Ordered>(key: T::Key, scores: &[T]) -> usize {
     const LANES: usize = 64;

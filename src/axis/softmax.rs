@@ -87,7 +87,7 @@ impl<T: Ordered + Real> TermSource for OfClasses<'_, T> {
         &self.marks
     }
 
-    /// Of probabilities: one that is negative, or else their sum if that is wrong.
+    /// An error shows a probability that is negative, or else the row's sum if that is wrong.
     fn shown(&self, row: usize) -> Result<Label> {
         let mut tiles = Tiles::<T>::new(self.matrix);
         let tile = tiles.first_of(row..row + 1)?;
@@ -152,8 +152,8 @@ fn sum<T: Real>(
     }
 }
 
-/// From the highest score, the true class's and the two sums: the highest probability, the log
-/// loss, the squared error, and whether the row is sound.
+/// Turns the highest score, the true class's score and the two sums into the highest probability,
+/// the log loss and the squared error. It also says whether the row is sound.
 #[inline(always)]
 fn of_probabilities([highest, own, others, squares]: Terms) -> ([f64; 3], bool) {
     let is_sound = (own >= 0.0) & (highest <= 1.0) & ((own + others - 1.0).abs() <= SUM_TOLERANCE);

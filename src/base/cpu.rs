@@ -10,7 +10,7 @@ pub enum InstructionSet {
     Avx512,
 }
 
-/// Zero until first use. It only ever holds a set that this CPU has.
+/// This is zero until its first use. It only ever holds a set that this CPU has.
 static CHOSEN: AtomicU8 = AtomicU8::new(0);
 
 impl InstructionSet {
@@ -125,7 +125,7 @@ pub(crate) fn stream<T: Copy, O>(values: &[T], out: &mut [O], mut visit: impl Fn
     }
 }
 
-/// Far enough ahead that memory has the time to answer.
+/// A prefetch this many bytes ahead gives memory the time to answer.
 pub(crate) const AHEAD: usize = 8 << 10;
 
 /// Compiles an expression once for each instruction set, and runs the chosen one.

@@ -22,7 +22,7 @@ const INVERSE_FACTORIALS: [f64; FINE] = {
     terms
 };
 
-/// Of a number that is not positive, down to minus infinity.
+/// The exponential of a number that is not positive. It may be minus infinity.
 #[inline(always)]
 pub fn exp<const TERMS: usize>(x: f64) -> f64 {
     let x = if x > -750.0 { x } else { -750.0 };
@@ -37,11 +37,11 @@ pub fn exp<const TERMS: usize>(x: f64) -> f64 {
     series * f64::from_bits(shifted.to_bits() << 52)
 }
 
-/// Of a finite number that is not negative, with a relative error below 1e-15. Near 1 it uses
+/// The logarithm of a finite number from 0 up, with a relative error below 1e-15. Near 1 it uses
 /// `less_one`, which callers know to more digits than `x - 1` has.
 #[inline(always)]
 pub fn ln(x: f64, less_one: f64) -> f64 {
-    // Scaled out of the subnormals, and split into 2^twos and a factor from 0.71 to 1.41.
+    // This scales x out of the subnormals, and splits it into 2^twos and a factor from 0.71 to 1.41.
     let bits = (x * TWO_TO_THE_64).to_bits();
     let exponent = bits.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
     let twos = f64::from_bits(SHIFT.to_bits() | exponent) - (SHIFT + 1023.0 + 64.0);

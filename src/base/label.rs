@@ -13,7 +13,7 @@ pub enum Label {
     Missing,
     Bool(bool),
     Int(i128),
-    /// Never NaN, which is `Missing`.
+    /// This is never NaN, since NaN is `Missing`.
     Float(f64),
     /// UTF-8, or lone surrogates written the same way.
     Text(Vec<u8>),

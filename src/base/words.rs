@@ -2,7 +2,7 @@
 //!
 //! A loop that sums words is a plain reduction, which compilers vectorise for every target.
 
-/// Few enough words that no byte overflows, and a whole number of turns of every vector loop.
+/// No byte overflows in a sum of this many words, and they fill whole turns of every vector loop.
 pub const STRETCH: usize = 224;
 
 pub type Word = [u8; 8];

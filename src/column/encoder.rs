@@ -25,7 +25,7 @@ impl Encoder {
         Self { short_run, longest_run: short_run, ..Self::default() }
     }
 
-    /// For codes that are one axis of a table, and not two.
+    /// Codes that make one axis of a table, and not two, can afford more gaps between their labels.
     pub fn allow_long_runs(&mut self, rows: usize) {
         self.longest_run = self.short_run.max(rows.min(Run::LIMIT as usize) as u32);
     }

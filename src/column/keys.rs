@@ -85,7 +85,7 @@ fn pieces(text: &[u8]) -> (&[[u8; 16]], Key) {
 struct Slot {
     key: Key,
     code: u32,
-    /// Zero in a free slot. For a long text, one more than its position in `long`.
+    /// This is zero in a free slot. For a long text it is one more than its position in `long`.
     text: u32,
 }
 
@@ -94,7 +94,7 @@ pub struct Keys {
     slots: Vec<Slot>,
     used: usize,
     long: Vec<Vec<u8>>,
-    /// Random, so that no input is slow on every run.
+    /// The seeds are random, so that no input is slow on every run.
     seeds: Key,
 }
 
@@ -149,7 +149,7 @@ impl Keys {
         [digest, (SHORT_TEXT as u64 + 1) << 56 | text.len() as u64]
     }
 
-    /// For more than [`SHORT_TEXT`] bytes.
+    /// Finds a text of more than [`SHORT_TEXT`] bytes.
     #[inline(always)]
     pub fn find_long(&self, text: &[u8]) -> Option<u32> {
         self.probe(self.long_key(text), |slot| self.long[slot.text as usize - 1] == text).ok()

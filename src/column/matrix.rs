@@ -15,7 +15,7 @@ use crate::base::number::{Kind, Number, with_numbers};
 pub struct Matrix<'a> {
     scores: Column<'a>,
     classes: usize,
-    /// 1 where each row's scores are together, and all the rows for a list of columns.
+    /// This is 1 where each row's scores lie together, and the number of rows for a list of columns.
     inner: usize,
 }
 
@@ -101,7 +101,7 @@ pub struct Tile<'b, T> {
     pub rows: usize,
     pub classes: usize,
     scores: &'b [T],
-    /// From one class's scores to the next's. `None` if each row's scores are together.
+    /// The distance from one class's scores to the next's, or `None` if each row's lie together.
     step: Option<usize>,
 }
 

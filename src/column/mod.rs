@@ -71,7 +71,7 @@ struct Chunk<'a> {
 #[derive(Default)]
 pub struct Column<'a> {
     chunks: Vec<Chunk<'a>>,
-    /// In place of chunks, where each row is a score for each class.
+    /// A column whose rows have a score for each class has this in place of chunks.
     matrix: Option<Box<Matrix<'a>>>,
 }
 

@@ -11,7 +11,7 @@ use crate::base::memory;
 use crate::base::number::{Kind, Number, with_numbers};
 
 pub enum Values<'b> {
-    /// Aligned, native bytes, for `with_numbers!`.
+    /// The bytes are aligned and in native order, as `with_numbers!` needs them.
     Numbers(Kind, &'b [u8]),
     Codes(&'b [u32]),
 }
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// For the keys of groups, of which there may be nearly as many as rows.
+    /// A reader for the keys of groups, of which there may be nearly as many as rows.
     pub fn of_keys(column: &'a Column<'a>) -> Self {
         let mut reader = Self::new(column);
         reader.encoder.allow_long_runs(column.rows());

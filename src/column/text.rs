@@ -94,7 +94,7 @@ fn encode_unicode(
         && (1..=MOST_NARROWED).contains(&characters)
         && let Some(wide) = items.in_place(start..start + codes.len())
     {
-        // With room to spare, so that one load takes in even the last text.
+        // There is room to spare, so that one load takes in even the last text.
         let mut narrow = vec![0; wide.len() / 4 + SHORT_TEXT];
         if vectorised!(narrowed(wide.as_chunks().0, &mut narrow)) {
             let label = |item: &[u8]| from_code_points(item, u32::from);

@@ -40,7 +40,7 @@ pub trait Source<V>: Any + Send + Sync {
         Ok(Vec::new())
     }
 
-    /// As [`Ranking::regrouped`], if this is a single ranking.
+    /// Does what [`Ranking::regrouped`] does, if this is a single ranking.
     fn regrouped(&self, _: Range<usize>, _: &[u32], _: usize) -> Result<Option<Boxed<V>>> {
         Ok(None)
     }

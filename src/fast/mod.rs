@@ -18,7 +18,7 @@ use crate::base::number::Kind;
 use crate::column::{Column, Source};
 use crate::scan::{Amounts, Inputs};
 
-/// Contiguous numbers.
+/// Numbers of one type that lie side by side in memory.
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
     pub kind: Kind,

@@ -10,7 +10,7 @@ use crate::base::number::{Number, Real};
 use crate::base::threads::{Output, Plan};
 use crate::base::words::{Sums, from_margins};
 
-/// Rows between checks. Their sums fit in 32 bits, which doubles the rows in a vector.
+/// This many rows are checked at a time. Their sums fit in 32 bits, which doubles the rows in a vector.
 const STRETCH: usize = 1 << 14;
 
 /// `None` if a truth is neither 0 nor 1, or a score is NaN or infinity.
@@ -40,7 +40,7 @@ pub fn count<T: Number + Into<u64>, F: Real>(
     Some(from_margins(sums.ok()?, truth.len()))
 }
 
-/// As [`count`], for each column. The thresholds repeat along a row.
+/// Does what [`count`] does for each column. The thresholds repeat along a row.
 pub fn count_columns<T: Number + Into<u64>, F: Real>(
     truth: &[T],
     scores: &[F],

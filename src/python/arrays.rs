@@ -59,7 +59,7 @@ pub fn base<'py>(array: &Array<'py>) -> Option<Bound<'py, PyAny>> {
     unsafe { Bound::from_borrowed_ptr_or_opt(array.py(), fields(array).base) }
 }
 
-/// From the array's lowest address to the end of its highest item.
+/// The addresses from the start of the array's lowest item to the end of its highest.
 pub fn addresses(array: &Array) -> Result<Range<usize>> {
     if array.is_empty() {
         return Ok(0..0);

@@ -30,7 +30,7 @@ impl Kept {
 pub struct Objects<'a> {
     /// Gives the plain Python value of a NumPy scalar, `pd.NA` and the like.
     plain: &'a Py<PyAny>,
-    /// Those of the call's options, which are numbered first, and those of its rows.
+    /// The objects of the call's options are numbered first, and then those of its rows.
     earlier: &'a Kept,
     pub own: Kept,
 }

@@ -22,7 +22,7 @@ type Object<'py> = Bound<'py, PyAny>;
 pub struct Sequence<'a> {
     rows: Py<PyAny>,
     objects: &'a Objects<'a>,
-    /// These rows alone, checked after each label; and every array of the call, after each block.
+    /// The pins of these rows are checked after each label, and those of the call after each block.
     own: Pins,
     all: &'a Pins,
 }
@@ -55,7 +55,7 @@ impl Foreign for Sequence<'_> {
     fn encode(&self, start: usize, codes: &mut [u32], encoder: &mut Encoder) -> Result<()> {
         Python::attach(|py| {
             let outcome = self.encode_block(py, start, codes, encoder);
-            // Also after an error, because a kernel answers some errors by reading again.
+            // The check also follows an error, because a kernel answers some errors by reading again.
             self.all.check(py)?;
             outcome
         })

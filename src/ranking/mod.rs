@@ -47,9 +47,9 @@ pub struct Ranking<F: Real, A: Accumulator, G: Group> {
     /// Only the sort writes to them, and that happens once.
     buckets: RwLock<Buckets<F, A, G>>,
     buckets_a_stretch: usize,
-    /// For each stretch and then for the end: the rows that each group has above it.
+    /// The rows that each group has above each stretch, and last its totals.
     above: Vec<ByClass<A>>,
-    /// For each stretch: how many distinct scores each group has in it.
+    /// The number of distinct scores that each group has in each stretch.
     distinct: OnceLock<Vec<usize>>,
     groups: usize,
     pub rows: usize,
@@ -61,7 +61,7 @@ pub type Ranks<T> = (T, GroupKeys, Option<Label>);
 /// Where one group stands in a walk.
 #[derive(Clone, Copy, Default)]
 struct Cursor<F, A, S> {
-    /// NaN before its first row.
+    /// The score is NaN until the group has had a row.
     score: F,
     before: ByClass<A>,
     flagged: ByClass<A>,

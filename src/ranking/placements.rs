@@ -65,14 +65,14 @@ pub fn placements(
     Ok(())
 }
 
-/// For each class: the sums of its rows' `first` and `second`, and the variance of their difference.
+/// Gives each class the sums of its rows' `first` and `second`, and the variance of their difference.
 pub fn spreads(
     positive: &[bool],
     [first, second]: [&[f64]; 2],
     frequencies: &[i64],
 ) -> [[f64; 3]; 2] {
     let gap = |row: usize| first[row] - second.get(row).unwrap_or(&0.0);
-    // Measured from one that occurs, equal differences have a variance of exactly 0.
+    // The differences are measured from one that occurs, so equal ones have a variance of exactly 0.
     let origins =
         [false, true].map(|class| positive.iter().position(|&own| own == class).map_or(0.0, gap));
     let classes: &[u8] = bytemuck::cast_slice(positive);

@@ -13,7 +13,7 @@ pub trait Summary<V>: Copy + Default + Send + Sync {
     fn step(&mut self, before: ByClass<V>, after: ByClass<V>, totals: &ByClass<V>);
     /// Adds what the next stretch of the curve gathered.
     fn merge(&mut self, other: Self);
-    /// NaN where a class that it needs has no rows.
+    /// The value is NaN where a class that it needs has no rows.
     fn value(self, totals: ByClass<V>) -> f64;
 
     /// Summarises a listed curve. The rows below its last threshold count as tied.

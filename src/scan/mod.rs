@@ -22,12 +22,12 @@ use crate::base::error::{Error, Fault, Result};
 use crate::base::label::Label;
 use crate::column::Column;
 
-/// Rows in a block: few enough to stay in cache between the passes over it.
+/// A block has this many rows, so that it stays in cache between the passes over it.
 pub const BLOCK: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub enum Codes<'b> {
-    /// For two classes: the lowest bit of each byte.
+    /// With two classes, a row's code is the lowest bit of its byte.
     Flags(&'b [u8]),
     Numbers(&'b [u32]),
 }
@@ -127,7 +127,7 @@ impl<'a> Scan<'a> {
         self.block_rows
     }
 
-    /// At most the rows of the next block.
+    /// The rows of the next block, unless a column's chunk ends before them.
     pub fn upcoming(&self) -> Range<usize> {
         self.remaining.start..self.remaining.end.min(self.remaining.start + BLOCK)
     }
