@@ -15,17 +15,18 @@ use crate::scan::Scan;
 /// A row brings its probability, its outcome as 0 or 1, its log loss and its squared error.
 pub type Terms<T = f64> = [T; 4];
 
-/// The arrays lie apart, or the compiler lays its vectors across them and must shuffle.
+/// In this order the compiler gives each array one vector. In others it lays vectors across them,
+/// or stores the sums in halves, for which the next row's load must wait.
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
 #[repr(C)]
 pub struct Losses<A> {
-    pub sums: Terms,
-    /// The weight of the rows whose log loss is infinite, and so left out of the sums.
-    pub impossible: f64,
-    pub errors: Terms,
-    pub rows: A,
     /// The intervals of the two losses need the sums of their squares.
     pub squares: [f64; 2],
+    pub rows: A,
+    pub errors: Terms,
+    /// The weight of the rows whose log loss is infinite, and so left out of the sums.
+    pub impossible: f64,
+    pub sums: Terms,
 }
 
 impl<A> Losses<A> {

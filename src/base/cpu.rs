@@ -125,6 +125,30 @@ pub(crate) fn stream<T: Copy, O>(values: &[T], out: &mut [O], mut visit: impl Fn
     }
 }
 
+/// Calls `locate` on four items, and only then `write` on each, with its index and its place.
+///
+/// Many virtual machines let no load pass a store whose address is still unknown. Scattered writes
+/// that take turns with the loads of their addresses then run one at a time.
+#[inline(always)]
+pub(crate) fn scatter<T: Copy, P>(
+    items: &[T],
+    mut locate: impl FnMut(usize, T) -> P,
+    mut write: impl FnMut(usize, T, P),
+) {
+    let (fours, rest) = items.as_chunks();
+    for (at, &[a, b, c, d]) in fours.iter().enumerate().map(|(at, four)| (4 * at, four)) {
+        let places = (locate(at, a), locate(at + 1, b), locate(at + 2, c), locate(at + 3, d));
+        write(at, a, places.0);
+        write(at + 1, b, places.1);
+        write(at + 2, c, places.2);
+        write(at + 3, d, places.3);
+    }
+    for (at, &item) in (4 * fours.len()..).zip(rest) {
+        let place = locate(at, item);
+        write(at, item, place);
+    }
+}
+
 /// A prefetch this many bytes ahead gives memory the time to answer.
 pub(crate) const AHEAD: usize = 8 << 10;
 

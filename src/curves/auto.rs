@@ -74,8 +74,7 @@ fn count<F: Real + Score, A: Accumulator>(
             sketch.make_room(1)?;
             sketch.add_row(scores[row].to_f64(), truth[row], amounts[row]);
         }
-        // Each sketch is small, and together they can take all there is.
-        if inputs.rows() > 4096 { memory::check_headroom() } else { Ok(()) }
+        Ok(())
     })?;
     grow(&mut sketches, met.end(), is_exact)?;
     Ok((sketches, met))

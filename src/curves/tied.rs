@@ -5,12 +5,12 @@ use bytemuck::Zeroable;
 use super::{Curves, Point};
 use crate::accumulator::{Accumulator, ByClass, Value, add_each, cells_at};
 use crate::axis::OfClass;
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{scatter, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::column::Score;
-use crate::ranking::{Group, Ranked, Ranks, Sample, Scanned, scan_parts};
+use crate::ranking::{Group, Ranked, Ranks, Sample, Scanned, counted_rows, scan_parts};
 use crate::scan::Inputs;
 use crate::scan::marks::POSITIVE;
 
@@ -26,7 +26,9 @@ struct Ties<A, G> {
     slots: Vec<Tie<A, G>>,
     used: Vec<usize>,
     most: usize,
+    /// These two are scratch space for the rows in hand.
     homes: Vec<u32>,
+    counted: Vec<usize>,
 }
 
 const SLOT_BITS: u32 = 18;
@@ -45,8 +47,8 @@ pub fn count<F: Real + Score, A: Accumulator<Value: Ranked>, G: Group>(
         .next_power_of_two()
         .clamp(most.next_power_of_two().min(1 << 15), 1 << SLOT_BITS);
     let start = |_| {
-        let (most, (used, homes)) = (most.min(slots / 2), Default::default());
-        Ok(Ties::<A, G> { slots: memory::zeroed(slots)?, used, most, homes })
+        let (most, (used, homes, counted)) = (most.min(slots / 2), Default::default());
+        Ok(Ties::<A, G> { slots: memory::zeroed(slots)?, used, most, homes, counted })
     };
     let (parts, keys, negative) = match scan_parts(inputs, start, Ties::add::<F>) {
         Err(Error::OutOfMemory) => return Ok(None),
@@ -93,42 +95,42 @@ fn home<F: Real>(score: F, group: usize, slots: u32) -> u32 {
 }
 
 impl<A: Accumulator, G: Group> Ties<A, G> {
+    /// A table that is too full counts as being out of memory.
+    #[inline(never)]
     fn add<F: Real>(&mut self, rows: OfClass<F, A>, groups: &[u32]) -> Result<()> {
         let OfClass { scores, truth, amounts, skipped, .. } = rows;
-        let (mut homes, slots) = (std::mem::take(&mut self.homes), self.slots.len() as u32);
-        homes.resize(scores.len(), 0);
+        let Self { slots, used, most, homes, counted } = self;
+        let (slots, len, mut is_full) = (&mut slots[..], scores.len(), false);
+        let room = slots.len() as u32;
+        homes.resize(len, 0);
         vectorised!(for (row, (own, &score)) in homes.iter_mut().zip(scores).enumerate() {
-            *own = home(score, G::at(groups, row).position(), slots);
+            *own = home(score, G::at(groups, row).position(), room);
         });
-        let rows = homes.iter().zip(scores).zip(truth).zip(amounts).enumerate();
-        let rows = rows.map(|(row, (((&home, &score), &flags), &amount))| {
-            (home as usize, !score.key(), G::at(groups, row), flags & POSITIVE, amount)
-        });
-        if A::COUNTS_ROWS && skipped.is_empty() {
-            self.extend(rows)?;
-        } else {
-            let counted = rows.enumerate().filter(|(row, (.., amount))| {
-                skipped.get(*row).is_none_or(|&skipped| skipped == 0)
-                    && (A::COUNTS_ROWS || *amount != A::Amount::default())
-            });
-            self.extend(counted.map(|(_, row)| row))?;
+        let (homes, truth, amounts) = (&homes[..len], &truth[..len], &amounts[..len]);
+        let locate = |row: usize| (homes[row] as usize, usize::from(truth[row] & POSITIVE));
+        let mut add = std::convert::identity(
+            #[inline(always)]
+            |row: usize, (home, class): (usize, usize)| {
+                let (key, group, tie) = (!scores[row].key(), G::at(groups, row), &mut slots[home]);
+                if tie.key == key && tie.group == group {
+                    tie.rows[class].add_row(amounts[row]);
+                } else if let Some(tie) = find(slots, used, home, key, group) {
+                    tie.rows[class].add_row(amounts[row]);
+                } else {
+                    is_full = true;
+                }
+            },
+        );
+        match counted_rows::<A>(amounts, skipped, counted) {
+            None => scatter(
+                homes,
+                |row, _| locate(row),
+                #[inline(always)]
+                |row, _, place| add(row, place),
+            ),
+            Some(rows) => rows.iter().for_each(|&row| add(row, locate(row))),
         }
-        self.homes = homes;
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn extend(&mut self, rows: impl Iterator<Item = (usize, u64, G, u8, A::Amount)>) -> Result<()> {
-        let slots = &mut self.slots[..];
-        for (home, key, group, class, amount) in rows {
-            let mut tie = &mut slots[home];
-            if tie.key != key || tie.group != group {
-                let found = find(slots, &mut self.used, home, key, group);
-                tie = found.filter(|_| self.used.len() <= self.most).ok_or(Error::OutOfMemory)?;
-            }
-            tie.rows[usize::from(class)].add_row(amount);
-        }
-        Ok(())
+        if is_full || used.len() > *most { Err(Error::OutOfMemory) } else { Ok(()) }
     }
 }
 

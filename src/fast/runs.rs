@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::Numbers;
 use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
 use crate::base::error::{Error, Result};
-use crate::base::memory;
 use crate::base::number::Kind;
 use crate::column::{Column, Source, Strided, Validity};
 use crate::scan::{Amounts, Inputs};
@@ -14,7 +13,19 @@ use crate::scan::{Amounts, Inputs};
 const SHORTEST: usize = 20;
 const STRETCH: usize = 1024;
 /// This bounds the memory, however many rows there are.
-const RUNS_A_BATCH: usize = 16 << 10;
+const RUNS_A_BATCH: usize = 4 << 10;
+
+/// Calls a function that takes the width of the items as a constant.
+macro_rules! with_width {
+    ($kind:expr, $function:ident($($argument:expr),*)) => {
+        match $kind.width() {
+            1 => $function::<1>($($argument),*),
+            2 => $function::<2>($($argument),*),
+            4 => $function::<4>($($argument),*),
+            _ => $function::<8>($($argument),*),
+        }
+    };
+}
 
 pub struct Runs<'a> {
     inputs: &'a Inputs<'a>,
@@ -41,76 +52,59 @@ impl<'a> Runs<'a> {
         rows: Range<usize>,
         mut visit: impl FnMut(&Inputs) -> Result<()>,
     ) -> Result<()> {
+        let (mut values, mut lengths) = ([Vec::new(), Vec::new()], Vec::new());
         let (mut lasts, mut start, mut runs) = (Vec::new(), rows.start, 0);
         for first in rows.clone().step_by(STRETCH) {
             let end = rows.end.min(first + STRETCH);
-            let before = lasts.len();
-            memory::reserve(&mut lasts, STRETCH)?;
-            for (row, mut word) in (first..).step_by(8).zip(self.ends(first..end)) {
+            lasts.clear();
+            for (row, mut word) in (first..).step_by(64).zip(self.ends(first..end)) {
                 while word != 0 {
-                    lasts.push(row + word.trailing_zeros() as usize / 8);
+                    lasts.push(row + word.trailing_zeros() as usize);
                     word &= word - 1;
                 }
             }
-            runs += lasts.len() - before;
+            runs += lasts.len();
             if runs > STRETCH + (end - rows.start) / SHORTEST {
                 return Err(Error::PartsDisagree);
             }
-            if end == rows.end || lasts.len() >= RUNS_A_BATCH {
-                self.visit_batch(start, &lasts, &mut visit)?;
-                start = end;
-                lasts.clear();
+            let length = |&last: &usize| last + 1 - std::mem::replace(&mut start, last + 1);
+            lengths.extend(lasts.iter().map(length).map(|rows| rows as u64));
+            for (Numbers { kind, bytes, .. }, values) in self.sides.into_iter().zip(&mut values) {
+                with_width!(kind, gather(bytes, &lasts, values));
+            }
+            if end == rows.end || lengths.len() >= RUNS_A_BATCH {
+                let side = |at: usize| column(Numbers { bytes: &values[at], ..self.sides[at] });
+                let bytes = bytemuck::cast_slice(&lengths);
+                let frequencies = column(Numbers { kind: Kind::U64, swapped: false, bytes })?;
+                let (truth, prediction) = (&side(0)?, &side(1)?);
+                let amounts = Amounts::Frequencies(&frequencies);
+                visit(&Inputs { truth, prediction, amounts, keys: &[], rules: self.inputs.rules })?;
+                values.iter_mut().for_each(Vec::clear);
+                lengths.clear();
             }
         }
         Ok(())
     }
 
-    /// A byte for each row, which is 1 for the last row and for each that differs from the next.
-    fn ends(&self, rows: Range<usize>) -> [u64; STRETCH / 8] {
-        let mut words = [0; STRETCH / 8];
-        let ends: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
+    /// A bit for each row, which is set for the last row and for each that differs from the next.
+    fn ends(&self, rows: Range<usize>) -> [u64; STRETCH / 64] {
+        let mut ends = [0; STRETCH];
         for Numbers { kind, bytes, .. } in self.sides {
             let bytes = &bytes[rows.start * kind.width()..rows.end * kind.width()];
             prefetch_ahead(bytes, AHEAD);
-            match kind.width() {
-                1 => vectorised!(mark_changes::<1>(bytes, ends)),
-                2 => vectorised!(mark_changes::<2>(bytes, ends)),
-                4 => vectorised!(mark_changes::<4>(bytes, ends)),
-                _ => vectorised!(mark_changes::<8>(bytes, ends)),
-            }
+            vectorised!(with_width!(kind, mark_changes(bytes, &mut ends)));
         }
         ends[rows.len() - 1] = 1;
-        words.map(u64::from_le)
+        // The product gathers the lowest bit of each of eight bytes in the top one.
+        let bits =
+            |bytes| (u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        let packed: [u8; STRETCH / 8] = std::array::from_fn(|at| bits(ends.as_chunks().0[at]));
+        std::array::from_fn(|at| u64::from_le_bytes(packed.as_chunks().0[at]))
     }
+}
 
-    fn visit_batch(
-        &self,
-        mut start: usize,
-        lasts: &[usize],
-        visit: impl FnOnce(&Inputs) -> Result<()>,
-    ) -> Result<()> {
-        let length = |&last: &usize| last + 1 - std::mem::replace(&mut start, last + 1);
-        let lengths = memory::collect(lasts.iter().map(length).map(|rows| rows as u64))?;
-        let values = |Numbers { kind, bytes, .. }: Numbers| {
-            let mut values = memory::with_capacity(lasts.len() * kind.width())?;
-            let width = kind.width();
-            lasts
-                .iter()
-                .for_each(|last| values.extend(bytes[last * width..][..width].iter().copied()));
-            Result::Ok(values)
-        };
-        let [truth, prediction] = self.sides;
-        let (truths, predictions) = (values(truth)?, values(prediction)?);
-        let lengths =
-            Numbers { kind: Kind::U64, swapped: false, bytes: bytemuck::cast_slice(&lengths) };
-        visit(&Inputs {
-            truth: &column(Numbers { bytes: &truths, ..truth })?,
-            prediction: &column(Numbers { bytes: &predictions, ..prediction })?,
-            amounts: Amounts::Frequencies(&column(lengths)?),
-            keys: &[],
-            rules: self.inputs.rules,
-        })
-    }
+fn gather<const WIDTH: usize>(bytes: &[u8], rows: &[usize], out: &mut Vec<u8>) {
+    rows.iter().for_each(|&row| out.extend_from_slice(&bytes.as_chunks::<WIDTH>().0[row]));
 }
 
 fn column(Numbers { kind, swapped, bytes }: Numbers) -> Result<Column> {

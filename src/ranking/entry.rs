@@ -65,12 +65,6 @@ impl<F: Real, A: Accumulator, G: Group> Keyed for Entry<F, A, G> {
 }
 
 impl<F: Real, A: Accumulator, G: Group> Entry<F, A, G> {
-    /// A row that weighs nothing gives no threshold.
-    #[inline(always)]
-    pub fn counts(self) -> bool {
-        A::COUNTS_ROWS || { self.amount } != A::Amount::default()
-    }
-
     pub fn in_group(self, group: u32) -> Entry<F, A, u32> {
         Entry { key: self.key, amount: self.amount, group }
     }

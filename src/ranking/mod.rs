@@ -21,7 +21,7 @@ use entry::Entry;
 pub use entry::Group;
 pub use one_vs_rest::{each_ranking, rank_each_class};
 use pages::{Buckets, Order, Pages, Room, Splitter};
-pub use partition::{Scanned, scan_parts};
+pub use partition::{Scanned, counted_rows, scan_parts};
 use pivots::Pivots;
 pub use placements::{placements, spreads};
 pub use sample::Sample;
@@ -172,11 +172,15 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         let floors = memory::copied(&buckets.floors[start..end.max(start)])?;
         let most = buckets.pages(start..end).map(|(page, _)| page.len()).sum();
         let mut pages = Pages::new(floors.len(), most)?;
+        let (mut kept, mut piles) = (Vec::new(), Vec::new());
         for bucket in start..end {
             for (page, _) in buckets.pages(bucket..bucket + 1) {
                 let moved = page.iter().map(|row| row.in_group(places[row.group.position()]));
-                let kept = moved.filter(|row| { row.group } != DROPPED);
-                pages.extend(kept.map(|row| (2 * (bucket - start), row)));
+                kept.clear();
+                kept.extend(moved.filter(|row| { row.group } != DROPPED));
+                piles.clear();
+                piles.resize(kept.len(), 2 * (bucket - start) as u32);
+                pages.extend(&piles, |row| kept[row]);
             }
         }
         let order = if buckets.order == Order::Sorted { Order::Sorted } else { Order::Mixed };

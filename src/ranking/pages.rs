@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use super::entry::{Entry, Group, key_of};
+use super::partition::counted_rows;
 use super::sort::Sorter;
 use crate::accumulator::Accumulator;
 use crate::axis::{Edges, OfClass};
-use crate::base::cpu::{prefetch_to_write, vectorised};
+use crate::base::cpu::{prefetch_to_write, scatter, vectorised};
 use crate::base::error::Result;
 use crate::base::number::Real;
 use crate::base::{memory, threads};
@@ -41,19 +42,26 @@ impl<E: bytemuck::Zeroable> Pages<E> {
 
     /// Adds each row to its pile. All calls together must not bring more rows than `new` was told.
     #[inline(never)]
-    pub fn extend(&mut self, rows: impl Iterator<Item = (usize, E)>) {
+    pub fn extend(&mut self, piles: &[u32], entry: impl Fn(usize) -> E) {
         let (entries, ends, page_rows) =
             (&mut self.entries[..], &mut self.ends[..], self.page_rows);
-        for (pile, entry) in rows {
-            let mut end = ends[pile];
-            if end & (page_rows - 1) == 0 {
-                end = page_rows * link_page(&mut self.links, ends, pile, page_rows);
-            }
-            // The CPU follows only a few streams of writes by itself.
-            prefetch_to_write(entries.as_ptr().wrapping_add(end).wrapping_byte_add(48));
-            entries[end] = entry;
-            ends[pile] = end + 1;
-        }
+        let (links, first) = (&mut self.links, entries.as_ptr());
+        scatter(
+            piles,
+            #[inline(always)]
+            |_, pile| {
+                let mut end = ends[pile as usize];
+                if end & (page_rows - 1) == 0 {
+                    end = page_rows * link_page(links, ends, pile as usize, page_rows);
+                }
+                // The CPU follows only a few streams of writes by itself.
+                prefetch_to_write(first.wrapping_add(end).wrapping_byte_add(48));
+                ends[pile as usize] = end + 1;
+                end
+            },
+            #[inline(always)]
+            |row, _, at| entries[at] = entry(row),
+        );
     }
 
     /// Gives back the pages that were not needed.
@@ -96,28 +104,30 @@ impl<F: Real, A: Accumulator, G: Group> Splitter<F, A, G> {
 
     /// `room` is scratch space, which several splitters can share.
     pub fn add(&mut self, rows: OfClass<F, A>, groups: &[u32], room: &mut Room<F>) {
-        let (OfClass { scores, truth, amounts, skipped, .. }, (piles, keys)) = (rows, room);
+        let (OfClass { scores, truth, amounts, skipped, .. }, (piles, keys, counted)) =
+            (rows, room);
         self.edges.place(scores, piles);
         keys.resize(scores.len(), Default::default());
         let (piles, keys) = (&mut piles[..], &mut keys[..]);
         vectorised!(complete(scores, truth, piles, keys));
-        let (amounts, groups) =
-            (&amounts[..keys.len()], &groups[..if G::IS_ONE { 0 } else { keys.len() }]);
-        let rows = (0..).zip(piles.iter().zip(&*keys)).map(|(row, (&pile, &key))| {
-            (pile as usize, Entry { key, amount: amounts[row], group: G::at(groups, row) })
-        });
-        if A::COUNTS_ROWS && skipped.is_empty() {
-            return self.pages.extend(rows);
+        let (keys, pages) = (&*keys, &mut self.pages);
+        let entry = move |row: usize| Entry {
+            key: keys[row],
+            amount: amounts[row],
+            group: G::at(groups, row),
+        };
+        match counted_rows::<A>(&amounts[..piles.len()], skipped, counted) {
+            None => pages.extend(piles, entry),
+            Some(rows) => {
+                (0..).zip(rows).for_each(|(at, &row)| piles[at] = piles[row]);
+                pages.extend(&piles[..rows.len()], |at| entry(rows[at]));
+            }
         }
-        let counted = rows.enumerate().filter(|(row, (_, entry))| {
-            skipped.get(*row).is_none_or(|&skipped| skipped == 0) && entry.counts()
-        });
-        self.pages.extend(counted.map(|(_, row)| row));
     }
 }
 
-/// The pile and the key of each row.
-pub type Room<F> = (Vec<u32>, Vec<<F as Real>::Bits>);
+/// The pile and the key of each row, and the rows that count.
+pub type Room<F> = (Vec<u32>, Vec<<F as Real>::Bits>, Vec<usize>);
 
 /// Turns each row's bucket into its pile, and writes its key.
 #[inline(always)]

@@ -64,3 +64,23 @@ pub fn scan_parts<F: Real + Score, A: Accumulator, S: Send>(
     codes.for_each(|code| *code = positions[*code as usize]);
     Ok((parts, keys, negative))
 }
+
+/// The rows that are not skipped and weigh something, or `None` if that is all of them.
+#[inline]
+pub fn counted_rows<'r, A: Accumulator>(
+    amounts: &[A::Amount],
+    skipped: &[u8],
+    rows: &'r mut Vec<usize>,
+) -> Option<&'r [usize]> {
+    let weighs = |&amount: &A::Amount| A::COUNTS_ROWS || amount != A::Amount::default();
+    if skipped.is_empty() && amounts.iter().fold(true, |all, amount| all & weighs(amount)) {
+        return None;
+    }
+    rows.resize(amounts.len(), 0);
+    let mut len = 0;
+    for (row, amount) in amounts.iter().enumerate() {
+        rows[len] = row;
+        len += usize::from(weighs(amount) & skipped.get(row).is_none_or(|&skipped| skipped == 0));
+    }
+    Some(&rows[..len])
+}

@@ -8,7 +8,7 @@ use super::pages::{Buckets, MOST_PAGE_ROWS};
 use super::sort::{Keyed, Sorter};
 use super::summary::Summary;
 use crate::accumulator::{Accumulator, ByClass};
-use crate::base::cpu::{prefetch_ahead, vectorised};
+use crate::base::cpu::{prefetch_ahead, scatter, vectorised};
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
@@ -152,42 +152,48 @@ fn compare_with_each<F: Real, A: Accumulator, G: Group>(
     counts: &mut [[i64; 2]],
 ) {
     for (&key, counts) in keys.iter().zip(counts) {
-        let (mut before, mut after) = (0i64, 0i64);
-        if size_of::<F>() == 4 {
-            let (key, own) = (key as i32, page.iter().map(|row| (row.key() as u32 >> 1) as i32));
-            let sums = own.fold([0i32; 2], |sums, own| {
-                [sums[0] + i32::from(own < key), sums[1] + i32::from(own > key)]
-            });
-            [before, after] = sums.map(i64::from);
-        } else {
-            for own in page.iter().map(|row| (row.key() >> 1) as i64) {
-                (before, after) =
-                    (before + i64::from(own < key as i64), after + i64::from(own > key as i64));
-            }
+        // Sums as wide as the keys fill the vectors.
+        macro_rules! count {
+            ($type:ty) => {{
+                let (mut before, mut after): ($type, $type) = (0, 0);
+                for own in page.iter().map(|row| (row.key() >> 1) as $type) {
+                    before += <$type>::from(own < key as $type);
+                    after += <$type>::from(own > key as $type);
+                }
+                (before as usize, after as usize)
+            }};
         }
-        *counts = [counts[0] + before, counts[1] + page.len() as i64 - after];
+        let (before, after) = if size_of::<F>() == 4 { count!(i32) } else { count!(i64) };
+        *counts = [counts[0] + before as i64, counts[1] + (page.len() - after) as i64];
     }
 }
 
 #[inline(never)]
 fn add_page<F: Real, A: Accumulator, G: Group>(
     page: &[Entry<F, A, G>],
-    slots: &[u32],
+    slots: &[u32; MOST_PAGE_ROWS],
     starts: &[u32],
     keys: &[u64],
     rows: &mut [[A; 3]],
 ) {
     // Equal lengths let one check of a position serve both slices.
     let (keys, later) = (&keys[..rows.len()], &keys[1..=rows.len()]);
-    for (row, &slot) in page.iter().zip(slots) {
-        let (key, mut at) = (row.key() >> 1, starts[slot as usize] as usize);
-        // Few slots have more than two keys, so two steps without a branch mostly do.
-        at += usize::from(later[at] < key) + usize::from(keys[at] < key);
-        if keys[at] < key {
-            at = search(keys, at..starts[slot as usize + 1] as usize, key);
-        }
-        rows[at][usize::from(keys[at] == key)].add_row(row.amount);
-    }
+    let (page, rows) = (&page[..page.len().min(MOST_PAGE_ROWS)], rows.as_flattened_mut());
+    scatter(
+        page,
+        #[inline(always)]
+        |index, row| {
+            let (key, slot) = (row.key() >> 1, slots[index] as usize);
+            let mut at = starts[slot] as usize;
+            // Few slots have more than two keys, so two steps without a branch mostly do.
+            at += usize::from(later[at] < key) + usize::from(keys[at] < key);
+            if keys[at] < key {
+                at = search(keys, at..starts[slot + 1] as usize, key);
+            }
+            3 * at + usize::from(keys[at] == key)
+        },
+        |_, row, place| rows[place].add_row(row.amount),
+    );
 }
 
 #[cold]

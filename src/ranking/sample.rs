@@ -1,6 +1,7 @@
 //! A sample of the scores, which tells where to cut them into buckets, and whether most of them tie.
 
 use crate::axis::{SLOTS_AN_EDGE, magnitude};
+use crate::base::cpu::prefetch;
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
@@ -35,18 +36,16 @@ impl Sample {
         rows: usize,
         mut score_at: impl FnMut(usize) -> Result<Option<f64>>,
     ) -> Result<Self> {
-        let scores = (0..Self::size(rows) as u64).map(|index| {
-            // Steps of the golden ratio cover the rows evenly without falling in with a period.
-            let share = index.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            let row = (u128::from(share) * rows as u128) >> 64;
-            Ok(score_at(row as usize)?.unwrap_or(f64::NAN))
-        });
+        let scores = sampled(rows).map(|row| Ok(score_at(row)?.unwrap_or(f64::NAN)));
         Ok(Self::of(rows, memory::try_collect(scores)?))
     }
 
     pub fn of_column(scores: &Column) -> Result<Self> {
-        let mut reader = Reader::new(scores);
-        Self::new(scores.rows(), |row| Ok(reader.label(row)?.as_float()))
+        let (mut reader, mut later) = (Reader::new(scores), sampled(scores.rows()).skip(16));
+        Self::new(scores.rows(), |row| {
+            later.next().inspect(|&later| prefetch(scores.memory_of(later..later + 1).as_ptr()));
+            Ok(reader.label(row)?.as_float())
+        })
     }
 
     /// Estimates the distinct scores of all rows from those that were met once or twice (Chao1).
@@ -77,6 +76,12 @@ impl Sample {
         floors.dedup();
         floors
     }
+}
+
+/// Steps of the golden ratio cover the rows evenly without falling in with a period.
+fn sampled(rows: usize) -> impl Iterator<Item = usize> {
+    let shares = (0..Sample::size(rows) as u64).map(|at| at.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    shares.map(move |share| ((u128::from(share) * rows as u128) >> 64) as usize)
 }
 
 /// Clears the low bits of the floors, so that a look-up finds a score's bucket. Returns false, and

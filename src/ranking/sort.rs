@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::base::cpu::{InstructionSet, prefetch_to_write, vectorised};
+use crate::base::cpu::{InstructionSet, prefetch_to_write, scatter, vectorised};
 use crate::base::error::Result;
 use crate::base::memory;
 
@@ -86,19 +86,20 @@ fn radix<'e, E: Keyed>(
     memory::resize(ends, bin(highest) + 1, 0)?;
     let ends = &mut ends[..];
     for page in pages.clone() {
-        page.iter().for_each(|entry| ends[bin(entry.key())] += 1);
+        scatter(page, |_, entry| bin(entry.key()), |_, _, bin| ends[bin] += 1);
     }
     let (mut start, fullest) = (0, vectorised!(ends.iter().fold(0, |most, &len| len.max(most))));
     for end in ends.iter_mut() {
         start += std::mem::replace(end, start);
     }
     for page in pages {
-        for &entry in page {
+        let first = sorted.as_ptr();
+        let claim = |_, entry: E| {
             let end = &mut ends[bin(entry.key())];
-            prefetch_to_write(sorted.as_ptr().wrapping_add(*end as usize));
-            sorted[*end as usize] = entry;
-            *end += 1;
-        }
+            prefetch_to_write(first.wrapping_add(*end as usize));
+            std::mem::replace(end, *end + 1) as usize
+        };
+        scatter(page, claim, |_, entry, at| sorted[at] = entry);
     }
     if shift == 0 {
         return Ok(());

@@ -18,7 +18,7 @@ pub use store::{Growing, Store};
 
 use crate::accumulator::Accumulator;
 use crate::axis::Codes;
-use crate::base::cpu::{prefetch, vectorised};
+use crate::base::cpu::{prefetch, scatter, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::DROPPED;
 use crate::base::memory;
@@ -328,9 +328,12 @@ fn each_slot<T: Copy>(
             prefetch(bytes);
             prefetch(std::ptr::from_ref(bytes).wrapping_add(64));
         }
-        for row in 0..16 {
-            add(slots[row] as usize, amounts[row]);
-        }
+        scatter(
+            slots,
+            |_, _| (),
+            #[inline(always)]
+            |row, slot, ()| add(slot as usize, amounts[row]),
+        );
     }
     for (&slot, &amount) in rest.iter().zip(amounts.as_chunks::<16>().1) {
         add(slot as usize, amount);
