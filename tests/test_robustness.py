@@ -328,6 +328,9 @@ def test_failing_calls_in_a_row_do_not_leak():
 TOO_LARGE = {
     "an exact sweep": "ff.sweep(flags, scores).tp",
     "a weighted sweep": "ff.sweep(flags, scores, sample_weight=scores).tp",
+    "an area": "ff.sweep(flags, scores).average_precision",
+    "tied scores": "ff.sweep(flags, scores.astype('f2'), by=flags).tp",
+    "a sum of sweeps": "(ff.sweep(flags, scores) + ff.sweep(flags, scores)).roc_auc",
     "a grid": "ff.sweep(flags[:9], scores[:9], thresholds=scores).tp",
     "classes": "ff.confusion(ids, ids).mcc",
     "text classes": "ff.confusion(words, words).mcc",

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use fourfold::accumulator::{Accumulator, Sum};
+use fourfold::accumulator::{Accumulator, Less, Sum};
 use fourfold::table::{Growing, Index, Occupied};
 use fourfold::tally::{Events, Tally};
 
@@ -21,7 +21,7 @@ fn naive(events: &[Event], oldest: i64) -> BTreeMap<Index, i64> {
 }
 
 /// The cells of all groups, each with its group's id as its first position.
-fn read<A: Accumulator>(tally: &mut Tally<Growing<A>>, events: Events) -> Occupied<A> {
+fn read<A: Less>(tally: &mut Tally<Growing<A>>, events: Events) -> Occupied<A> {
     let mut reading = tally.reading(None, events, i64::MIN..i64::MAX, None).unwrap();
     tally.seal(&reading);
     while !tally.read_on(&mut reading).unwrap() {}
