@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import math
 import pickle
@@ -13,40 +12,13 @@ from typing import Any
 
 import atheris  # type: ignore[import-untyped]
 import numpy as np
+from changes import changed
 
 with atheris.instrument_imports(include=["fourfold"]):
     import fourfold as ff
-    import fourfold._api.short_cuts  # Loaded now, so that it is instrumented.
-    import fourfold._api.stored
 
 CELLS = ("tp", "fp", "fn", "tn")
 RATES = ("precision", "recall", "specificity", "f1", "accuracy")
-ODD_VALUES: list[Any] = [
-    *(None, True, False, 0, 1, 2, -1, 255, 2**31, 2**53 + 1, 2**62, 2**63 - 1, 2**63, 2**64),
-    *(10**300, 10**400, 0.5, -0.0, 5e-324, 65520.0, 1e299, 1e308, math.inf, math.nan),
-    *("", "a", "\ud800", "inf", "-inf", "nan", "<b>", [], [[]], {}),
-    *("Counts", "CountsTable", "Confusion", "Sweep", "groups", "columns", "classes"),
-    *("ConfusionTable", "SweepTable", "Calibration", "CalibrationTable", "bfloat16"),
-    *("bool", "int8", "int64", "uint64", "float16", "float32", "float64"),
-    *({"float": "nan"}, {"float": "1"}, {"bytes": "61"}, {"tuple": [None]}, {"timedelta": [1]}),
-    *({"time": "00:00+01:00"}, {"date": "0001-01-01"}, {"datetime": "0001-01-01T00:00+23:59"}),
-]
-
-
-def changed(value: Any, rng: random.Random) -> Any:
-    """The value with one part replaced, dropped or repeated."""
-    if isinstance(value, dict | list) and value and rng.random() < 0.93:
-        key: Any = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-        if rng.random() < 0.9:
-            value[key] = changed(value[key], rng)
-        elif isinstance(value, list) and rng.random() < 0.5:
-            value.insert(key, value[key])
-        else:
-            del value[key]
-        return value
-    if type(value) in (int, float) and rng.random() < 0.4:
-        return value + rng.choice((-1, 1))
-    return copy.deepcopy(rng.choice(ODD_VALUES))
 
 
 def mutate(text: bytes, most_bytes: int, seed: int) -> bytes:
@@ -109,10 +81,18 @@ def check(text: bytes) -> None:
         and "selected" not in document
     ):
         check_classes(result, document)
+    elif isinstance(result, ff.Sweep) and "log_odds" in document:
+        # Log odds that round to one probability are shown as one threshold.
+        assert set(result.tp.tolist()) <= set(map(type(result.total.sum().item()), document["tp"]))
     elif isinstance(result, ff.Counts | ff.CountsTable | ff.Sweep):
         check_counts(result, document)
     elif not isinstance(result, ff.SweepTable):
         assert math.isclose(sum(row.total for row in rows), sum(document["counts"]))
+    if "highest" in document and isinstance(result, ff.Sweep):
+        low, high = result.roc_auc_bounds
+        assert not low > high
+        if max(document["positives"], document["negatives"]) < 2**60:
+            assert np.array_equal((result + result).thresholds, result.thresholds) or low < high
     assert ff.from_json(result.to_json()) == result
     assert pickle.loads(pickle.dumps(result)) == result
     for shown in (repr(result), str(result), result._repr_html_()):

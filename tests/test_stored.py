@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import gzip
 import io
 import json
 import pickle
@@ -204,6 +205,79 @@ def test_newer_comparisons_open():
             new.method,
         )
         assert old.interval() == pytest.approx(new.interval(), abs=0.2)
+
+
+HOUR = dt.timedelta(hours=1)
+NOON = dt.datetime(2024, 2, 29, 12, tzinfo=dt.UTC)
+# More distinct scores than an "auto" curve has bins, so that some bins hold several.
+MANY = np.arange(17_000) % 3 == 0, np.arange(17_000, dtype=np.int32)
+
+
+def format_3():
+    keys, matrix = {"by": {"animal": ANIMALS[0]}}, np.eye(7, 3) * [1, 2, 3]
+    return {
+        "other": ff.confusion(*ANIMALS, labels=["猫", "owl"], other="?", ignore_label="dog"),
+        "ignored-table": ff.confusion(*ANIMALS, labels=ANIMALS[1][::3], ignore_label="dog", **keys),
+        "auto-sweep": ff.sweep(TRUTH, SCORES.astype(np.float32), thresholds="auto"),
+        "auto-sweep-table": ff.sweep(
+            TRUTH, SCORES, thresholds="auto", sample_weight=WEIGHTS, **keys
+        ),
+        "logits-sweep": ff.sweep(TRUTH, SCORES, logits=True),
+        "classes-in-groups": ff.sweep(TRUTH, matrix, class_axis=1, logits=False, **keys),
+        "sparse-grid-table": ff.sweep(TRUTH, np.arange(7) / 8, thresholds=201, by=range(7))
+        + ff.sweep([0] * 500, [0.5] * 500, thresholds=201, by=range(500)),
+    }
+
+
+def timed_tallies():
+    time = {"window": 3 * HOUR, "step": HOUR, "by": "animal"}
+    made = [ff.Tally.scores(**time), ff.Tally.binary(threshold=0.5, weighted=True, **time)]
+    for tally in made:
+        tally.update(TRUTH, SCORES, by=ANIMALS[0], at=[NOON + at * HOUR for at in range(7)])
+        tally.relabel(0, 1, 0.3, by="owl", at=NOON + 4 * HOUR)
+    return made
+
+
+def monitor():
+    watch = ff.Monitor("recall", at_least=0.9)
+    watch.update(ff.Counts(tp=158, fn=42, fp=0, tn=0))
+    return watch
+
+
+@pytest.mark.parametrize("name", format_3())
+def test_format_3_opens_and_is_still_what_is_written(name):
+    stored, result = STORED.with_name("format-3") / name, format_3()[name]
+    text = stored.with_suffix(".json").read_bytes()
+    assert ff.from_json(text) == unpickled(stored.with_suffix(".pickle").read_bytes()) == result
+    assert json.loads(result.to_json()) == json.loads(text)
+
+
+def test_a_stored_auto_curve_adds_to_new_rows():
+    text = gzip.decompress((STORED.with_name("format-3") / "full-auto-sweep.json.gz").read_bytes())
+    truth, scores = MANY
+    whole = ff.sweep(np.tile(truth, 2), np.append(scores, scores * 3), thresholds="auto")
+    assert ff.from_json(text) + ff.sweep(truth, scores * 3, thresholds="auto") == whole
+
+
+def test_stored_tallies_keep_their_time():
+    stored = unpickled((STORED.with_name("format-3") / "tallies.pickle").read_bytes())
+    for old, new in zip(stored, timed_tallies(), strict=True):
+        for tally in old, new:
+            tally.relabel(0, 1, -0.2, by="owl", at=NOON + 5 * HOUR)
+            tally.add(1, 0.9, by="dog", at=NOON + 7 * HOUR)
+            tally.add(1, 0.9, by="dog", at=NOON)
+        assert (old.history(), old.too_late) == (new.history(), 5)
+        assert old.history().labels[0] == (NOON + 5 * HOUR, "owl")
+
+
+def test_a_stored_monitor_and_a_comparison_of_two_results_open():
+    stored = (STORED.with_name("format-3") / "monitor-and-versus.pickle").read_bytes()
+    watch, comparison = unpickled(stored)
+    more = ff.Counts(tp=158, fn=42, fp=0, tn=0)
+    fresh = ff.Monitor("recall", at_least=0.9)
+    assert [watch.alarm, watch.update(more), fresh.update(more)] == [False, True, False]
+    new = more.versus(RESULTS["counts"], "recall")
+    assert comparison.to_dict() == pytest.approx(new.to_dict())
 
 
 class Plain(enum.Enum):

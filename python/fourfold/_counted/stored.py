@@ -62,7 +62,7 @@ def read_options(verb: Verb, state: Reader) -> Options:
 def _write_groups(groups: Groups) -> Fields:
     fields: Fields = {"rows": groups.kind, "labels": groups.labels}
     if groups.names or None in groups.labels:
-        fields |= {"format": 2, "names": groups.names}
+        fields |= {"format": 2 if groups.kind == "groups" else 3, "names": groups.names}
     return fields | ({"orders": tuple(groups.orders)} if any(groups.orders) else {})
 
 
