@@ -101,6 +101,13 @@ def test_page(page):
     run_page(page.read_text(encoding="utf-8"), str(page))
 
 
+def test_the_readme_passes_plain_doctest():
+    """The wheels are checked in this way, which leaves out the example that needs PyTorch."""
+    failed, attempted = doctest.testfile(str(PROJECT / "README.md"), module_relative=False)
+    assert attempted > 0
+    assert failed == 0
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_docstrings(name):
     try:

@@ -68,6 +68,16 @@ def test_every_public_name_is_in_its_place_in_the_reference(module):
         assert members(module, name) - reference_of(name) == set(), name
 
 
+def test_every_option_is_in_the_reference():
+    spans = " ".join(re.findall(r"`([^`]+)`", REFERENCE.read_text(encoding="utf-8")))
+    publics = [getattr(ff, name) for name in ff.__all__]
+    functions = [getattr(kind, name) for kind in publics for name in members(ff, kind.__name__)]
+    for function in filter(inspect.isfunction, [*publics, *functions, ff.Monitor.__init__]):
+        parameters = inspect.signature(function).parameters.values()
+        options = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+        assert options - set(re.findall(r"\w+", spans)) == set(), function
+
+
 def test_every_public_name_is_used_by_the_typed_program(module):
     nodes = list(ast.walk(ast.parse(PROGRAM.read_text(encoding="utf-8"))))
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]

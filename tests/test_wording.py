@@ -3,8 +3,6 @@
 import math
 import pickle
 import re
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import fourfold as ff
@@ -84,18 +82,17 @@ def test_tuple_labels_stay_a_list_of_tuples():
     assert repr(column) == repr(keys)
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
-def test_the_sql_recipe_counts_as_count_does(engine):
+def test_the_sql_recipe_is_exact_at_each_of_its_thresholds():
     page = (Path(__file__).parent.parent / "docs" / "scaling.md").read_text(encoding="utf-8")
     query = re.search(r'query = """(.*?)"""', page, re.DOTALL)[1].replace("...", "")
-    points = np.arange(1001) / 1000
-    scores = np.concatenate([points, np.nextafter(points, -1), points + 0.0007])
+    points = np.arange(1, 1000) / 1000
+    scores = np.concatenate([[0, 1], points, np.nextafter(points, -1), points + 0.0001])
     truth = np.arange(len(scores)) % 2
-    module = sqlite3 if engine == "sqlite" else pytest.importorskip("duckdb")
     rows = ", ".join(f"({y}, {score:.17e})" for y, score in zip(truth, scores, strict=True))
-    with closing(module.connect(":memory:")) as database:
+    with pytest.importorskip("duckdb").connect() as database:
         database.execute("CREATE TABLE predictions (truth INTEGER, score DOUBLE)")
         database.execute(f"INSERT INTO predictions VALUES {rows}")
-        label, step, size = zip(*database.execute(query).fetchall(), strict=True)
-    s = ff.sweep(label, np.array(step) / 1000, sample_weight=size, thresholds=1001)
-    assert all(s.at(t) == ff.count(truth, scores, threshold=t) for t in points)
+        label, score, size = zip(*database.execute(query).fetchall(), strict=True)
+    s = ff.sweep(label, score, frequency=size)
+    assert len(points) < len(s.thresholds) < len(scores)
+    assert all(s.at(t) == ff.count(truth, scores, threshold=t) for t in s.thresholds)

@@ -156,3 +156,10 @@ assert_type(w.best("precision", at_least={"recall": 0.9}, confidence=0.95), ff.O
 watch = ff.Monitor("recall", at_least=0.9, patience=10_000)
 assert_type([watch.update(c), watch.alarm], list[bool])
 watch.reset()
+
+timed = ff.Tally.scores(by="shop", step=timedelta(hours=1), window=timedelta(days=1))
+timed.add(False, 0.5, by="north", at=0)
+timed.relabel(False, True, 0.5, by="north", at=0)
+assert_type(timed.too_late, int)
+days = timed.history(timedelta(days=1))
+arrays = [days.rollup("time").roc_auc, days.where(shop="north").roc_auc]
