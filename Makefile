@@ -6,7 +6,7 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src python -name '*
 WHEEL := .venv/wheel/*.whl
 FLOOR_TESTS := $(wildcard $(foreach name,arrow cli* containers conversion float_types label_identity layouts pandas polars times,tests/test_$(name).py))
 
-.PHONY: report test test-torch test-spark test-floors lint bench bench-torch
+.PHONY: report test test-torch test-spark test-floors lint docs bench bench-torch
 
 report: .venv/.package
 	$(BIN)/fourfold report examples/breast_cancer.csv --true truth --score score --threshold 0.5 --pos-label malignant
@@ -20,7 +20,7 @@ test-spark: .venv/.package .venv/.test .venv/.spark
 	$(BIN)/pytest --no-skips tests/test_spark.py
 
 test-torch: .venv/torch/.package
-	.venv/torch/bin/python -m pytest --no-skips tests/test_torch*.py tests/test_training.py tests/test_coming_from.py::test_torchmetrics_agrees 'tests/test_docs.py::test_page[training.md]' 'tests/test_docs.py::test_docstrings[fourfold.torch]'
+	.venv/torch/bin/python -m pytest --no-skips tests/test_torch*.py tests/test_training.py tests/test_coming_from.py::test_torchmetrics_agrees 'tests/test_docs.py::test_page[README.md]' 'tests/test_docs.py::test_page[training.md]' 'tests/test_docs.py::test_docstrings[fourfold.torch]'
 
 test-floors: .venv/floors/.package
 	.venv/floors/bin/python -m pytest $(FLOOR_TESTS)
@@ -32,6 +32,11 @@ lint: .venv/.package .venv/.test .venv/.lint
 	$(BIN)/python -m mypy.stubtest fourfold._core
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --all-targets --all-features -- -D warnings
+
+# Sphinx repeats no warning for a page that it has cached, so each build starts afresh.
+docs: .venv/.package .venv/.docs
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . site
 
 bench: .venv/.package .venv/.test .venv/.peers .venv/.spark
 	$(BIN)/python -m benchmarks $(SUITES)
@@ -76,6 +81,6 @@ bench-torch: .venv/torch/.package
 .venv/floors/.package: EXTRAS := [cli]
 .venv/torch/.package: EXTRAS := [torch]
 
-.venv/.test .venv/.lint .venv/.peers .venv/.spark: .venv/.%: .venv/.made pyproject.toml
+.venv/.test .venv/.lint .venv/.docs .venv/.peers .venv/.spark: .venv/.%: .venv/.made pyproject.toml
 	$(BIN)/pip install --quiet --group $*
 	touch $@
