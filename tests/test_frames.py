@@ -246,3 +246,40 @@ def test_the_manuals_query_is_right_on_rare_events():
     assert found.roc_auc == pytest.approx(exact.roc_auc, abs=1e-4)
     assert found.average_precision == pytest.approx(exact.average_precision, abs=1e-3)
     assert found.at(found.thresholds[99]) == exact.at(found.thresholds[99])
+
+
+def test_no_rows_keep_the_width_of_their_lists(source, request):
+    if request.node.callspec.id in ("pandas", "Dask"):
+        pytest.skip("pandas does not know the length of its lists")
+    empty = pa.table({"y": pa.array([], "int64"), "p": pa.array([], pa.list_(pa.float64(), 3))})
+    assert ff.confusion("y", "p", class_axis=1, data=source(empty)).labels == (0, 1, 2)
+
+
+@pytest.mark.parametrize("truth", ["tags", "null tags"])
+def test_a_part_with_only_null_lists_of_labels(source, truth):
+    tags = [[row % 2, row % 3 // 2, 1] for row in range(ROWS)]
+    nulls = [None if 7 <= row < 31 else each for row, each in enumerate(tags)]
+    rows = table().append_column("tags", [tags]).append_column("null tags", [nulls])
+    options = {"threshold": [0.2, 0.3, 0.4], "axis": 0}
+    kept = pa.concat_tables([rows[:7], rows[31:]])
+    expected = ff.count("tags", "scores", **options, data=kept)
+    assert ff.count(truth, "null scores", **options, missing="drop", data=source(rows)) == expected
+    with refused(ValueError, "the column 'null", "a missing value"):
+        ff.count(truth, "null scores", **options, data=source(rows))
+
+
+def test_a_column_may_be_named_as_an_attribute_of_arrow(source):
+    assert ff.count("y", "y", data=source(pa.table({"y": [1], "column_names": [2]}))).tp == 1
+
+
+def test_duckdb_tells_names_apart_by_their_case():
+    relation = pytest.importorskip("duckdb").connect().sql('SELECT 1 AS y, 0 AS "Y"')
+    assert [ff.count(truth, "Y", data=relation).fn for truth in "yY"] == [1, 0]
+
+
+def test_a_bad_value_leaves_duckdb_free_for_the_next_query():
+    database = pytest.importorskip("duckdb").connect()
+    with pytest.raises(ValueError) as caught:
+        ff.count("y", "y", data=database.sql("SELECT range AS y FROM range(10_000_000)"))
+    assert database.sql("SELECT 1").fetchall() == [(1,)]
+    assert caught.value.fault.row == 2

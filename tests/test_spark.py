@@ -94,3 +94,7 @@ def test_the_recipe_of_the_manual(spark, monkeypatch):
     rows = pytest.importorskip("pandas").read_csv("examples/breast_cancer.csv")
     expected = ff.sweep(rows.truth, rows.score, pos_label="malignant")
     assert names["curves"].roc_auc == pytest.approx(expected.roc_auc)
+
+
+def test_names_are_told_apart_by_their_case(spark):
+    assert ff.count("y", "Y", data=spark.range(1).selectExpr("1 AS y", "0 AS Y")).fn == 1

@@ -239,6 +239,7 @@ def test_a_batch_that_one_verb_refuses_is_counted_by_none():
         ("accuracy", {"rows": -1}, "rows"),
         ("accuracy", {"num_classes": 3}, "num_classes"),
         ("ece", {"axis": 0}, "axis"),
+        ("linear_kappa", {}, "as classes"),
     ],
     ids=str,
 )
@@ -269,3 +270,30 @@ def test_merge_state():
     assert_values(first.compute(), of_verbs(LOGITS, Y))
     with refused(ValueError, "same names and options"):
         first.merge_state(four(ignore_label=0))
+
+
+def test_rows_of_different_batches_are_never_taken_for_one_image():
+    for axis in (1, 2, 3), (-3, -2, -1), (1,):
+        with refused(ValueError, f"axis={axis}", "by="):
+            Metrics("macro.dice", axis=axis)
+
+
+def test_axes_may_count_from_the_end():
+    logits, masks = LOGITS.view(10, 2, 5, 5), TAGS.view(10, 2, 5, 5)
+    expected = ff.count(masks, logits, threshold=0, axis=(0, 2, 3)).summary("dice")
+    assert_values(Metrics(["dice"], axis=(-4, -2, -1), logits=True)(logits, masks), expected)
+
+
+def test_a_last_batch_of_one_row_may_be_squeezed():
+    metrics = fed(four(rows=100), LOGITS[:98], Y[:98])
+    metrics.update(LOGITS[98], Y[98])
+    metrics.update(LOGITS[99:], Y[99])
+    assert_values(metrics.compute(), of_verbs(LOGITS, Y))
+    assert Metrics("tp")(torch.tensor(0.7), torch.tensor(1)) == 1
+
+
+def test_whole_scores_meet_the_threshold():
+    votes, y = Metrics(["tp", "roc_auc"], threshold=3, logits=False), torch.tensor([1, 1, 0])
+    assert_values(votes(torch.tensor([1, 1, 0]), y), {"tp": 0, "roc_auc": 1})
+    assert_values(votes(torch.tensor([5, 1, 2]), y), {"tp": 1, "roc_auc": 0.5})
+    assert Metrics("tp", logits=False)(y.bool(), y) == 2

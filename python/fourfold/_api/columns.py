@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from fourfold._api.parts import Inputs
 from fourfold._base import labels as _labels
@@ -15,12 +15,15 @@ from fourfold._inputs.containers import labels_column
 from fourfold._inputs.faults import Fault
 from fourfold._inputs.pairing import check_names
 
+#: This is a frame, a batch or a reader of some library. They have no type in common.
+Frame: TypeAlias = Any
+
 _KEYS = ("by", "cluster")
 _OPTIONAL = ("sample_weight", "frequency", *_KEYS)
 
 
 @dataclass(frozen=True)
-class _Frame:
+class _Matrix:
     """Several columns as one input, which is read as an Arrow table is, without a copy."""
 
     column_names: Sequence[Hashable]
@@ -60,14 +63,14 @@ class Columns:
                     )
 
     @contextmanager
-    def read(self, batch: Any) -> Iterator[dict[str, Any]]:
+    def read(self, batch: Frame) -> Iterator[dict[str, object]]:
         """Gives each argument's rows. An error that they cause then names their column."""
-        inputs: dict[str, Any] = {}
+        inputs: dict[str, object] = {}
         for argument, named in self._arguments.items():
             if isinstance(named, dict):
                 inputs[argument] = {key: batch[name] for key, name in named.items()}
             elif isinstance(named, list):
-                inputs[argument] = _Frame(self._headings(named), _side_by_side(batch, named))
+                inputs[argument] = _Matrix(self._headings(named), _side_by_side(batch, named))
             else:
                 inputs[argument] = batch[named]
         try:
@@ -88,10 +91,11 @@ class Columns:
     def _headings(self, names: list[Hashable]) -> list[Hashable]:
         """In one frame a label's truth and prediction have two names, and the truth's is kept."""
         truth = self._arguments["y_true"]
-        are_labels = not self._has_classes and isinstance(truth, list) and len(truth) == len(names)
-        return truth if are_labels and isinstance(truth, list) else names
+        if not self._has_classes and isinstance(truth, list) and len(truth) == len(names):
+            return truth
+        return names
 
-    def _with_column(self, fault: Fault, batch: Any) -> Fault:
+    def _with_column(self, fault: Fault, batch: Frame) -> Fault:
         names = self._columns[fault.argument]
         if len(names) > 1:
             row = fault.row[0] if isinstance(fault.row, tuple) else fault.row
@@ -100,7 +104,7 @@ class Columns:
         return fault._replace(argument=f"{fault.argument} (the {noun} {_labels.listed(names)})")
 
 
-def _side_by_side(batch: Any, names: list[Hashable]) -> list[Column]:
+def _side_by_side(batch: Frame, names: list[Hashable]) -> list[Column]:
     titles = {name: f"the column {_labels.shown(name)}" for name in names}
     columns = {title: labels_column(batch[name], title) for name, title in titles.items()}
     if isinstance(batch, Mapping):
@@ -118,12 +122,12 @@ def _has(column: object, row: int, value: object) -> bool:
     return True
 
 
-def _checked(argument: str, given: Any) -> Hashable | list[Hashable] | dict[Hashable, Hashable]:
+def _checked(argument: str, given: object) -> Hashable | list[Hashable] | dict[Hashable, Hashable]:
     if argument in _KEYS and isinstance(given, Mapping):
         return {key: _name(argument, name) for key, name in given.items()}
     if not isinstance(given, list | tuple) and not type(given).__name__.endswith("Index"):
         return {_name(argument, given): given} if argument in _KEYS else _name(argument, given)
-    names = [_name(argument, name) for name in given]
+    names = [_name(argument, name) for name in given]  # type: ignore[attr-defined]
     if not names or len(set(names)) < len(names):
         raise ValueError(
             f"{argument}={_labels.shown(given)} names no column, or one twice; with data=, pass "
@@ -137,6 +141,6 @@ def _name(argument: str, given: object) -> Hashable:
         if isinstance(name := _labels.plain(given), str | int | tuple):
             return name
     raise TypeError(
-        f"{argument} has a {type(given).__name__}, and with data= it names columns; pass a name or "
-        "a list of names, or leave data out"
+        f"{argument} has the type {type(given).__name__}, and with data= it names columns; pass a "
+        "name or a list of names, or leave data out"
     )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import pickle
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from fourfold._api.columns import Columns
+from fourfold._api.columns import Columns, Frame
 from fourfold._api.parts import Blank, Job, Place, Subtotal
 from fourfold._base import floats as _floats
 from fourfold._inputs.run import run
@@ -24,15 +24,18 @@ _BATCH_BYTES = 16 << 20
 class _InMemory:
     """A frame that is read in place. Each subclass reads the named columns of another kind."""
 
-    def __init__(self, data: Any, columns: Columns) -> None:
-        self.data, self.columns, self.names = data, columns, columns.names
-        columns.check_among(self.present())
+    def __init__(self, data: Frame, columns: Columns) -> None:
+        self.data, self.names = data, columns.names
+        present = self.present()
+        columns.check_among(present)
+        # Libraries take some names for patterns, paths or other letter cases, but no position.
+        self.positions = list(map(present.index, self.names))
 
     def present(self) -> list[Hashable]:
         """Gives the names of all its columns."""
-        return list(getattr(self.data, "column_names", None) or self.data.columns)
+        return list(self.data.columns)
 
-    def collected(self) -> object:
+    def collected(self) -> Frame:
         """Gives the columns in this process's memory."""
         return self.data
 
@@ -46,43 +49,54 @@ class _Mapping(_InMemory):
         return list(self.data)
 
 
+class _Arrow(_InMemory):
+    def present(self) -> list[Hashable]:
+        return list(self.data.schema.names)
+
+
 class _Polars(_InMemory):
     def present(self) -> list[Hashable]:
         return list(self.data.collect_schema())
 
-    def _selected(self) -> Any:
-        # Polars would take the name "*" or "^a$" for a pattern.
-        return self.data.select(sys.modules["polars"].nth(*map(self.present().index, self.names)))
+    def _selected(self) -> Frame:
+        return self.data.select(sys.modules["polars"].nth(self.positions))
 
-    def collected(self) -> object:
+    def collected(self) -> Frame:
         return self._selected().collect(engine="streaming")
 
     def result(self, job: Job) -> object:
-        joined = _joined(self._selected().collect_batches(), "estimated_size")
-        return job.finish(_total(job, self.names, map(sys.modules["polars"].concat, joined)))
+        rows, concat = self._selected(), sys.modules["polars"].concat
+        joined = _joined(rows.collect_batches(), "estimated_size")
+        frames = (concat(each) if each else rows.clear().collect() for each in joined)
+        return job.finish(_total(job, self.names, frames))
 
 
-class _Stream(_InMemory):
+class _Stream(_Arrow):
     """An Arrow `RecordBatchReader`, which can be read only once."""
 
-    def present(self) -> list[Hashable]:
-        return list(self.data.schema.names)
-
-    def reader(self) -> Any:
+    def reader(self) -> Frame:
         return self.data
 
-    def collected(self) -> object:
-        reader = self.reader()
-        batches = [batch.select(self.names) for batch in reader]
-        return _table(batches) if batches else reader.schema.empty_table()
+    def chosen(self, rows: Frame) -> Frame:
+        """Gives the named columns of some rows that the reader gave."""
+        return rows.select(self.names)
+
+    def _table(self, batches: list[Frame], reader: Frame) -> Frame:
+        return _table(batches) if batches else self.chosen(reader.schema.empty_table())
+
+    def collected(self) -> Frame:
+        with self.reader() as reader:
+            return self._table(list(map(self.chosen, reader)), reader)
 
     def result(self, job: Job) -> object:
-        tables = map(_table, _joined(batch.select(self.names) for batch in self.reader()))
-        return job.finish(_total(job, self.names, tables))
+        # A reader that an error left open would keep DuckDB's connection from any other query.
+        with self.reader() as reader:
+            tables = (self._table(each, reader) for each in _joined(map(self.chosen, reader)))
+            return job.finish(_total(job, self.names, tables))
 
 
 class _Dataset(_Stream):
-    def reader(self) -> Any:
+    def reader(self) -> Frame:
         # As plain text, a name with a dot would stand for a field of a struct.
         fields = {name: sys.modules["pyarrow.dataset"].field(name) for name in self.names}
         return self.data.scanner(columns=fields).to_reader()
@@ -91,25 +105,28 @@ class _Dataset(_Stream):
 class _DuckDB(_Stream):
     present = _InMemory.present
 
-    def reader(self) -> Any:
-        selected = self.data.project(", ".join(_quoted(name, '"') for name in self.names))
-        arrow = import_module("pyarrow")
-        reader = arrow.RecordBatchReader.from_stream(selected)
+    def reader(self) -> Frame:
+        selected = self.data.project(", ".join(f"#{at + 1}" for at in self.positions))
+        return import_module("pyarrow").RecordBatchReader.from_stream(selected)
+
+    def chosen(self, rows: Frame) -> Frame:
         # An ENUM has an order, but DuckDB exports it as a dictionary without one.
-        fields = [
-            field.with_type(arrow.dictionary(field.type.index_type, field.type.value_type, True))
-            if arrow.types.is_dictionary(field.type)
-            else field
-            for field in reader.schema
+        arrow = sys.modules["pyarrow"]
+        types = [
+            arrow.dictionary(each.index_type, each.value_type, ordered=True)
+            if arrow.types.is_dictionary(each)
+            else each
+            for each in rows.schema.types
         ]
-        return reader.cast(arrow.schema(fields))
+        schema = arrow.schema(zip(self.names, types, strict=True))
+        return rows.rename_columns(self.names).cast(schema)
 
 
 class _Dask(_InMemory):
-    def collected(self) -> object:
+    def collected(self) -> Frame:
         return self.data[self.names].compute()
 
-    def delayed(self, job: Job) -> Any:
+    def delayed(self, job: Job) -> Frame:
         parts = self.data[self.names].to_delayed()
         key, tasks = job.graph((Place(partition=at), part.key) for at, part in enumerate(parts))
         graphs = import_module("dask.highlevelgraph").HighLevelGraph
@@ -122,28 +139,28 @@ class _Dask(_InMemory):
 
 
 class _Spark(_InMemory):
-    def _selected(self) -> Any:
-        """The columns get plain names, since `mapInArrow` fails on one with a dot or a backtick."""
-        columns, types = [], dict(self.data.dtypes)
-        for position, name in enumerate(self.names):
-            column = self.data[_quoted(name, "`")]
-            if types[name] == "vector":
+    def _selected(self) -> Frame:
+        numbered = self.data.toDF(*(f"column_{at}" for at in range(len(self.data.columns))))
+        columns = []
+        for name, kind in map(numbered.dtypes.__getitem__, self.positions):
+            column = numbered[name]
+            if kind == "vector":
                 scores = import_module("pyspark.ml.functions").vector_to_array(column)
                 column = import_module("pyspark.sql.functions").when(column.isNotNull(), scores)
-            columns.append(column.alias(f"column_{position}"))
-        return self.data.select(columns)
+            columns.append(column.alias(name))
+        return numbered.select(columns)
 
-    def collected(self) -> object:
+    def collected(self) -> Frame:
         return self._selected().toArrow().rename_columns(self.names)
 
     def result(self, job: Job) -> object:
         names, total = self.names, _total(job, self.names, ())
 
-        def counted(batches: Iterable[object]) -> Iterator[object]:
+        def counted(batches: Iterable[Frame]) -> Iterator[Frame]:
             partition = import_module("pyspark").TaskContext.get().partitionId()
             outcome: object
             try:
-                tables = (_table(each).rename_columns(names) for each in _joined(batches))
+                tables = (_table(each).rename_columns(names) for each in _joined(batches) if each)
                 outcome = _total(job, names, tables, partition)
             except (TypeError, ValueError) as error:
                 # Spark would retry the task, and then wrap the error in one of its own.
@@ -160,8 +177,8 @@ class _Spark(_InMemory):
 _SOURCES = (
     ("pandas", "DataFrame", _InMemory),
     ("polars", "DataFrame", _InMemory),
-    ("pyarrow", "Table", _InMemory),
-    ("pyarrow", "RecordBatch", _InMemory),
+    ("pyarrow", "Table", _Arrow),
+    ("pyarrow", "RecordBatch", _Arrow),
     ("collections.abc", "Mapping", _Mapping),
     ("polars", "LazyFrame", _Polars),
     ("duckdb", "DuckDBPyRelation", _DuckDB),
@@ -200,7 +217,7 @@ def run_on(data: object, spec: Spec, *arguments: object) -> Any:
     return frame.result(job)
 
 
-def delayed_on(data: object, spec: Spec, *arguments: object) -> Any:
+def delayed_on(data: object, spec: Spec, *arguments: object) -> Frame:
     """Gives the result of `run_on` as Dask's `Delayed`."""
     frame, job = _opened(data, spec, arguments)
     if not isinstance(frame, _Dask):
@@ -215,7 +232,7 @@ def in_column_order(threshold: object, *sides: object, data: object) -> Any:
 
 
 def _total(
-    job: Job, names: list[Hashable], batches: Iterable[Sized], partition: int | None = None
+    job: Job, names: list[Hashable], batches: Iterable[Frame], partition: int | None = None
 ) -> Subtotal | Blank:
     total: Subtotal | Blank = Blank({name: [] for name in names})
     rows = 0
@@ -225,21 +242,18 @@ def _total(
     return total
 
 
-def _joined(batches: Iterable[Any], size: str = "get_total_buffer_size") -> Iterator[list[Any]]:
-    """Gives lists of batches. `size` names the method that tells a batch's bytes."""
-    pending, held = [], 0
+def _joined(batches: Iterable[Frame], size: str = "get_total_buffer_size") -> Iterator[list[Frame]]:
+    """Gives lists of batches, or one empty list. `size` names the method that tells the bytes."""
+    pending: list[Frame] = []
+    held = 0
     for batch in batches:
-        pending.append(batch)
-        if (held := held + getattr(batch, size)()) >= _BATCH_BYTES:
+        if held > _BATCH_BYTES:
             yield pending
             pending, held = [], 0
-    if pending:
-        yield pending
+        pending.append(batch)
+        held += getattr(batch, size)()
+    yield pending
 
 
-def _table(batches: list[Any]) -> Any:
+def _table(batches: list[Frame]) -> Frame:
     return import_module("pyarrow").Table.from_batches(batches)
-
-
-def _quoted(name: Hashable, mark: str) -> str:
-    return mark + str(name).replace(mark, 2 * mark) + mark

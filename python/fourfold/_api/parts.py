@@ -18,7 +18,7 @@ from fourfold._base.types import Array
 from fourfold._inputs import dense as _dense
 from fourfold._inputs import faults as _faults
 from fourfold._inputs.column import Column
-from fourfold._inputs.containers import matrix_column
+from fourfold._inputs.containers import labels_column
 from fourfold._inputs.pairing import ONE_HOT
 from fourfold._inputs.request import Request
 from fourfold._inputs.spec import Spec
@@ -122,15 +122,24 @@ class Job:
         """A column of lists does not show its second axis if it has no rows, or only nulls."""
         if not (rows := len(inputs.y_true)):  # type: ignore[arg-type]
             return None
-        if self.spec.class_axis is None:
+        spec = self.spec
+        try:
             return self._subtotal(place, inputs)
-        scores = matrix_column(inputs.y_pred, self.spec.names[1])
-        if len(scores.shape) > 1 or not _is_all_missing(scores):
-            return self._subtotal(place, inputs._replace(y_pred=scores))
-        # This raises the error for a missing value, unless all these rows are skipped.
-        missing = np.full((rows, len(self.spec.labels or (0, 1))), np.nan)
-        self._subtotal(place, inputs._replace(y_pred=missing))
-        return None
+        except ValueError:
+            sides = dict(zip(Inputs._fields, map(labels_column, inputs, spec.names), strict=False))
+            nulls = [name for name, column in sides.items() if _is_all_missing(column)]
+            shape = max((column.shape for column in sides.values()), key=len)
+            if spec.class_axis is not None and "y_pred" in nulls:
+                nulls, guess = ["y_pred"], (rows, len(spec.labels or (0, 1)))
+            elif spec.class_axis is None and nulls and (spec.axis or len(shape) > 1):
+                guess = shape if len(shape) > 1 else (rows, np.size(spec.threshold))
+            else:
+                raise
+        # This raises the error for a missing value, unless these rows may have one.
+        subtotal = self._subtotal(
+            place, inputs._replace(**dict.fromkeys(nulls, np.full(guess, np.nan)))
+        )
+        return subtotal if guess == shape else None
 
     def _subtotal(self, place: Place, inputs: Inputs) -> Subtotal:
         request = Request(self.spec, *inputs)
@@ -173,9 +182,14 @@ def check_same_negative(first: Hashable, second: Hashable, where: object, spec: 
         raise ValueError(f"{where} has {_labels.shown(second)}{advice}")
 
 
-def _is_all_missing(scores: Column) -> bool:
-    values, mask = _dense.numbers(scores, "")
-    return bool(np.all((values != values) | (False if mask is None else mask)))
+def _is_all_missing(column: Column) -> bool:
+    """Tells whether a column has one axis and no value."""
+    try:
+        values, mask = _dense.numbers(column, "")
+    except TypeError:
+        return False
+    is_missing = (values != values) | (False if mask is None else mask)
+    return values.ndim == 1 and bool(is_missing.all())
 
 
 def _origin(place: Place, axes: int) -> tuple[int, ...]:

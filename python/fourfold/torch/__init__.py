@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 try:
     import torch
@@ -26,6 +26,8 @@ from fourfold.torch._reader import Reader, Results
 
 __all__ = ["Metrics"]
 
+_Gather: TypeAlias = Callable[..., list[Tensor]]
+
 
 @dataclass
 class _State:
@@ -38,7 +40,8 @@ class _State:
 
     def add(self, more: Results) -> None:
         held = self.results
-        self.results = held | {verb: held.get(verb, 0) + each for verb, each in more.items()}
+        sums = {verb: held[verb] + each for verb, each in more.items() if verb in held}
+        self.results = held | more | sums
 
 
 class Metrics(Metric):
@@ -72,7 +75,7 @@ class Metrics(Metric):
     is_differentiable = False
     full_state_update = False
     _update_count: int
-    _forward_cache: Any
+    _forward_cache: object
 
     def __init__(
         self,
@@ -89,7 +92,7 @@ class Metrics(Metric):
         rows: int | None = None,
         prefix: str = "",
         undefined: float = math.nan,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         super().__init__(**kwargs)
         listed = [names] if isinstance(names, str) else list(names)
@@ -100,8 +103,8 @@ class Metrics(Metric):
         )
         self._rows = None if rows is None else whole(rows, "rows", "pass len(dataset)", least=0)
         self._prefix, self._undefined, self._is_single = prefix, undefined, isinstance(names, str)
-        # These are no states of `add_state`: a MetricCollection would take two Metrics with equal
-        # tensors for one, and update only the first.
+        # The counts are not registered with `add_state`, because a MetricCollection would take
+        # two Metrics with equal tensors for one, and update only the first.
         self._state, self._gathered, self._is_saved = _State(), _State(), False
         self._batch: Results = {}
         keys = list(self._reader.values(self._reader.empty, prefix, undefined))
@@ -112,7 +115,7 @@ class Metrics(Metric):
             )
 
     def _place(self) -> tuple[int, int]:
-        """This process's rank, and the number of processes."""
+        """Gives this process's rank, and the number of processes."""
         if not (dist.is_available() and dist.is_initialized()):
             return 0, 1
         return dist.get_rank(self.process_group), dist.get_world_size(self.process_group)
@@ -124,7 +127,10 @@ class Metrics(Metric):
                 f"preds is a {type(preds).__name__} and target a {type(target).__name__}; pass "
                 "two tensors, the model's output first"
             )
-        state, given = self._state, target.shape[:1].numel()
+        if not target.ndim:
+            # `squeeze()` leaves a last batch of one row without the axis of the rows.
+            preds, target = preds.squeeze()[None], target[None]
+        state, given = self._state, len(target)
         if repeats := 0 if self._rows is None else self._repeats(given, self._rows):
             preds, target = preds[:-repeats], target[:-repeats]
         try:
@@ -139,7 +145,10 @@ class Metrics(Metric):
         state.given, state.repeats = state.given + given, state.repeats + repeats
 
     def _repeats(self, given: int, rows: int) -> int:
-        """The sampler deals the rows in turns, and starts them again to fill the last turn."""
+        """Counts the rows at the end of this batch that the sampler has dealt before.
+
+        It deals the rows to the processes in turns, and starts them again to fill the last turn.
+        """
         (rank, processes), seen = self._place(), self._state.given + given
         if seen > (most := -(-rows // processes)):
             raise ValueError(
@@ -186,7 +195,7 @@ class Metrics(Metric):
         copy._prefix, copy._computed = self._prefix if prefix is None else prefix, None
         return copy
 
-    def merge_state(self, incoming_state: Metric | dict[str, Any]) -> None:
+    def merge_state(self, incoming_state: object) -> None:
         """Add the rows of another `Metrics` that has the same options."""
         if not isinstance(incoming_state, Metrics):
             raise TypeError(f"pass a Metrics, not a {type(incoming_state).__name__}")
@@ -201,7 +210,7 @@ class Metrics(Metric):
                 "the same names and options"
             )
 
-    def _gather(self, own: _State, gather: Callable[..., Any], group: object) -> _State:
+    def _gather(self, own: _State, gather: _Gather, group: object) -> _State:
         sent = _as_tensor(pickle.dumps(own)).to(self.device)
         received = gather(sent, group=group or self.process_group)
         states = [pickle.loads(_as_bytes(each)) for each in received]
@@ -217,7 +226,7 @@ class Metrics(Metric):
         return total
 
     def _sync_dist(
-        self, dist_sync_fn: Callable[..., Any] = gather_all_tensors, process_group: object = None
+        self, dist_sync_fn: _Gather = gather_all_tensors, process_group: object = None
     ) -> None:
         self._gathered = self._gather(self._state, dist_sync_fn, process_group)
 
@@ -225,7 +234,7 @@ class Metrics(Metric):
         """Choose whether `state_dict` holds the counts, for a checkpoint within an epoch."""
         self._is_saved = mode
 
-    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *_: object) -> None:
+    def _save_to_state_dict(self, destination: dict[str, Tensor], prefix: str, *_: object) -> None:
         if self._is_saved:
             state = self._gathered if self._is_synced else self._state
             saved = {
@@ -238,7 +247,7 @@ class Metrics(Metric):
             destination[f"{prefix}counts"] = _as_tensor(json.dumps(saved).encode())
 
     def _load_from_state_dict(
-        self, state_dict: dict[str, Any], prefix: str, *others: Any, **named: Any
+        self, state_dict: dict[str, Tensor], prefix: str, *others: object, **named: object
     ) -> None:
         if (stored := state_dict.pop(f"{prefix}counts", None)) is not None:
             saved, (rank, processes) = json.loads(_as_bytes(stored)), self._place()

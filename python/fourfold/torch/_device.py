@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def predicted(scores: Tensor, truth: Tensor, axis: int, top_k: int) -> Tensor:
-    """What `confusion` predicts for each row, or -1 where it would refuse the row's scores."""
+    """Gives what `confusion` predicts for each row, or -1 where it would refuse the scores."""
     highest, classes = scores.max(axis)
     if top_k > 1:
         scores = scores.movedim(axis, -1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import torch
@@ -11,11 +11,12 @@ from torch import Tensor
 
 import fourfold as ff
 from fourfold._base.arguments import flag, whole
+from fourfold._results.result import Result
 from fourfold._stats.metrics import MATRIX, MEASURES, METRICS
 from fourfold.torch._device import predicted
 
 #: There is a result for each verb, under the verb's name.
-Results: TypeAlias = dict[str, Any]
+Results: TypeAlias = dict[str, Result]
 
 _OF_SCORES = "sweep", "calibration"
 
@@ -76,6 +77,8 @@ class Reader:
                 f"{name!r} is an average; pass the number of classes as classes, or axis=0 for "
                 "several labels a row"
             )
+        if measure.metric.kind == "ordinal" and self.classes is None:
+            raise ValueError(f"{name!r} is for classes in an order; pass their number as classes")
         if measure.verb == "calibration" and axis is not None:
             raise ValueError(f"{name!r} takes no axis; measure it in a Metrics of its own")
         if measure.verb in _OF_SCORES:
@@ -87,12 +90,18 @@ class Reader:
             return self._count(np.empty(0, int), np.empty((0, self.classes)), class_axis=-1)
         shape = [0]
         if axis is not None:
-            pooled, columns = np.ravel(axis), np.asarray(threshold).size
-            shape = [0 if at in pooled else columns for at in range(len(pooled) + 1)]
+            pooled, columns = np.ravel(axis).tolist(), np.asarray(threshold).size
+            shape = [0] + [columns] * len(pooled)
+            if 0 not in pooled and -len(shape) not in pooled:
+                raise ValueError(
+                    f"axis={axis} keeps the batch's own axis, so the first rows of all batches "
+                    "would be measured as one; put 0 among the axes. For a mean over images, call "
+                    "fourfold.count with each image's id as by="
+                )
         return self._count(np.empty(shape, int), np.empty(shape))
 
     def _cut(self, threshold: object) -> object:
-        """The threshold as the model's scores meet it."""
+        """Gives the threshold on the scale of the model's scores."""
         cuts = torch.as_tensor(threshold, dtype=torch.float64, device="cpu")
         if self.logits is not False and not cuts.equal(cuts.clamp(0, 1)):
             raise ValueError(
@@ -109,7 +118,8 @@ class Reader:
 
     def read(self, preds: Tensor, target: Tensor) -> Results:
         truth = target.cpu()
-        if not preds.is_floating_point():
+        # Whole numbers are predicted classes, unless they are to meet a threshold as they are.
+        if not (preds.is_floating_point() or (self.logits is False and self.classes is None)):
             for name, verb in self.verbs.items():
                 if self.top_k > 1 or verb in _OF_SCORES:
                     raise TypeError(
@@ -151,7 +161,8 @@ class Reader:
     def values(self, results: Results, prefix: str, undefined: float) -> dict[str, float]:
         values: dict[str, float] = {}
         for name, verb in self.verbs.items():
-            is_of_each = verb == "confusion" and MEASURES[name].verb == "count"
-            result = results[verb].per_class if is_of_each and name not in MATRIX else results[verb]
+            result, is_of_one = results[verb], MEASURES[name].verb == "count" and name not in MATRIX
+            if isinstance(result, ff.Confusion) and is_of_one:
+                result = result.per_class
             values |= result.summary([name], prefix=prefix, undefined=undefined)
         return values
