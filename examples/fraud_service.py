@@ -7,11 +7,14 @@ the alarms are rebuilt from it at each start, so a crash loses nothing that was 
 worker: each process would have tallies of its own.
 """
 
+import logging
 import math
 import os
 import sqlite3
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Annotated
 
@@ -37,6 +40,19 @@ lock = threading.Lock()
 decisions = ff.Tally.binary(threshold=THRESHOLD, by="model", window=WINDOW, step=DAY)
 curves = ff.Tally.scores(by="model", window=WINDOW, step=DAY)
 alarms: dict[str, ff.Monitor] = defaultdict(lambda: ff.Monitor("recall", at_least=LEAST_RECALL))
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """An error inside this block takes its rows back out of the database."""
+    with lock, database:
+        yield
+        try:
+            database.commit()
+        except sqlite3.Error:
+            # The tallies have the event already, and would count it again when it is retried.
+            logging.exception("an event could not be saved; the next start counts what was")
+            os._exit(1)
 
 
 def watch(model: str, score: float) -> None:
@@ -82,8 +98,7 @@ class Chargeback(BaseModel):
 def predict(payment: Prediction) -> None:
     """A payment counts as honest until it is charged back. Sending it again changes nothing."""
     row = payment.id, payment.model, payment.score, payment.at.timestamp()
-    # An error inside this block takes the row back out of the database.
-    with lock, database:
+    with transaction():
         if database.execute("INSERT OR IGNORE INTO payments VALUES (?, ?, ?, ?)", row).rowcount:
             try:
                 for tally in decisions, curves:
@@ -96,7 +111,7 @@ def predict(payment: Prediction) -> None:
 def charge_back(chargeback: Chargeback) -> None:
     """Only the first chargeback of a payment counts."""
     key = [chargeback.id]
-    with lock, database:
+    with transaction():
         found = database.execute("SELECT model, score, at FROM payments WHERE id = ?", key)
         if (payment := found.fetchone()) is None:
             raise HTTPException(404, "no payment has this id; send its prediction first")
@@ -130,7 +145,7 @@ def raised_alarms() -> list[str]:
 
 @app.delete("/alarms", status_code=204)
 def clear_alarm(model: str) -> None:
-    with lock, database:
+    with transaction():
         database.execute(
             "UPDATE chargebacks SET is_reviewed = 1 WHERE NOT is_reviewed "
             "AND (SELECT model FROM payments WHERE payments.id = chargebacks.id) = ?",

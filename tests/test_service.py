@@ -281,6 +281,30 @@ def test_the_fraud_service_gives_the_same_answers_after_it_is_killed(tmp_path):
         assert [row[name] for row in rows] == getattr(result, name).tolist()
 
 
+def test_a_payment_that_is_retried_after_a_full_disk_counts_once(tmp_path):
+    program = """if True:
+        import contextlib, resource, sqlite3, sys
+        import fraud_service as service
+
+        payment = service.Prediction(id="p", model="m", score=0.9, at="2024-03-01T00:00:00Z")
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        for room in (0 if sys.argv[1] == "full" else limits[0]), limits[0]:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            with contextlib.suppress(sqlite3.Error):
+                service.predict(payment)
+        print([row["payments"] for row in service.days()])
+    """
+    options = {"cwd": PROJECT / "examples", "capture_output": True, "text": True}
+    options["env"] = os.environ | {"FRAUD_DATABASE": str(tmp_path / "fraud.db")}
+    full, restarted = (
+        subprocess.run([sys.executable, "-c", program, disk], **options)
+        for disk in ("full", "free")
+    )
+    assert (full.returncode, full.stdout) == (1, "")
+    assert "could not be saved" in full.stderr
+    assert restarted.stdout == "[1]\n"
+
+
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="the prometheus program is not on PATH")
 def test_prometheus_gives_losses_and_rates_after_relabels_and_keeps_keys_as_text(tmp_path):
     model, registry = 'v"2\\ {猫}\n', client.CollectorRegistry()
