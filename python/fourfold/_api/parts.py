@@ -130,9 +130,9 @@ class Job:
             nulls = [name for name, column in sides.items() if _is_all_missing(column)]
             shape = max((column.shape for column in sides.values()), key=len)
             if spec.class_axis is not None and "y_pred" in nulls:
-                nulls, guess = ["y_pred"], (rows, len(spec.labels or (0, 1)))
+                nulls, guess = ["y_pred"], (*shape, len(spec.labels or (0, 1)))
             elif spec.class_axis is None and nulls and (spec.axis or len(shape) > 1):
-                guess = shape if len(shape) > 1 else (rows, np.size(spec.threshold))
+                guess = shape if len(shape) > 1 else (rows, np.asarray(spec.threshold).size)
             else:
                 raise
         # This raises the error for a missing value, unless these rows may have one.

@@ -6,10 +6,10 @@ import inspect
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
+import fourfold as ff
 from fourfold._api.frames import delayed_on, in_column_order
-from fourfold._api.parts import Inputs, Job, Place
+from fourfold._api.parts import Inputs, Job
 from fourfold._inputs.spec import Spec
 from fourfold.dask._cutting import (
     Lazy,
@@ -51,20 +51,19 @@ def deferred(verb: Callable[..., object], *sides: object, **given: object) -> La
     job = Job(spec, partial(_read, tuple(inputs), keys), () if has_classes else wide)
 
     # Counting no rows refuses arguments that do not go together, before any work is done.
-    trial = Job(Spec("count"), job.read)
-    trial.finish(trial.count(Place(), [[]] * len(inputs)))
+    with job.read([[]] * len(inputs)) as no_rows:
+        ff.count(**no_rows._asdict())
 
     if spec.axis is not None:
         inputs = with_whole_channels(inputs, spec.axis)
     parts, sources = split(inputs, has_classes=has_classes)
-    places = ((Place(each.origin, each.partition, each.shape), each.blocks) for each in parts)
-    return lazy(*job.graph(places), sources)
+    return lazy(*job.graph(parts), sources)
 
 
 def _read(
-    names: tuple[str, ...], keys: dict[Hashable, str] | None, blocks: list[Any]
+    names: tuple[str, ...], keys: dict[Hashable, str] | None, blocks: list[object]
 ) -> nullcontext[Inputs]:
-    """`keys` has the name of each key's block, if `by` is a mapping."""
+    """Sorts a part's blocks into arguments. If `by` is a mapping, `keys` names its blocks."""
     named = dict(zip(names, blocks, strict=True))
     if keys is not None:
         named["by"] = {key: named[name] for key, name in keys.items()}

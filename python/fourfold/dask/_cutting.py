@@ -20,11 +20,14 @@ from dask.base import is_dask_collection
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from fourfold._api.parts import Place
 from fourfold._inputs.pairing import long_axes, squeezed
 
-#: This is a Dask array, series or data frame. Dask has no type for all three.
+#: This is a Dask array, series or data frame, or a block of one. They have no type in common.
 Collection: TypeAlias = Any
-_Parts: TypeAlias = tuple[list["Part"], list[Collection]]
+#: Each part has its place, and a task that gives a block of each input. The tasks refer to the
+#: graphs of the collections.
+_Parts: TypeAlias = tuple[list[tuple[Place, object]], list[Collection]]
 _Result_co = TypeVar("_Result_co", covariant=True)
 
 # Dask gives these names to the tasks that move a data frame's rows between partitions.
@@ -47,16 +50,6 @@ class Lazy(Delayed, Generic[_Result_co]):
         def compute(self, **kwargs: object) -> _Result_co: ...
 
 
-class Part(NamedTuple):
-    """The same rows of every input, and where they lie, as a `Place` says it."""
-
-    #: This is a key or a task that gives a list with a block of each input.
-    blocks: object
-    origin: tuple[int, ...] = (0,)
-    partition: int | None = None
-    shape: tuple[int, ...] = ()
-
-
 def classes_last(name: str, scores: Collection, axis: int) -> Collection:
     is_array = isinstance(scores, da.Array)
     if scores.ndim < 2 or not (-scores.ndim <= axis < scores.ndim if is_array else axis in (1, -1)):
@@ -77,7 +70,7 @@ def with_whole_channels(
 
 
 def split(inputs: dict[str, Collection], *, has_classes: bool) -> _Parts:
-    """Gives the parts, and the collections whose graphs they refer to."""
+    """Cuts the inputs into parts, and computes their lengths only if it must."""
     _check_shapes(inputs, {name: _shape(value)[0] for name, value in inputs.items()}, has_classes)
     if has_classes or any(math.isnan(_shape(value)[0]) for value in inputs.values()):
         inputs = {
@@ -122,7 +115,7 @@ def row_shape(value: Collection) -> tuple[int, ...]:
 
 
 def _shape(value: Collection) -> tuple[Any, ...]:
-    """An unknown number of rows is nan."""
+    """Gives the shape, in which an unknown number of rows is nan."""
     if isinstance(value, da.Array):
         return tuple(value.shape)
     return (math.nan,) if value.ndim == 1 else (math.nan, len(value.columns))
@@ -157,7 +150,7 @@ def _joined_along(axes: Iterable[int], value: Collection) -> Collection:
 
 
 def _are_cut_alike(collections: list[Collection], tasks: list[set[Hashable]]) -> bool:
-    """Tells whether lengths are unknown, but one source has cut the inputs in the same places."""
+    """Tells whether inputs of unknown length have one source, which cut them alike."""
     first, *others = collections
     if not all(math.isnan(_shape(value)[0]) for value in collections):
         return False
@@ -221,7 +214,7 @@ def _pair_partitions(inputs: dict[str, Collection], optimize: bool) -> _Parts | 
         ]
 
     tasks = ((partial(_of_one_length, n, list(inputs)), blocks(n)) for n in range(partitions))
-    return [Part(task, partition=n) for n, task in enumerate(tasks)], sources
+    return [(Place(partition=n), task) for n, task in enumerate(tasks)], sources
 
 
 def _pack(*partitions: object) -> tuple[object, ...]:
@@ -256,7 +249,7 @@ def _cut_at_every_edge(inputs: dict[str, Collection], optimize: bool, has_classe
     # A single column names its rows with one number.
     longest = max((squeezed(array.shape) for array in arrays.values()), key=len)
     widest = tuple(enumerate(longest))
-    parts = []
+    parts: list[tuple[Place, object]] = []
     starts = {axis: [0, *accumulate(chunks[axis])] for axis in widest}
     for block in np.ndindex(*(len(chunks[axis]) for axis in widest)):
         at = dict(zip(widest, block, strict=True))
@@ -264,12 +257,12 @@ def _cut_at_every_edge(inputs: dict[str, Collection], optimize: bool, has_classe
             (_unwrapped, (array.name, *(at.get(axis, 0) for axis in own)))
             for array, own in zip(unified, axes, strict=True)
         ]
-        parts.append(Part(keys, tuple(starts[axis][at[axis]] for axis in at), shape=longest))
+        parts.append((Place(tuple(starts[axis][at[axis]] for axis in at), shape=longest), keys))
     return parts, list(unified)
 
 
 class _Blocks(NamedTuple):
-    """An input's blocks: the key of each by its index, and a collection whose graph has them."""
+    """Has the key of each block of an input by its index, and a collection with their graph."""
 
     keys: dict[tuple[int, ...], Hashable]
     source: Collection
@@ -283,7 +276,7 @@ def _blocks(value: Collection, optimize: bool) -> _Blocks:
 
 
 class _Survey(NamedTuple):
-    """A partition's length and, if its index holds integers, what tells a default index."""
+    """Has a partition's length, and a summary of its index that tells whether it is a default."""
 
     rows: int
     #: This is the first key, if the others count up from it.
@@ -319,7 +312,7 @@ def _surveyed(inputs: dict[str, _Blocks]) -> dict[str, list[_Survey]]:
 def _with_default_index(surveys: dict[str, list[_Survey]]) -> list[str]:
     """Gives the inputs whose index counts from 0, through all rows or anew in each partition.
 
-    A piece of such an index would pass for real keys, and a piece of its shuffle for other keys.
+    Only the whole index shows this. A part would take its piece of a default index for real keys.
     """
     numbered, shuffled = [], []
     for name, every in surveys.items():
@@ -363,14 +356,14 @@ def _checked_array(
 class _Partition:
     """A partition of a frame, which Dask can slice by position as it does a block of an array."""
 
-    rows: Any
+    rows: Collection
     is_numbered: bool
 
     def __getitem__(self, cut: tuple[slice]) -> _Partition:
         return _Partition(self.rows.iloc[cut[0]], self.is_numbered)
 
 
-def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Any) -> object:
+def _checked(name: str, shape: tuple[int, ...], is_numbered: bool, block: Collection) -> object:
     # Dask does not hold blocks to their declared chunks, and slicing would drop rows in silence.
     if block.shape[: len(shape)] != shape:
         raise ValueError(

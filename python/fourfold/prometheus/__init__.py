@@ -79,7 +79,7 @@ class Collector(registry.Collector):
         self._totals = self._growth.read()
         if from_zero:
             self._totals = collections.Counter(dict.fromkeys(self._totals, 0))
-        #: The last totals of the series that have ended, the oldest first.
+        #: This keeps the last totals of the series that have ended, the oldest first.
         self._ended: dict[Series, float] = {}
 
     def _metrics(self, series: Iterable[Series]) -> dict[str, Metric]:

@@ -1,46 +1,49 @@
-"""Follow a changing set of tallies, and tell how far each series has grown."""
+"""Follows a changing set of tallies, and tells how far each series has grown."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 import fourfold as ff
 from fourfold._api.tally_reads import changes, lifetime
-from fourfold.prometheus._series import Labels, Values, key_names, label_names, text, values
+from fourfold.prometheus._series import Labels, Result, Values, key_names, label_names, text, values
+
+Tally: TypeAlias = ff.Tally[Any]
+Tallies: TypeAlias = Mapping[Any, Tally]
 
 _LISTING_ATTEMPTS = 100
-# What every version of Prometheus accepts, and PromQL takes without quotes.
+# Every version of Prometheus accepts such a name, and PromQL takes it without quotes.
 _NAME = re.compile(r"(?!__)[A-Za-z_][A-Za-z0-9_]*")
 _TAKEN_LABELS = ("cell", "class", "threshold", "instance", "job")
 
 
 class _Followed:
-    """What is known of one tally. It outlives the tally's stay in the mapping."""
+    """Holds what is known of one tally, also while that tally is out of the mapping."""
 
     def __init__(self) -> None:
         self.changes = -1
-        #: Every event of the groups that it has, and of those that it lost since the last read.
+        #: These count the events of the tally's groups, and of those that left since the last read.
         self.present: Values = Counter()
         self.departed: Values = Counter()
-        #: What has been reported of its present groups under each key, and at which change.
+        #: For each key of the tally, this has `changes` and `present` as they were last reported.
         self.seen: dict[Labels, tuple[int, Values]] = {}
 
 
 class TallyGrowth:
     """Each event is reported once under its key, however the mapping changes between reads."""
 
-    def __init__(self, tallies: Mapping[Any, ff.Tally[Any]], label: str | None) -> None:
+    def __init__(self, tallies: Tallies, label: str | None) -> None:
         self._tallies, self._label = tallies, label
-        self._listed: dict[tuple[Labels, ff.Tally[Any]], None] = {}
-        self._followed: WeakKeyDictionary[ff.Tally[Any], _Followed] = WeakKeyDictionary()
-        self._last: tuple[dict[Any, ff.Tally[Any]], int] = {}, -1
+        self._listed: dict[tuple[Labels, Tally], None] = {}
+        self._followed: WeakKeyDictionary[Tally, _Followed] = WeakKeyDictionary()
+        self._last: tuple[dict[object, Tally], int] = {}, -1
 
     def read(self, *, only_changed: bool = False) -> Values:
-        """The growth since the last read, of every series that is current or that has grown."""
+        """Gives the growth since the last read, of every series that is current or has grown."""
         tallies = _copy(self._tallies)
         growth: Values = Counter()
         is_same = tallies == self._last[0]
@@ -70,7 +73,7 @@ class TallyGrowth:
         self._listed, self._last = listed, state
         return growth
 
-    def _follow(self, tally: ff.Tally[Any]) -> _Followed:
+    def _follow(self, tally: Tally) -> _Followed:
         known = self._followed.get(tally) or self._followed.setdefault(tally, _Followed())
         if (change := changes(tally)) != known.changes or known.departed:
             present, departed, keeps_time = lifetime(tally, known)
@@ -81,7 +84,7 @@ class TallyGrowth:
                 known.departed.update(values(events, retracted, keeps_time))
         return known
 
-    def _check_labels(self, result: Any) -> None:
+    def _check_labels(self, result: Result) -> None:
         is_calibration = isinstance(result, ff.Calibration | ff.CalibrationTable)
         names = label_names(result)
         for name in key_names(result):
@@ -93,8 +96,8 @@ class TallyGrowth:
                 "names of their own"
             )
 
-    def _list(self, tallies: dict[Any, ff.Tally[Any]]) -> dict[tuple[Labels, ff.Tally[Any]], None]:
-        listed: dict[tuple[Labels, ff.Tally[Any]], None] = {}
+    def _list(self, tallies: dict[object, Tally]) -> dict[tuple[Labels, Tally], None]:
+        listed: dict[tuple[Labels, Tally], None] = {}
         for key, tally in tallies.items():
             if not isinstance(tally, ff.Tally):
                 raise TypeError(f"tallies[{key!r}] must be a Tally, not {type(tally).__name__}")
@@ -102,7 +105,7 @@ class TallyGrowth:
         return listed
 
 
-def _copy(tallies: Mapping[Any, ff.Tally[Any]]) -> dict[Any, ff.Tally[Any]]:
+def _copy(tallies: Tallies) -> dict[object, Tally]:
     # A dict is copied in one step. Another thread may change any other mapping part-way.
     for _ in range(_LISTING_ATTEMPTS - 1):
         try:

@@ -1,10 +1,10 @@
-"""The time series of one result."""
+"""Turns one result into time series."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import fourfold as ff
 from fourfold._results.calibration import Bins
@@ -12,8 +12,11 @@ from fourfold._results.result import counted_of
 
 CELLS = "tp", "fp", "fn", "tn"
 
+_Single: TypeAlias = ff.Counts | ff.Confusion | ff.Sweep | ff.Calibration
+_Table: TypeAlias = ff.CountsTable | ff.ConfusionTable | ff.SweepTable | ff.CalibrationTable
+Result: TypeAlias = _Single | _Table
 Labels: TypeAlias = tuple[tuple[str, str], ...]
-#: The end of a counter's name, and its (label, value) pairs.
+#: A series is the end of a counter's name, and its (label, value) pairs.
 Series: TypeAlias = tuple[str, Labels]
 Values: TypeAlias = "Counter[Series]"
 
@@ -30,20 +33,20 @@ _RETRACTED = {name: f"{name}_retracted".removeprefix("events_") for name in HELP
 HELP |= {back: f"What relabels took back from {name}_total." for name, back in _RETRACTED.items()}
 
 
-def label_names(result: Any) -> list[str]:
-    """The labels that come of a table's rows."""
+def label_names(result: Result) -> list[str]:
+    """Names the Prometheus labels that tell a table's rows apart."""
     if (rows := counted_of(result).groups) is None:
         return []
     return [str(name) for name in rows.names] or ["class" if rows.kind == "classes" else "column"]
 
 
-def key_names(result: Any) -> Sequence[object]:
-    """The labels that come of a tally's `by`."""
+def key_names(result: Result) -> Sequence[object]:
+    """Gives those of the `label_names` that the user chose with a tally's `by`."""
     rows = counted_of(result).groups
     return () if rows is None else rows.names if rows.kind == "groups" else rows.names[:-1]
 
 
-def values(events: Any, retracted: Any, keeps_time: bool) -> Values:
+def values(events: Result, retracted: Result, keeps_time: bool) -> Values:
     """A relabelled event stays in its old cell's counter, so that the counter never falls.
 
     A tally that keeps time has its retracted series from the start, so that no rise is missed.
@@ -55,35 +58,39 @@ def values(events: Any, retracted: Any, keeps_time: bool) -> Values:
     return found
 
 
-def _values(result: Any) -> Values:
-    """Keys that read the same as text share their series."""
+def _values(result: Result) -> Values:
+    """Gives the value of each series. Keys that read the same as text share their series."""
+    if not isinstance(result, _Table):
+        return Counter(dict(_of_one(result)))
     found: Values = Counter()
     names = label_names(result)
-    for label in result.labels if names else [()]:
+    for label in result.labels:
         keys = (label,) if len(names) == 1 else label
         own = tuple(zip(names, ("" if key is None else text(key) for key in keys), strict=True))
-        for (counter, labels), value in _of_one(result[label] if names else result):
-            found[counter, own + labels] += value
+        row = _of_one(result[label])
+        found.update({(counter, own + labels): value for (counter, labels), value in row})
     return found
 
 
-def _of_one(result: Any) -> Iterator[tuple[Series, Any]]:
+def _of_one(result: _Single) -> Iterator[tuple[Series, float]]:
     if isinstance(result, ff.Calibration):
         yield from _of_bins(Bins.of(counted_of(result)), result.edges.tolist())
     elif isinstance(result, ff.Counts):
         yield from ((("events", (("cell", cell),)), getattr(result, cell)) for cell in CELLS)
+    elif isinstance(result, ff.Confusion):
+        yield from _of_rows(result.per_class, "class", result.labels)
     else:
-        if isinstance(result, ff.Confusion):
-            label, rows, table = "class", result.labels, result.per_class
-        else:
-            label, rows, table = "threshold", result.thresholds.tolist(), result
-        texts = list(map(text, rows))
-        for cell in CELLS:
-            for row, count in zip(texts, getattr(table, cell).tolist(), strict=True):
-                yield ("events", ((label, row), ("cell", cell))), count
+        yield from _of_rows(result, "threshold", result.thresholds.tolist())
 
 
-def _of_bins(bins: Bins, edges: list[float]) -> Iterator[tuple[Series, Any]]:
+def _of_rows(table: Result, label: str, rows: Sequence[Hashable]) -> Iterator[tuple[Series, float]]:
+    texts = list(map(text, rows))
+    for cell in CELLS:
+        for row, count in zip(texts, getattr(table, cell).tolist(), strict=True):
+            yield ("events", ((label, row), ("cell", cell))), count
+
+
+def _of_bins(bins: Bins, edges: list[float]) -> Iterator[tuple[Series, float]]:
     for counter in "events", "predicted", "observed":
         sums = bins.dense(bins.rows if counter == "events" else bins.sums(counter), 0)[0]
         for edge, value in zip(edges[1:], sums.tolist(), strict=True):

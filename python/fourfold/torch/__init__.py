@@ -254,7 +254,7 @@ class Metrics(Metric):
             self._require_options(saved["options"])
             # Every process loads the same checkpoint, and its rows must be counted once.
             texts = saved["results"] if saved["rank"] % processes == rank else {}
-            results = {verb: from_json(text) for verb, text in texts.items()}
+            results: Results = {verb: from_json(text) for verb, text in texts.items()}
             self.reset()
             self._state, self._update_count = _State(results, saved["given"]), saved["updates"]
         super()._load_from_state_dict(state_dict, prefix, *others, **named)
