@@ -36,7 +36,11 @@ def changed(value: Any, rng: random.Random) -> Any:
         return value
     if isinstance(value, bytes) and len(value) >= 8 and rng.random() < 0.9:
         at, number = 8 * rng.randrange(len(value) // 8), rng.choice(ODD_NUMBERS)
-        item = struct.pack("<d", number) if type(number) is float else (number % 2**64).to_bytes(8, "little")
+        item = (
+            struct.pack("<d", number)
+            if type(number) is float
+            else (number % 2**64).to_bytes(8, "little")
+        )
         return value[:at] + item + value[at + 8 :]
     if type(value) in (int, float) and rng.random() < 0.4:
         return value + rng.choice((-1, 1))

@@ -1,4 +1,4 @@
-"""A tally's damaged state is a `ValueError`, or gives a tally that can be read and pickled again."""
+"""A tally's damaged state is refused, or gives a tally that can be read and pickled again."""
 
 from __future__ import annotations
 

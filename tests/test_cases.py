@@ -90,9 +90,10 @@ def test_nullable_columns():
 
 def test_a_shuffled_index():
     pd = pytest.importorskip("pandas")
-    with pytest.warns(UserWarning, match="index"):
-        c = ff.count(pd.Series([1, 0, 0], index=[7, 8, 9]), pd.Series([0, 0, 1], index=[9, 8, 7]))
-    assert c.accuracy == 1 / 3
+    truth, predicted = pd.Series([1, 0, 0], index=[7, 8, 9]), pd.Series([0, 0, 1], index=[9, 8, 7])
+    with pytest.raises(ValueError, match="reindex"):
+        ff.count(truth, predicted)
+    assert ff.count(truth, predicted.reindex(truth.index)).accuracy == 1
 
 
 def test_the_order_of_categories_is_kept():

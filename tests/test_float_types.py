@@ -146,7 +146,7 @@ def test_only_an_exact_sweep_of_bfloat16_needs_format_2():
     for result in ff.sweep(truth, scores, thresholds=[0.7]), ff.count(truth, scores, threshold=0.7):
         assert json.loads(result.to_json())["format"] == 1
     exact, text = ff.sweep(truth, scores), (STORED / "exact-sweep-bfloat16.json").read_text()
-    assert json.loads(exact.to_json()) == json.loads(text)
+    assert json.loads(exact.to_json()) == json.loads(text) | {"options": {"pos_label": [1]}}
     assert json.loads(text)["format"] == 2
     for opened in (
         ff.from_json(text),

@@ -125,7 +125,8 @@ def test_other_bad_frequencies(verb):
 @pytest.mark.parametrize("dtype", [int, float, np.uint8])
 def test_a_matrix_of_whole_cells_equals_its_rows(dtype):
     m = ff.confusion(*VERBS["confusion"].sample(ROWS))
-    assert_same(ff.Confusion.from_matrix(m.matrix.astype(dtype)), m)
+    known = ff.Confusion.from_matrix(m.matrix.astype(dtype))
+    assert (known, known.matrix.dtype) == (m, np.int64)
 
 
 def test_a_matrix_has_the_truth_in_its_rows():

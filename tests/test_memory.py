@@ -80,7 +80,7 @@ def test_a_grid_does_not_take_rows_times_thresholds():
 def test_a_score_for_each_class_is_not_copied():
     run_child("""
         ff.set_threads(1)
-        ff.calibration([0], [[1.0]], class_axis=1)
+        ff.calibration([0], [[1.0, 0.0]], class_axis=1)
         for shape, dtype, order in [
             ((1_000_000, 10), "f4", "C"),
             ((100_000, 100), "f2", "F"),

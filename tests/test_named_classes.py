@@ -87,3 +87,10 @@ def test_a_listed_class_may_be_predicted_though_its_truth_is_ignored(kind):
     matrix = ff.confusion(truth, predicted, labels=labels, ignore_label=kind(0))
     assert matrix.matrix.tolist() == [[0, 0, 0], [1, 1, 0], [0, 0, 1]]
     assert matrix.macro.jaccard == 0.75
+
+
+@pytest.mark.parametrize("axis", [(1, 2), (-1, -2), (1,)])
+def test_a_tally_keeps_no_axis_along_which_its_batches_follow_each_other(axis):
+    with pytest.raises(ValueError, match=r"keeps the first axis.*by="):
+        ff.Tally.binary(axis=axis)
+    ff.Tally.binary(axis=(-3, 2)).update(np.ones((2, 3, 4)), np.ones((2, 3, 4)))

@@ -21,7 +21,9 @@ def test_import_brings_in_no_optional_library():
         str(ff.confusion(["a"], ["b"]))
         print(*{name.split(".")[0] for name in sys.modules} - sys.stdlib_module_names)
     """)
-    assert {name for name in loaded.split() if not name.startswith("_")} == {"fourfold", "numpy"}
+    # NumPy's generators bring the modules of Cython's runtime.
+    names = {name for name in loaded.split() if not name.startswith(("_", "cython_"))}
+    assert names == {"fourfold", "numpy"}
 
 
 def test_another_thread_rewrites_the_arrays_during_a_count():
@@ -268,6 +270,9 @@ def test_calls_keep_no_reference_to_their_arguments():
     objects = np.array(listed, object)
     tally = ff.Tally.binary(pos_label="a", neg_label="b")
     watched = [label, numbers, numbers.dtype, weights, listed, objects]
+    # The last few calls' options are cached, but never their rows.
+    ff.count([label], [label], pos_label=label)
+    ff.count([label], [label], pos_label=label, missing="drop")
     gc.collect()
     before = [sys.getrefcount(value) for value in watched]
     for _ in range(50):
@@ -329,7 +334,7 @@ TOO_LARGE = {
     "an exact sweep": "ff.sweep(flags, scores).tp",
     "a weighted sweep": "ff.sweep(flags, scores, sample_weight=scores).tp",
     "an area": "ff.sweep(flags, scores).average_precision",
-    "tied scores": "ff.sweep(flags, scores.astype('f2'), by=flags).tp",
+    "tied scores": "ff.sweep(flags, scores.astype('f2'), by=flags).ks",
     "a sum of sweeps": "(ff.sweep(flags, scores) + ff.sweep(flags, scores)).roc_auc",
     "a grid": "ff.sweep(flags[:9], scores[:9], thresholds=scores).tp",
     "classes": "ff.confusion(ids, ids).mcc",

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from fourfold._base.types import Array, DType, Floats, Integers
 from fourfold._counted.options import Options
 
 __all__ = [
@@ -44,18 +45,18 @@ VERSION: str
 
 # An array, a flat list, an Arrow column, or one of ("masked", source, mask),
 # ("dictionary", indices, source), ("chain", source, ...) and ("matrix", source, (classes, inner)).
-_Source: TypeAlias = NDArray[Any] | list[Any] | Arrow | tuple[Any, ...]
+_Source: TypeAlias = Array | list[object] | Arrow | tuple[object, ...]
 # The truth, the prediction, the weights, the frequencies and the keys.
-_Sources: TypeAlias = tuple[Any, Any, _Source | None, _Source | None, tuple[_Source, ...]]
+_Sources: TypeAlias = tuple[_Source, _Source, _Source | None, _Source | None, tuple[_Source, ...]]
 # Cells are always in the order tn, fp, fn, tp.
 _Cells: TypeAlias = tuple[float, float, float, float]
-_Thresholds = TypeVar("_Thresholds", float, NDArray[np.float64])
-_Integers: TypeAlias = NDArray[np.int64]
+_Thresholds = TypeVar("_Thresholds", float, Floats)
+_Result = TypeVar("_Result")
 _Labels: TypeAlias = tuple[Hashable, ...]
 _Terms: TypeAlias = tuple[tuple[float, float], ...]
 _Shape: TypeAlias = tuple[int, ...]
 # The number of each of a table's groups in its tally, the first step of each, and the table.
-_Read: TypeAlias = tuple[_Integers, _Integers, Table]
+_Read: TypeAlias = tuple[Integers, Integers, Table]
 
 class Fault(Exception): ...
 
@@ -84,7 +85,7 @@ class Counted:
         groups: object = None,
         classes: _Labels | None = None,
         negative: Hashable = None,
-        score_type: np.dtype[Any] | None = None,
+        score_type: DType | None = None,
     ) -> Self: ...
     @property
     def cells(self) -> Any:
@@ -101,7 +102,7 @@ class Counted:
     def negative(self) -> Hashable:
         """The other label that was met beside `pos_label`, on which an input's parts must agree."""
     @property
-    def score_type(self) -> np.dtype[Any] | None:
+    def score_type(self) -> DType | None:
         """The type of an exact sweep's scores, to which a threshold is rounded."""
     @property
     def has_plain_labels(self) -> bool:
@@ -125,13 +126,13 @@ class Table:
     def __new__(
         cls,
         shape: _Shape,
-        cells: NDArray[Any],
-        positions: tuple[Any, Any, Any] | None,
-        extras: NDArray[np.float64] | None = None,
+        cells: Array,
+        positions: tuple[Array, Array, Array] | None,
+        extras: Floats | None = None,
     ) -> Self: ...
     @staticmethod
     def sum(
-        shape: _Shape, parts: Sequence[tuple[Table, _Integers | None, _Integers | None]]
+        shape: _Shape, parts: Sequence[tuple[Table, Integers | None, Integers | None]]
     ) -> Table: ...
     def __len__(self) -> int: ...
     @property
@@ -139,14 +140,14 @@ class Table:
     def total(self) -> float: ...
     @property
     def is_weighted(self) -> bool: ...
-    def picked(self, groups: _Integers) -> Table: ...
+    def picked(self, groups: Integers) -> Table: ...
     def four(self) -> _Cells: ...
-    def sums(self) -> NDArray[np.float64]: ...
-    def extras(self) -> NDArray[np.float64]: ...
-    def dense(self) -> NDArray[Any]: ...
-    def occupied(self) -> tuple[_Integers, _Integers, _Integers, NDArray[Any]]: ...
-    def per_class(self) -> NDArray[Any]: ...
-    def per_occurring_class(self) -> tuple[NDArray[Any], _Integers, _Integers]: ...
+    def sums(self) -> Floats: ...
+    def extras(self) -> Floats: ...
+    def dense(self) -> Array: ...
+    def occupied(self) -> tuple[Integers, Integers, Integers, Array]: ...
+    def per_class(self) -> Array: ...
+    def per_occurring_class(self) -> tuple[Array, Integers, Integers]: ...
 
 @final
 class Curves:
@@ -154,40 +155,40 @@ class Curves:
 
     def __new__(
         cls,
-        totals: NDArray[Any],
-        starts: _Integers,
-        ends: tuple[NDArray[np.float64], NDArray[np.float64]],
-        cells: NDArray[Any],
+        totals: Array,
+        starts: Integers,
+        ends: tuple[Floats, Floats],
+        cells: Array,
     ) -> Self:
         """`ends` are each point's threshold, and the highest score that it is first to reach."""
     @staticmethod
     def sum(
-        groups: int, parts: Sequence[tuple[Curves, _Integers | None]], is_auto: bool
+        groups: int, parts: Sequence[tuple[Curves, Integers | None]], is_auto: bool
     ) -> Curves: ...
-    def picked(self, groups: _Integers) -> Curves: ...
+    def picked(self, groups: Integers) -> Curves: ...
     def __len__(self) -> int:
         """The points, or the rows while they are still a ranking."""
     @property
     def is_weighted(self) -> bool: ...
     def total(self) -> float: ...
-    def totals(self) -> NDArray[Any]:
+    def totals(self) -> Array:
         """A row of the negatives and the positives for each group."""
-    def starts(self) -> _Integers: ...
-    def thresholds(self) -> NDArray[np.float64]: ...
-    def highest(self) -> NDArray[np.float64]: ...
-    def cell(self, cell: int) -> NDArray[Any]: ...
-    def cells(self) -> NDArray[Any]:
+    def starts(self) -> Integers: ...
+    def thresholds(self) -> Floats: ...
+    def highest(self) -> Floats: ...
+    def cell(self, cell: int) -> Array: ...
+    def cells(self) -> Array:
         """A row for each of the four cells."""
-    def area(self, name: str) -> NDArray[np.float64]: ...
+    def area(self, name: str) -> Floats: ...
     def at(self, threshold: float) -> Table: ...
-    def on_grid(self, grid: NDArray[np.float64]) -> Curves:
+    def on_grid(self, grid: Floats) -> Curves:
         """With a point at every threshold of the grid."""
-    def to_table(self, grid: NDArray[np.float64] | None) -> Table:
+    def to_table(self, grid: Floats | None) -> Table:
         """The rows in each bin of the grid, or of an "auto" curve, as a tally holds them."""
     def as_probabilities(self) -> Curves: ...
-    def above(self) -> NDArray[Any]:
+    def above(self) -> Array:
         """The rows above each stretch of a single ranking. It is empty for any other curves."""
-    def stretches(self, first: int, end: int) -> Any: ...
+    def stretches(self, first: int, end: int) -> Curves: ...
 
 @disjoint_base
 class Tally:
@@ -213,19 +214,19 @@ class Tally:
     @property
     def too_late(self) -> int: ...
     def _step(self, microseconds: float) -> int: ...
-    def _steps(self, times: NDArray[Any], nanoseconds: int, steps: _Integers) -> bool:
+    def _steps(self, times: Array, nanoseconds: int, steps: Integers) -> bool:
         """Writes the steps of times in ticks of that many nanoseconds. False if one has none."""
     def _admit(self, ids: list[int]) -> None: ...
     def _record(
         self,
         table: Table,
         ids: list[int] | None = None,
-        steps: _Integers | None = None,
+        steps: Integers | None = None,
         too_late: int = 0,
     ) -> bool:
         """Adds a table, now or in these steps. False, with no change, if a group is not there."""
     def _relabel(
-        self, old: Table, new: Table, ids: list[int], steps: _Integers | None, too_late: int
+        self, old: Table, new: Table, ids: list[int], steps: Integers | None, too_late: int
     ) -> int | None:
         """Changes nothing and gives the position of a group, if its old cells are not held."""
     def _restore(self, table: Table, ids: list[int], events: str) -> bool: ...
@@ -242,8 +243,8 @@ class Tally:
         With a `period`, the table has a group for each run of that many steps.
         """
     def _take(
-        self, readers: object, ids: list[int] | None, result_of: Callable[..., Any]
-    ) -> Any: ...
+        self, readers: object, ids: list[int] | None, result_of: Callable[..., _Result]
+    ) -> _Result: ...
     def _expiring(self, newest: int) -> list[int]: ...
     def _precisions(self) -> list[bool]: ...
     def _evict(self, among: list[int]) -> _Read:
@@ -255,23 +256,23 @@ class Tally:
     def _set_clock(self, seconds: float) -> None: ...
 
 def read_arrow(exported: object, lists: bool = False) -> Arrow: ...
-def rounded(thresholds: _Thresholds, scores: np.dtype[Any]) -> _Thresholds: ...
+def rounded(thresholds: _Thresholds, scores: DType) -> _Thresholds: ...
 def check_total(total: float) -> None: ...
 def placements(
-    positive: NDArray[np.bool_], models: list[NDArray[np.float64]], frequencies: _Integers | None
-) -> NDArray[np.float64]: ...
+    positive: NDArray[np.bool_], models: list[Floats], frequencies: Integers | None
+) -> Floats: ...
 def spreads(
-    positive: NDArray[np.bool_], values: NDArray[np.float64], frequencies: _Integers | None
+    positive: NDArray[np.bool_], values: Floats, frequencies: Integers | None
 ) -> list[list[float]]: ...
 def weighted_cells(
     cells: int,
-    entries: tuple[_Integers, _Integers, NDArray[np.float64]],
-    weights: NDArray[np.float64],
-) -> NDArray[np.float64]: ...
-def ratios(cells: _Integers, terms: _Terms) -> NDArray[np.float64]: ...
-def mean_ratio(cells: _Integers, terms: _Terms) -> float: ...
+    entries: tuple[Integers, Integers, Floats],
+    weights: Floats,
+) -> Floats: ...
+def ratios(cells: Integers, terms: _Terms) -> Floats: ...
+def mean_ratio(cells: Integers, terms: _Terms) -> float: ...
 def best_ratio(
-    cells: _Integers,
+    cells: Integers,
     terms: _Terms,
     lower_is_better: bool,
     limits: Sequence[tuple[_Terms, float, float]],

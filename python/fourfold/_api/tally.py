@@ -78,7 +78,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
     Counts(tp=1, fp=1, fn=1, tn=1)
     """
 
-    def __new__(cls, state: Any = None, /, *_: object, **__: object) -> Tally[Any]:
+    def __new__(cls, state: object = None, /, *_: object, **__: object) -> Tally[Any]:
         if not (isinstance(state, dict) and "format" in state):
             raise TypeError(
                 "make a Tally with Tally.binary(), .multiclass(), .scores() or .calibration()"
@@ -110,7 +110,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
-    ) -> Tally[Any]:
+    ) -> object:
         """For two classes, as `count`. `pos_label` and `neg_label` name both, or neither is given.
 
         >>> import fourfold as ff
@@ -146,7 +146,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
-    ) -> Tally[Any]:
+    ) -> object:
         """For these classes, as `confusion`. Any other is an error, which keeps memory bounded.
 
         >>> import fourfold as ff
@@ -196,7 +196,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
-    ) -> Tally[Any]:
+    ) -> object:
         """For scores, as `sweep`: in bins that they choose, or at the thresholds of a grid.
 
         >>> import fourfold as ff
@@ -234,7 +234,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
         ignore_label: Hashable = None,
         missing: Missing = "raise",
         missing_key: MissingKey = None,
-    ) -> Tally[Any]:
+    ) -> object:
         """For probabilities or logits, as `calibration`.
 
         >>> import fourfold as ff
@@ -245,7 +245,7 @@ class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
         """
         return Tally._of("calibration", **locals())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Tally, (written(self),)
 
     def __repr__(self) -> str:

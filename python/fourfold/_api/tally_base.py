@@ -60,6 +60,11 @@ class TallyBase(_core.Tally):
             raise ValueError(
                 f"labels={options['labels']!r} names no class; list every class that can occur"
             )
+        if spec.axis and all(axis % (len(spec.axis) + 1) for axis in spec.axis):
+            raise ValueError(
+                f"axis={spec.axis} keeps the first axis, and would add up the first row of every "
+                "batch, then the second and so on; pass an id for each row as by= instead"
+            )
         groups = _options.groups(spec, own["by"], own["max_groups"])
         timing = _time.timing(own["window"], own["step"])
         own |= {

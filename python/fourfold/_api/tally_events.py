@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -79,7 +80,9 @@ class TakesEvents(TallyBase, Generic[_Snapshot]):
         self._timing.require_step("at")
         return _time.steps_of(self, at, drops_missing=self._spec.missing == "drop")
 
-    def _keys(self, by: object, weights: object, *, is_event: bool) -> dict[Any, Any] | None:
+    def _keys(
+        self, by: object, weights: object, *, is_event: bool
+    ) -> dict[Hashable, object] | None:
         keys = _options.named_keys(self._names, by, is_event=is_event)
         if weights is not None and not self._own["weighted"]:
             raise ValueError("sample_weight needs a tally of weights; make it with weighted=True")
@@ -203,5 +206,5 @@ class TakesEvents(TallyBase, Generic[_Snapshot]):
         return self._hold(counted, steps)
 
 
-def _row(value: object, has_many: bool = False) -> Any:
+def _row(value: object, has_many: bool = False) -> Rows:
     return [value] if has_many else np.fromiter([value], object, 1)

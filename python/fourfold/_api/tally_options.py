@@ -53,7 +53,9 @@ def check_columns(columns: Labels, known: Labels, thresholds: int) -> None:
         )
 
 
-def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[Any, Any] | None:
+def named_keys(
+    names: tuple[Hashable, ...], by: Any, *, is_event: bool
+) -> dict[Hashable, object] | None:
     """`by` as a verb takes it: a column or a single key for each name."""
     if not names:
         if by is not None:
@@ -79,7 +81,7 @@ def named_keys(names: tuple[Hashable, ...], by: Any, *, is_event: bool) -> dict[
     return {name: Single(by[name]) if is_event or is_one(by[name]) else by[name] for name in names}
 
 
-def _has_one_for_each(by: Any, names: int, is_event: bool) -> bool:
+def _has_one_for_each(by: object, names: int, is_event: bool) -> bool:
     if names == 1:
         return False
     if is_event:

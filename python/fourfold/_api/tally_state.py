@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import time
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from fourfold import _core
 from fourfold._api.tally_base import TallyBase
 from fourfold._api.tally_groups import READING
 from fourfold._api.tally_time import NO_STEP
 from fourfold._base import floats as _floats
+from fourfold._base.types import Integers
 from fourfold._counted.groups import Groups
 from fourfold._storage import state as _state
 from fourfold._storage import tables as _tables
+from fourfold._storage.state import Fields
 
 _PAST = ("retired", "retracted")
 _Tally = TypeVar("_Tally", bound=TallyBase)
 
 
-def written(tally: TallyBase) -> dict[str, Any]:
+def written(tally: TallyBase) -> Fields:
     with READING:
         past = {events: tally._read(events) for events in _PAST}
         held, too_late = tally._read("held", period=1), tally.too_late
@@ -28,7 +31,7 @@ def written(tally: TallyBase) -> dict[str, Any]:
     score_type = tally._score_type()
     position = {number: at for at, number in enumerate(labels)}
 
-    def table(numbers: Any, steps: Any, cells: Any) -> dict[str, Any]:
+    def table(numbers: Integers, steps: Integers, cells: _core.Table) -> Fields:
         owners = [position[number] for number in numbers.tolist()]
         return _tables.write(cells) | {"groups": owners, "steps": steps.tolist()}
 
@@ -51,7 +54,7 @@ def written(tally: TallyBase) -> dict[str, Any]:
     } | {events: table(*read) for events, read in past.items()}
 
 
-def restored(kind: type[_Tally], state: dict[str, Any]) -> _Tally:
+def restored(kind: type[_Tally], state: Fields) -> _Tally:
     _state.Reader(state).choice("type", ("Tally",))
     try:
         state = _from_format_2(state) if state["format"] == 2 else state
@@ -84,10 +87,10 @@ def restored(kind: type[_Tally], state: dict[str, Any]) -> _Tally:
     return tally
 
 
-def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+def _from_format_2(state: Fields) -> Fields:
     """Format 2 has a table of every group for each step."""
 
-    def table(cells: dict[str, Any], step: int) -> dict[str, Any]:
+    def table(cells: Fields, step: int) -> Fields:
         groups = range(cells["shape"][0])
         return cells | {"groups": groups, "steps": [step] * len(groups)}
 

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Sized
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -120,7 +120,7 @@ def step_of(tally: _core.Tally, at: object, *, drops_missing: bool) -> int:
     return step
 
 
-def steps_of(tally: _core.Tally, at: Any, *, drops_missing: bool) -> Column | int:
+def steps_of(tally: _core.Tally, at: object, *, drops_missing: bool) -> Column | int:
     """As `step_of`, for one time or for a column of them."""
     if isinstance(at, str | bytes) or not isinstance(at, Sized) or getattr(at, "ndim", 1) == 0:
         return step_of(tally, at, drops_missing=drops_missing)
@@ -179,7 +179,7 @@ def from_step(first: int, counted: Counted, steps: Integers) -> tuple[Counted, I
     return replaced(counted, cells=counted.cells.picked(kept), groups=groups), steps[kept]
 
 
-def rows_before(first: int, steps: Integers | int, rows: int, frequency: Any) -> int:
+def rows_before(first: int, steps: Integers | int, rows: int, frequency: object) -> int:
     """How many of a batch's rows have a time, and one before this step."""
     is_late = np.broadcast_to((steps < first) & (steps != NO_STEP), np.shape(steps) or rows)
     if frequency is None:

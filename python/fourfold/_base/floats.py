@@ -18,17 +18,17 @@ _NARROW: dict[str, DType] = {
 }
 
 
-def declared(value: object) -> Any:
+def declared(value: object) -> object:
     """The type that a column or a scalar has in its own library, if any."""
     return value.dtype if hasattr(value, "dtype") else getattr(value, "type", None)
 
 
-def inner(kind: Any) -> Any:
+def inner(kind: object) -> object:
     """The type inside a nested or encoded type of Arrow or Polars, if any."""
     return getattr(kind, "value_type", getattr(kind, "inner", None))
 
 
-def _name(kind: Any) -> str:
+def _name(kind: object) -> str:
     while inner(kind) is not None:
         kind = inner(kind)
     if isinstance(kind, np.dtype):
@@ -36,16 +36,16 @@ def _name(kind: Any) -> str:
     return str(getattr(kind, "name", kind)).rpartition(".")[2].lower()
 
 
-def narrow(kind: Any) -> DType | None:
+def narrow(kind: object) -> DType | None:
     """The narrow float that a declared type holds, if any."""
     return _NARROW.get(_name(kind))
 
 
-def is_float(kind: Any) -> bool:
+def is_float(kind: object) -> bool:
     return _name(kind) in (*_NARROW, "float64", "double")
 
 
-def is_too_narrow(kind: Any) -> bool:
+def is_too_narrow(kind: object) -> bool:
     """Whether a declared type is a float to which no threshold can be rounded."""
     return _name(kind).startswith(("float8_", "float6_", "float4_"))
 

@@ -101,7 +101,7 @@ def number(value: object) -> float | None:
     raise NotALabelError(value)
 
 
-def _plain_tuple(value: tuple[Any, ...]) -> Hashable:
+def _plain_tuple(value: tuple[object, ...]) -> Hashable:
     try:
         parts = tuple(map(plain, value))
     except NotALabelError as error:
@@ -128,7 +128,7 @@ def _plain_number(value: Any) -> float | None:
     return float(value) if is_float or value != int(value) else int(value)
 
 
-def _distinct_number(value: Any) -> float | None:
+def _distinct_number(value: object) -> float | None:
     """Refuses a decimal or a fraction that would share its float with another."""
     rounded = _plain_number(value)
     if isinstance(rounded, float) and rounded != value and Fraction(repr(rounded)) != value:
@@ -206,7 +206,7 @@ def ordered(labels: Iterable[Hashable], declared: Sequence[Hashable] = ()) -> tu
     ranks = positions(declared)
     members: dict[type, dict[Hashable, int]] = {}
 
-    def rank(label: Any) -> tuple[Any, ...]:
+    def rank(label: object) -> tuple[Any, ...]:
         if label is None:
             return 3, 0
         if key(label) in ranks:

@@ -75,7 +75,7 @@ def described(label: object) -> str:
     return f"a time of day {zone} a time zone" if isinstance(label, dt.time) else "a date"
 
 
-def rank(label: Any) -> Any:
+def rank(label: object) -> Any:
     """Sorts NumPy's nanoseconds among Python's values, with which they do not compare."""
     if isinstance(label, np.datetime64 | np.timedelta64):
         return int(label.view(np.int64))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from fourfold._core import Counted
 from fourfold._counted import stored_curves
 from fourfold._counted.groups import Groups, Kind
 from fourfold._counted.options import REMEMBERED, Options, Verb
-from fourfold._storage.state import Reader, damaged, portable_options
-
-Fields: TypeAlias = dict[str, Any]
+from fourfold._storage.state import Fields, Reader, damaged, portable_options
 
 _TERMS = ("predicted", "observed", "log_loss", "brier")
 #: What a calibration's bin holds beside its rows. A remainder is what rounding took, and makes a

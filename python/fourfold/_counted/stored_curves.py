@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fourfold import _core
@@ -12,7 +10,7 @@ from fourfold._base.types import Array, Floats, Integers
 from fourfold._core import Counted
 from fourfold._counted.groups import Groups
 from fourfold._counted.options import Options
-from fourfold._storage.state import Reader
+from fourfold._storage.state import Fields, Reader
 
 _FLOAT = np.dtype(np.float64)
 _SCORE_TYPES = (
@@ -30,7 +28,7 @@ def _cells(*, weighted: bool) -> dict[str, int]:
     return {"tp": 3, "fp": 1} | ({"fn": 2, "tn": 0} if weighted else {})
 
 
-def write(counted: Counted) -> dict[str, Any]:
+def write(counted: Counted) -> Fields:
     curves, grid, has_groups = counted.cells, counted.options.edges, counted.groups is not None
     dtype, totals = _FLOAT if counted.score_type is None else counted.score_type, curves.totals()
     is_bfloat16 = dtype == _floats.BFLOAT16

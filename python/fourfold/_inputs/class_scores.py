@@ -30,7 +30,7 @@ class ClassScores(Column):
             if scores.dims and scores.dims != tuple(f"dim_{at}" for at in range(len(scores.dims))):
                 self.dims, self.coordinates = self._along_rows(scores.dims), scores.coordinates
 
-    def _along_rows(self, entries: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _along_rows(self, entries: tuple[object, ...]) -> tuple[Any, ...]:
         """From an entry for each axis of the scores, one for each axis of the truth."""
         lengths = self._scores.shape
         kept = (entries[at] for at, n in enumerate(lengths) if n != 1 and at != self._axis)
@@ -62,7 +62,7 @@ class ClassScores(Column):
 
 
 def class_scores(
-    spec: Spec, truth: Column, value: Any, names: tuple[str, str]
+    spec: Spec, truth: Column, value: object, names: tuple[str, str]
 ) -> tuple[Spec, ClassScores]:
     """The scores, and the Spec with their classes."""
     scores = matrix_column(value, names[1])

@@ -32,7 +32,7 @@ _TENSOR = "arrow.fixed_shape_tensor"
 _SCALARS = frozenset({str, int, float, bool})
 
 
-def labels_column(value: Any, argument: str) -> Column:
+def labels_column(value: object, argument: str) -> Column:
     """Reads any container. `argument` is its name in errors."""
     if isinstance(value, Column):
         return value
@@ -45,13 +45,13 @@ def labels_column(value: Any, argument: str) -> Column:
     return column
 
 
-def numbers_column(value: Any, argument: str) -> Column:
+def numbers_column(value: object, argument: str) -> Column:
     """Reads scores or weights."""
     column = labels_column(value, argument)
     return column if column.dtype.kind in NUMBERS else as_array_of_numbers(column, argument)
 
 
-def matrix_column(value: Any, argument: str) -> Column:
+def matrix_column(value: object, argument: str) -> Column:
     """Reads a score for each class, which may also be a column with a list in each row."""
     if type(value) is np.ndarray:
         if value.dtype.kind == "O" and value.ndim == 1:
@@ -70,14 +70,14 @@ def _as_polars_list(value: Any) -> Any:
     return value.arr.to_list() if is_array else value
 
 
-def repeated_column(label: Any, rows: int, argument: str) -> Column:
+def repeated_column(label: object, rows: int, argument: str) -> Column:
     """A column with the same label in every row."""
     entries = np.empty(1, object)
     entries[0] = label
     return _dictionary(np.broadcast_to(np.int8(0), (rows,)), entries, argument)
 
 
-def counts_column(value: Any, argument: str) -> Column:
+def counts_column(value: object, argument: str) -> Column:
     """Reads frequencies, which must not lose a digit on their way through floats."""
     column = numbers_column(value, argument)
     if column.dtype.kind == "f" and _dense.has_large_integers(column, argument):
@@ -105,7 +105,7 @@ def as_array_of_numbers(column: Column, argument: str) -> Column:
     return numbers
 
 
-def _of_plain_numbers(rows: list[Any]) -> Array | None:
+def _of_plain_numbers(rows: list[object]) -> Array | None:
     # NumPy raises many kinds of error for odd rows, and the slow way names the row.
     with suppress(Exception):
         array = np.asarray(rows)
@@ -134,7 +134,7 @@ def _reader(kind: type) -> Callable[[Any, str], Column]:
     return _from_any
 
 
-def _from_list(rows: Sequence[Any], argument: str) -> Column:
+def _from_list(rows: Sequence[object], argument: str) -> Column:
     if rows and type(rows[0]) not in _SCALARS:
         if all(isinstance(row, Mapping) or hasattr(row, "_asdict") for row in rows) and rows[0]:
             return _from_records(rows, argument)
@@ -206,7 +206,7 @@ def _from_any(value: Any, argument: str) -> Column:
     return column
 
 
-def name_axes(column: Column, value: Any) -> None:
+def name_axes(column: Column, value: object) -> None:
     """xarray calls the names of its axes `dims`, and a named tensor calls them `names`."""
     dims = getattr(value, "dims", None) or getattr(value, "names", None)
     if isinstance(dims, tuple) and len(dims) == len(column.shape) > dims.count(None):
@@ -216,7 +216,7 @@ def name_axes(column: Column, value: Any) -> None:
         column.coordinates = {name: each for name, each in others.items() if each.ndim}
 
 
-def _from_other(value: Any, argument: str, arrow: _core.Arrow | None = None) -> Column:
+def _from_other(value: object, argument: str, arrow: _core.Arrow | None = None) -> Column:
     """Reads what has no Arrow type that the core reads in place."""
     if times := _time_columns.of_library(value):
         column = _dictionary(*times, argument)
@@ -310,7 +310,7 @@ def _most_named(columns: list[Column], argument: str) -> Column | None:
     return best[1]
 
 
-def _check_depth(rows: Any, argument: str) -> None:
+def _check_depth(rows: object, argument: str) -> None:
     for _ in range(_MOST_DIMENSIONS):
         if not (isinstance(rows, list | tuple) and rows):
             return
@@ -352,14 +352,16 @@ def _from_array(array: Array, argument: str) -> Column:
     return Column(array, array.shape, dtype)
 
 
-def _dictionary(indices: Array, labels: Any, argument: str) -> Column:
+def _dictionary(indices: Array, labels: object, argument: str) -> Column:
     entries = labels_column(labels, argument)
     column = Column(("dictionary", indices, entries.source()), indices.shape, _OBJECT)
     column.entries = entries
     return column
 
 
-def _exported(value: Any, argument: str, *schema: None, lists: bool = False) -> _core.Arrow | None:
+def _exported(
+    value: object, argument: str, *schema: None, lists: bool = False
+) -> _core.Arrow | None:
     """What the value hands over through the Arrow C interface, if it has that."""
     export = getattr(value, "__arrow_c_stream__", None) or getattr(value, "__arrow_c_array__", None)
     if export is None:
@@ -394,7 +396,7 @@ def _check_extension(name: str, shape: Sequence[int], argument: str) -> None:
         )
 
 
-def _from_arrow(value: Any, arrow: _core.Arrow | None) -> Column | None:
+def _from_arrow(value: object, arrow: _core.Arrow | None) -> Column | None:
     if arrow is None or arrow.dtype is None:
         return None
     column = Column(arrow, (len(arrow),), np.dtype(arrow.dtype))
@@ -514,7 +516,7 @@ def _as_array_or_list(value: Any, argument: str) -> Array | list[Any]:
     if array.ndim == 0:
         raise TypeError(
             f"{argument} is {_labels.shown(value)}, not a sequence of rows; pass an array, a list "
-            "or a column"
+            "or a column" + (", or the frame that it names as data=" if type(value) is str else "")
         )
     return array
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def of(column: Column, argument: str) -> Dense:
     return Dense(listed(column.arrow, argument, data))
 
 
-def listed(column: Any, argument: str, arrow: _core.Arrow | None = None) -> Array:
+def listed(column: object, argument: str, arrow: _core.Arrow | None = None) -> Array:
     """An Arrow or Polars column by way of a list: through NumPy, its nulls could become values."""
     to_list = getattr(column, "to_pylist", None) or getattr(column, "to_list", None)
     if to_list is None:
@@ -65,7 +65,7 @@ def listed(column: Any, argument: str, arrow: _core.Arrow | None = None) -> Arra
     return array
 
 
-def _width(rows: list[Any], kind: Any) -> int | None:
+def _width(rows: list[object], kind: object) -> int | None:
     """The length of every row, if they are lists of one length."""
     widths = {len(row) if type(row) is list else None for row in rows if row is not None}
     if not widths:

@@ -60,6 +60,8 @@ def row_at(position: int, shape: tuple[int, ...], *, by_columns: bool = False) -
 
 def not_a_number(argument: str, position: int, shape: tuple[int, ...], value: object) -> Exception:
     advice = ", which is not a number that a float can hold; convert the values to numbers"
+    if isinstance(value, list):
+        advice = ", among rows of different lengths; give each row the same number of values"
     return Fault("not a number", argument, row_at(position, shape), value, advice).error()
 
 

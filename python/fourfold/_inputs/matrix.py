@@ -1,7 +1,6 @@
 """Reads a confusion matrix that is already counted."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -69,7 +68,7 @@ def _names(matrix: Column) -> tuple[_Names, _Names] | None:
     return rows, columns
 
 
-def _is_made_up(keys: Any, others: Sequence[int | None]) -> bool:
+def _is_made_up(keys: object, others: Sequence[int | None]) -> bool:
     """Whether pandas numbered this side itself, given where the other side's names stand in it."""
     if not is_default(keys) or getattr(keys, "name", None) is not None:
         return False

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fourfold._base import labels as _labels
-from fourfold._base.types import Array
+from fourfold._base.types import Array, DType
 
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 MICROSECOND = dt.timedelta(microseconds=1)
@@ -17,7 +17,7 @@ _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _A_TIME = "pass a datetime with a zone, seconds since 1970, or a timestamp"
 
 
-def microseconds(time: Any, argument: str) -> float:
+def microseconds(time: object, argument: str) -> float:
     """The microseconds since 1970, or `nan` for a missing time."""
     if hasattr(time, "as_py"):
         # Arrow's timestamps are in UTC, whether or not they say so.
@@ -67,7 +67,7 @@ def ticks(times: Any, argument: str) -> tuple[Array, int]:
     return np.array(each, np.float64).reshape(array.shape), 10**3
 
 
-def _check_precision(dtype: np.dtype[Any], argument: str) -> None:
+def _check_precision(dtype: DType, argument: str) -> None:
     if dtype.kind == "f" and dtype.itemsize < 8:
         raise TypeError(
             f"{argument} is {dtype}, which rounds seconds since 1970 to minutes; keep times as "

@@ -19,7 +19,8 @@ from fourfold._counted.options import Options, Verb
 from fourfold._inputs import thresholds as _thresholds
 
 _PREDICTIONS = {"sweep": "y_score", "calibration": "y_prob"}
-_IMMUTABLE = (type(None), bool, int, float, str, bytes, range, Enum, np.number, np.bool_)
+# A subclass of these could change, or call two different labels equal.
+_IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes, range, np.str_, np.bool_})
 # A longer list of labels or thresholds would take too much memory in the cache.
 _MOST_CACHED_ITEMS = 4096
 
@@ -219,7 +220,7 @@ class Spec:
             self._numbered = spec
         return spec
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return partial(Spec, self.verb, **self.arguments()), ()
 
 
@@ -238,7 +239,7 @@ def spec_of(verb: Verb, **options: Any) -> Spec:
             options[name] = _frozen(given)
     try:
         return _cached(verb, **options)
-    except TypeError:
+    except Exception:
         # Either an option cannot be cached, or it is bad and is refused again.
         pass
     return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
@@ -267,7 +268,9 @@ def _thawed(value: object) -> Any:
 def _cached(verb: Verb, **options: Any) -> Spec:
     for value in options.values():
         items = value.items if isinstance(value, _Frozen) else (value,)
-        if not all(isinstance(item, _IMMUTABLE) for item in items):
+        if not all(
+            type(item) in _IMMUTABLE or isinstance(item, Enum | np.number) for item in items
+        ):
             raise TypeError
     return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
 

@@ -50,7 +50,7 @@ def are_large(points: float | Floats | None) -> bool:
     return points is not None and LARGE_INTEGER <= abs(points) < math.inf
 
 
-def by_position(threshold: Any, *inputs: Any) -> Any:
+def by_position(threshold: object, *inputs: object) -> Any:
     """Puts thresholds that name the columns of an input in the order of those columns."""
     named = _named(threshold)
     for columns in map(_columns, inputs if named else ()):

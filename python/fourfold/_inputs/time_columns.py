@@ -25,7 +25,7 @@ def of_array(array: Array, convert: Callable[[Any], Hashable] = _times.plain) ->
     return np.asarray(np.searchsorted(distinct, ticks)), labels
 
 
-def of_library(value: Any) -> Encoded | None:
+def of_library(value: object) -> Encoded | None:
     """For a Polars or PyArrow column. Both give NumPy the times in UTC, with NaT for a null."""
     polars, arrow = sys.modules.get("polars"), sys.modules.get("pyarrow")
     if polars is not None and isinstance(value, polars.Series):

@@ -17,6 +17,9 @@ from fourfold import _core
 from fourfold._base import floats as _floats
 from fourfold._inputs.pairing import check_keys
 
+# It adds the index of its input, if there is one, to the list.
+_Unwrapper = Callable[[Any, list[object]], object]
+
 
 def unwrapped(inputs: tuple[Any, ...]) -> list[Any] | None:
     """The inputs without their wrappers. It is `None` if their indexes do not pair by position."""
@@ -30,8 +33,7 @@ def unwrapped(inputs: tuple[Any, ...]) -> list[Any] | None:
     return plain
 
 
-@lru_cache(maxsize=256)
-def _unwrapper(kind: type) -> Callable[[Any, list[object]], object]:
+def _unwrapper_of(kind: type) -> _Unwrapper:
     """A library's types exist only once it is imported. A subclass may have rules of its own."""
     pandas, polars, torch = map(sys.modules.get, ("pandas", "polars", "torch"))
     if kind is getattr(pandas, "Series", None):
@@ -45,7 +47,10 @@ def _unwrapper(kind: type) -> Callable[[Any, list[object]], object]:
     return _of_keys if kind is dict else lambda value, _: value
 
 
-def _of_keys(keys: dict[Any, Any], indexes: list[object]) -> object:
+_unwrapper: Callable[[type], _Unwrapper] = lru_cache(maxsize=256)(_unwrapper_of)
+
+
+def _of_keys(keys: dict[object, object], indexes: list[object]) -> object:
     return {name: _unwrapper(type(key))(key, indexes) for name, key in keys.items()}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NoReturn, TypeAlias, final
+from typing import NoReturn, TypeAlias, final
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fourfold._stats.metrics import SIGNED
 from fourfold._stats.proportions import Disagreements
 from fourfold._stats.separate import Separate
 from fourfold._storage import state as _state
+from fourfold._storage.state import Fields
 
 #: The evidence gives the interval and the p-value. It is None where the difference is undefined.
 Evidence: TypeAlias = Disagreements | Estimate | Draws | Separate | None
@@ -112,7 +113,7 @@ class Comparison:
             fields |= {"format": 2, "test": "student", "evidence": tuple(evidence)}
         return _state.reduced(type(self), fields)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Fields) -> None:
         reader = _state.Reader(state)
         test = reader.choice("test", (None, "mcnemar", "delong", "student", "draws", "separate"))
         # The first release kept the evidence alone.

@@ -26,7 +26,7 @@ from fourfold._stats import intervals
 from fourfold._stats.formulas import of_numbers
 from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import CELLS, COLUMNS, RATIOS, Metric
-from fourfold._storage.state import Reader
+from fourfold._storage.state import Fields, Reader
 
 _new = object.__new__
 _UNKNOWN = Options("count")
@@ -166,7 +166,7 @@ class Counts(Metrics[float], Result, Uncertain):
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.counts(self, view)
 
-    def _write(self) -> stored.Fields:
+    def _write(self) -> Fields:
         cells = {cell: getattr(self, cell) for cell in CELLS}
         return (
             {"weighted": self._is_weighted}

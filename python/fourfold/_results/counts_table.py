@@ -27,7 +27,7 @@ from fourfold._stats.averages import Kind, mean_of_rows
 from fourfold._stats.formulas import of_arrays
 from fourfold._stats.level import ByLevel
 from fourfold._stats.metrics import AVERAGED, COLUMNS, COUNTS, RATIOS, Metric
-from fourfold._storage.state import Reader
+from fourfold._storage.state import Fields, Reader
 
 if TYPE_CHECKING:
     from fourfold import Confusion
@@ -139,7 +139,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.counts_table(self, self._headings(), view)
 
-    def _write(self) -> stored.Fields:
+    def _write(self) -> Fields:
         if self._matrix is None:
             return super()._write()
         return {"rows": "classes"} | stored.write(counted_of(self._matrix))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -109,7 +108,7 @@ def table(
 
 
 def sized_table(
-    result: Any, keys: Sequence[str], metrics: Sequence[str], view: View, totals: Array
+    result: object, keys: Sequence[str], metrics: Sequence[str], view: View, totals: Array
 ) -> Iterator[Block]:
     yield table(result, keys, metrics, view, sizes={unit(totals): totals})
 
@@ -166,7 +165,9 @@ def why_averages_are_nan(result: CountsTable) -> Iterator[str]:
             )
 
 
-def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
+def sweep(
+    result: Sweep, view: View, spelled: Callable[[float], str], *, exact: bool
+) -> Iterator[Block]:
     negatives, positives = class_sizes(result)
     facts = {"positives": count_text(positives), "negatives": count_text(negatives)}
     facts[title("roc_auc")] = bounds_text(result.roc_auc_bounds)
@@ -177,7 +178,7 @@ def sweep(result: Sweep, view: View, *, exact: bool) -> Iterator[Block]:
     if count := len(result.thresholds):
         places = np.linspace(0, count - 1, min(count, _MOST_THRESHOLDS)).round().astype(np.intp)
         rows = [
-            [threshold_text(result, at), *view.figures(result.at(at), view.columns).values()]
+            [spelled(at), *view.figures(result.at(at), view.columns).values()]
             for at in result.thresholds[places].tolist()
         ]
         headings = ["threshold", *map(title, view.columns)]
@@ -231,18 +232,3 @@ def class_sizes(result: Sweep) -> tuple[float, float]:
     """The negative rows and the positive ones, or their weights."""
     top = result.at(math.inf)
     return top.tn + top.fp, top.fn + top.tp
-
-
-def threshold_text(result: Sweep, threshold: float) -> str:
-    """Short, yet with digits enough that typing it back gives the same counts."""
-    threshold = float(threshold)
-    if threshold.is_integer() and abs(threshold) < 1e15:
-        return f"{threshold:.0f}"
-    if result._counted.options.edges is None:
-        cells = result.at(threshold)
-        for text in (f"{threshold:.{digits}g}" for digits in range(4, 17)):
-            # An "auto" sweep has no counts inside a bin.
-            with suppress(ValueError):
-                if result.at(float(text)) == cells:
-                    return text
-    return repr(threshold)

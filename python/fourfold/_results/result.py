@@ -97,7 +97,7 @@ class Result:
         groups = self._counted.groups if self._HAS_GROUPS else None
         return logged.summary(self, self._VERB, groups, names, prefix, undefined)
 
-    def _write(self) -> stored.Fields:
+    def _write(self) -> _state.Fields:
         return stored.write(self._counted)
 
     def _read(self, state: _state.Reader) -> None:
@@ -107,7 +107,7 @@ class Result:
         """Strict JSON that `fourfold.from_json` opens, in this and every later version."""
         return _state.to_json(type(self).__name__, self._write())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _state.reduced(type(self), self._write())
 
     def __setstate__(self, state: object) -> None:

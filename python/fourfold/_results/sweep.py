@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, final
 
 import numpy as np
@@ -218,10 +220,25 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
         return f"<{kind} Sweep of {self._sizes()}>"
 
     def _describe(self, view: View) -> Iterator[Block]:
-        return describe.sweep(self, view, exact=self._is_exact)
+        return describe.sweep(self, view, partial(threshold_text, self), exact=self._is_exact)
 
 
 def sharing_rows(pooled: Sweep) -> Sweep:
     """Marks the sweep that pools the classes or the columns of a table."""
     pooled._derived["shares rows"] = True
     return pooled
+
+
+def threshold_text(result: Sweep, threshold: float) -> str:
+    """Short, yet with digits enough that typing it back gives the same counts."""
+    threshold = float(threshold)
+    if threshold.is_integer() and abs(threshold) < 1e15:
+        return f"{threshold:.0f}"
+    if result._counted.options.edges is None:
+        cells = result.at(threshold)
+        for text in (f"{threshold:.{digits}g}" for digits in range(4, 17)):
+            # An "auto" sweep has no counts inside a bin.
+            with suppress(ValueError):
+                if result.at(float(text)) == cells:
+                    return text
+    return repr(threshold)

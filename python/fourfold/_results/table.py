@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold._base import labels as _labels
 from fourfold._base.public import public
-from fourfold._base.types import Array, Floats
+from fourfold._base.types import Array, Floats, Labels
 from fourfold._counted import keys as _keys
 from fourfold._counted.groups import Groups
 from fourfold._counted.sums import picked, pooled
@@ -31,7 +31,7 @@ class Gap(NamedTuple):
     highest: Any
     difference: float
     ratio: float
-    undefined: tuple[Any, ...]
+    undefined: Labels
 
 
 class Table(Result, Generic[_Row]):
@@ -61,12 +61,12 @@ class Table(Result, Generic[_Row]):
         raise NotImplementedError
 
     @property
-    def labels(self) -> tuple[Any, ...]:
+    def labels(self) -> Labels:
         """The classes, columns or groups, in the order of the arrays."""
         return self._groups.labels
 
     @property
-    def names(self) -> tuple[Any, ...]:
+    def names(self) -> Labels:
         """The names of the keys; none where `by` was one unnamed column."""
         return self._groups.names
 

@@ -10,21 +10,23 @@ import reprlib
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from fourfold._base import labels as _labels
-from fourfold._base.types import Array, Labels
+from fourfold._base.types import Array, DType, Labels
 
 # A result is written in the first format that can hold it.
 _FORMATS = (1, 2, 3)
 
+#: The fields of a stored state, by their keys.
+Fields: TypeAlias = dict[str, Any]
 _T = TypeVar("_T")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 
 
-def reduced(kind: type, fields: dict[str, Any]) -> tuple[Any, ...]:
+def reduced(kind: type, fields: Fields) -> tuple[object, ...]:
     """What `__reduce__` returns: the public class, and the state for its `__setstate__`."""
 
     def portable(value: object) -> object:
@@ -37,7 +39,7 @@ def reduced(kind: type, fields: dict[str, Any]) -> tuple[Any, ...]:
     return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]
 
 
-def to_json(kind: str, fields: dict[str, Any]) -> str:
+def to_json(kind: str, fields: Fields) -> str:
     def portable(value: object) -> object:
         if isinstance(value, np.ndarray):
             numbers = value.tolist()
@@ -49,9 +51,7 @@ def to_json(kind: str, fields: dict[str, Any]) -> str:
     return json.dumps(_document(kind, fields, portable), allow_nan=False, separators=(",", ":"))
 
 
-def _document(
-    kind: str, fields: dict[str, Any], portable: Callable[[object], object]
-) -> dict[str, Any]:
+def _document(kind: str, fields: Fields, portable: Callable[[object], object]) -> Fields:
     return {"format": 1, "type": kind} | {key: portable(each) for key, each in fields.items()}
 
 
@@ -65,7 +65,7 @@ def portable_options(options: Mapping[str, Labels]) -> dict[str, list[object]]:
     return portable
 
 
-def _label_to_json(label: Any) -> object:
+def _label_to_json(label: object) -> object:
     # A member that equals its value, as those of IntEnum and StrEnum do, is the same label.
     if isinstance(label, Enum) and label == label.value:
         label = label.value
@@ -146,7 +146,7 @@ class Reader:
                 f"the result has format {reprlib.repr(state['format'])}, and this version of "
                 f"fourfold reads formats up to {_FORMATS[-1]}; upgrade fourfold to open it"
             )
-        self._state: dict[str, Any] = state
+        self._state: Fields = state
 
     def require(self, holds: object, problem: str) -> None:
         if not holds:
@@ -186,7 +186,7 @@ class Reader:
     def positions(self, key: str) -> Array:
         return self.array(key, np.dtype(np.int64))
 
-    def array(self, key: str, dtype: np.dtype[Any]) -> Array:
+    def array(self, key: str, dtype: DType) -> Array:
         by_kind: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
         allowed = by_kind.get(dtype.kind, {int})
 

@@ -1,13 +1,13 @@
 """A table of the core, whole, as builtin values. A tally's pickle holds such."""
 
-from typing import Any
-
 import numpy as np
 
 from fourfold import _core
+from fourfold._base.types import Array
+from fourfold._storage.state import Fields
 
 
-def write(table: _core.Table) -> dict[str, Any]:
+def write(table: _core.Table) -> Fields:
     *positions, counts = table.occupied()
     weighted, extras = counts.dtype.kind == "f", table.extras()
     return {
@@ -20,8 +20,8 @@ def write(table: _core.Table) -> dict[str, Any]:
     }
 
 
-def read(fields: dict[str, Any]) -> _core.Table:
-    def array(key: str, kind: str) -> Any:
+def read(fields: Fields) -> _core.Table:
+    def array(key: str, kind: str) -> Array:
         return np.frombuffer(fields[key], f"<{kind}8").astype(f"={kind}8")
 
     counts = array("counts", "f" if fields["weighted"] else "i")

@@ -18,8 +18,8 @@ except ModuleNotFoundError as error:
     raise
 
 import fourfold as ff
-from fourfold._results.describe import threshold_text
 from fourfold._results.result import counted_of
+from fourfold._results.sweep import threshold_text
 from fourfold._stats.metrics import MAIN, MEASURES, title
 from fourfold.plot._canvas import UNIT, axes, chance_line, legend, legend_entry, rated, scale
 from fourfold.plot._groups import MOST_GROUPS, GroupsPicture
