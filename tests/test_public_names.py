@@ -68,6 +68,11 @@ def test_every_public_name_is_in_its_place_in_the_reference(module):
         assert members(module, name) - reference_of(name) == set(), name
 
 
+def test_every_public_name_is_in_the_api_reference():
+    pages = "".join(page.read_text(encoding="utf-8") for page in REFERENCE.parent.glob("api/*.rst"))
+    assert set(re.findall(r"auto(?:class|function):: (\w+)", pages)) == set(ff.__all__)
+
+
 def test_every_option_is_in_the_reference():
     spans = " ".join(re.findall(r"`([^`]+)`", REFERENCE.read_text(encoding="utf-8")))
     publics = [getattr(ff, name) for name in ff.__all__]
