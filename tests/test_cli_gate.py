@@ -371,3 +371,20 @@ def test_the_manuals_ci_job_blocks_a_model_that_is_worse_in_one_segment(report, 
         re.search(r"(?s)```markdown\n(.*?)```", page)[1],
     )
     assert set(drawn.sub("", shown).splitlines()) <= set(drawn.sub("", out).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--pred y --require f1>=0.9", 2),
+        ("--score Y --require roc_auc>=0.9", 2),
+        ("--score new --baseline new --require roc_auc.change>=0", 2),
+        ("--score new --baseline new --threshold 0.5 --require f1.change>=0", 2),
+        ("--score new --baseline new --threshold .4 --baseline-threshold .6 --require tp>0", 0),
+        ("--pred y", 0),
+    ],
+)
+def test_a_gate_compares_no_column_with_itself(tmp_path, capsys, options, status):
+    (tmp_path / "p.csv").write_text("y,new\n1,0.5\n0,0.1\n")
+    assert main(["report", str(tmp_path / "p.csv"), "--true", "y", *options.split()]) == status
+    assert ("with itself" in capsys.readouterr().err) == bool(status)

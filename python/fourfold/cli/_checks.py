@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NoReturn, TypeAlias
 
 import numpy as np
@@ -40,7 +41,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Checked:
-    #: With a positive label, a label here is whether it is that one. "by" indexes `groups`.
+    #: With two classes the labels are booleans, true for the positive one. "by" indexes `groups`.
     entries: Entries
     dropped_rows: int
     #: These are the classes of the truth and the model.
@@ -70,6 +71,7 @@ class Checker:
     def run(self) -> Checked:
         scan, options = self._scan, self._options
         columns = [scan.texts[role] for role in self._class_roles]
+        self._refuse_one_column_twice()
         self._refuse_too_many()
         cells = {cell for column in columns for cell in column.cells}
         seen = set(map(clean, cells)) - {""}
@@ -234,6 +236,18 @@ class Checker:
         cell = quoted(clean(cells[role]))
         raise BadInputError(f"{place}: {self._column(role)} holds {cell}, {problem}")
 
+    def _refuse_one_column_twice(self) -> None:
+        """A column always agrees with itself, so a slip in copying a name would pass the gate."""
+        options, names = self._options, self._scan.names
+        for one, other in combinations(["true", *options.models] if options.require else [], 2):
+            # One column of scores may be compared with itself at another threshold.
+            is_cut_alike = options.threshold_of(one) == options.threshold_of(other)
+            if names[one] == names[other] and (one == "true" or is_cut_alike):
+                raise BadInputError(
+                    f"{flag(one)} and {flag(other)} both name {self._column(one)}, so the "
+                    "requirements would compare it with itself. Give each its own column"
+                )
+
     def _refuse_too_many(self) -> None:
         for role in self._class_roles:
             cells = self._scan.texts[role].cells
@@ -335,7 +349,7 @@ class Checker:
                 )
 
     def _check_alike(self, alike: list[str], labels: Labels, noun: str, are_meant: bool) -> None:
-        """Single letters may be meant too, as they are when letters are what is recognised."""
+        """Warns of labels that look alike, or refuses them. A and a may be letters to recognise."""
         is_binary = noun == "classes" and self._options.score is not None
         if (are_meant or all(len(name) == 1 for name in alike)) and not is_binary:
             self._warnings.append(f"{listed(alike)} look alike but count as different {noun}")
