@@ -89,7 +89,7 @@ class Columns:
             yield Inputs(truth, prediction, *map(inputs.get, Inputs._fields[2:]))
 
     def _headings(self, names: list[Hashable]) -> list[Hashable]:
-        """In one frame a label's truth and prediction have two names, and the truth's is kept."""
+        """With a column for each label, the predictions take the names of the truth's columns."""
         truth = self._arguments["y_true"]
         if not self._has_classes and isinstance(truth, list) and len(truth) == len(names):
             return truth

@@ -28,7 +28,7 @@ examples:
 
 exit status: 0, or 1 when a requirement fails, or 2 when there is no whole report"""
 
-# The first flag of each needs one of the others.
+# In each row, the first flag needs one of the others beside it.
 _NEEDS = (
     ("--baseline-threshold", "--baseline"),
     ("--baseline-threshold", "--threshold"),

@@ -46,7 +46,7 @@ def figures(part: Part, options: Options, *, is_group: bool = False) -> Figures:
 
 
 def compared_metrics(part: Part) -> list[str]:
-    """Names those that a report compares with the baseline. Groups are compared by the first."""
+    """Names the metrics that are compared with the baseline. A group gets only the first."""
     cells, areas = part.result("accuracy"), () if part.result("roc_auc") is None else AREAS
     if isinstance(cells, ff.Confusion):
         return ["macro.f1", *MATRIX, *(f"macro.{name}" for name in areas)]

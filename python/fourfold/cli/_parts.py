@@ -24,15 +24,17 @@ FEW_DRAWS = 1_000
 DRAWS = 10_000
 _MANY_CLUSTERS = 10_000
 _ALPHA = 0.05
-# The draws show the tails that this many groups need. For more, the interval is stretched.
+# With more groups, the corrected level lies too far out for the bootstrap's draws to show it. The
+# interval for this many is then stretched as a normal one would be.
 _MOST_GROUPS_DRAWN = 100
-# A curve has no formula of cells, and divides by the same rows as these metrics.
+# For `--min-support`, each metric of a curve has the denominator of a metric of counts.
 _DIVIDES_AS = {"roc_auc": "informedness", "ks": "informedness", "average_precision": "recall"}
+# Among TN, FP, FN and TP, these mark the positive rows and the negative ones.
 _TRUE_ROWS = (0, 0, 1, 1), (1, 1, 0, 0)
 
 
 class Part:
-    """Holds some entries, and keeps the library's results for them. A model goes by its role."""
+    """Holds some entries, and keeps their results. A `model` is a role, such as "baseline"."""
 
     def __init__(self, entries: Entries, checked: Checked, options: Options) -> None:
         self._entries, self._checked, self._options = entries, checked, options

@@ -47,7 +47,7 @@ class Requirement:
             )
         self.measure, self.name = MEASURES[name], MEASURES[name].name
         self.is_on_groups = in_each or self.is_gap
-        #: The whole interval must lie on the wrong side of the bound for such a one to fail.
+        #: Such a requirement fails only if the whole interval is on the wrong side of its bound.
         self.fails_only_if_sure = self.end == ("high" if ">" in self.comparison else "low")
 
     def check_against(self, given: Set[str]) -> None:

@@ -28,16 +28,16 @@ _SUMMED = ("weight", "frequency")
 # A space or an apostrophe may set thousands apart under either decimal mark.
 _GAP = r"[\pZ'']"
 _MARKERS = ", ".join(f"'{marker}'" for marker in ("", *sorted(MISSING_MARKERS)))
-# These stand for every cluster id of their kind, and are nothing that `--null` would name.
+# Python sees one stand-in for all cluster ids of a kind. None is a text that `--null` would name.
 _WHOLE_ID, _WHOLE_ID_WITH_POINT, _TEXT_ID = "31415926535", "31415926535.0", "any id"
 _CLUSTER = "nfc_normalize(trim(coalesce(cluster_cell::VARCHAR, '')))"
 
 #: Each role has an array with a row for each entry, and "frequency" has the entries' rows.
-Entries = dict[str, NDArray[Any]]
+Entries = dict[str, np.ndarray]
 
 
 class Form(enum.IntEnum):
-    """This says how a score, a weight or a frequency is written."""
+    """Says how a score, a weight or a frequency is written, or why it cannot be used."""
 
     PLAIN = enum.auto()
     DECIMAL_POINT = enum.auto()

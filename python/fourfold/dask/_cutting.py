@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, combinations, product
@@ -28,6 +28,7 @@ Collection: TypeAlias = Any
 #: Each part has its place, and a task that gives a block of each input. The tasks refer to the
 #: graphs of the collections.
 _Parts: TypeAlias = tuple[list[tuple[Place, object]], list[Collection]]
+_Layer: TypeAlias = dict[Any, object]
 _Result_co = TypeVar("_Result_co", covariant=True)
 
 # Dask gives these names to the tasks that move a data frame's rows between partitions.
@@ -89,7 +90,7 @@ def split(inputs: dict[str, Collection], *, has_classes: bool) -> _Parts:
     return _cut_at_every_edge(inputs, optimize and unrelated, has_classes)
 
 
-def lazy(key: str, layer: Mapping[Any, object], sources: list[Collection]) -> Lazy[Any]:
+def lazy(key: str, layer: _Layer, sources: list[Collection]) -> Lazy[Any]:
     """Gives the value of `key`, in a layer of tasks over the sources' graphs."""
     return Lazy(key, HighLevelGraph.from_collections(key, layer, sources))
 
@@ -303,7 +304,7 @@ def _surveyed(inputs: dict[str, _Blocks]) -> dict[str, list[_Survey]]:
         name: {(key, name, *at): (_survey, block) for at, block in blocks.keys.items()}
         for name, blocks in inputs.items()
     }
-    layer: dict[Any, object] = {at: task for each in tasks.values() for at, task in each.items()}
+    layer: _Layer = {at: task for each in tasks.values() for at, task in each.items()}
     layer[key] = (_pack, *map(list, tasks.values()))
     sources = [blocks.source for blocks in inputs.values()]
     return dict(zip(inputs, lazy(key, layer, sources).compute(), strict=True))
@@ -341,7 +342,7 @@ def _checked_array(
     kept = [[at for at, size in enumerate(axis) if size] or [0] for axis in sizes]
     chunks = [tuple(axis[at] for at in own) for axis, own in zip(sizes, kept, strict=True)]
     key = f"fourfold-checked-{uuid4().hex}"
-    layer: dict[Any, object] = {}
+    layer: _Layer = {}
     for new, old, shape in zip(
         np.ndindex(*map(len, kept)), product(*kept), product(*chunks), strict=True
     ):

@@ -134,7 +134,8 @@ def check_pair(truth: Side, other: Side, names: tuple[str, str]) -> None:
         )
 
 
-def _is_shuffled(first: Any, second: Any) -> bool:
+def _is_shuffled(first: Side, second: Side) -> bool:
+    """Tells whether these are two pandas indexes with the same keys in different orders."""
     if getattr(first, "nlevels", 0) != getattr(second, "nlevels", None) or first.equals(second):
         return False
     # A test split beside a fresh index is common, and this spares it the hashing.

@@ -1,6 +1,6 @@
 """Confusion matrices."""
 
-from typing import overload
+from typing import TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,32 +11,22 @@ from fourfold.metrics._targets import Targets
 _SUMMED_AXIS = {"true": 1, "pred": 0, "all": None}
 
 
+class _Options(TypedDict, total=False):
+    labels: object
+    sample_weight: object
+
+
 @overload
 def confusion_matrix(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = ...,
-    sample_weight: None = ...,
-    normalize: None = ...,
+    y_true: object, y_pred: object, *, labels: object = ...
 ) -> NDArray[np.int64]: ...
 @overload
 def confusion_matrix(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = ...,
-    sample_weight: object = ...,
-    normalize: str,
+    y_true: object, y_pred: object, *, normalize: str, **options: Unpack[_Options]
 ) -> NDArray[np.float64]: ...
 @overload
 def confusion_matrix(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = ...,
-    sample_weight: object = ...,
-    normalize: str | None = ...,
+    y_true: object, y_pred: object, *, normalize: str | None = ..., **options: Unpack[_Options]
 ) -> NDArray[np.int64 | np.float64]: ...
 def confusion_matrix(
     y_true: object,

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Hashable, Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -53,8 +53,7 @@ def check_count(name: str, value: object, least: int) -> None:
 
 def is_number(value: object, low: float, high: float, *, or_nan: bool = False) -> bool:
     """Tells whether the value is a number from `low` to `high`, both included."""
-    number: Any = value
-    return isinstance(value, Real) and bool(low <= number <= high or (or_nan and value != value))
+    return isinstance(value, Real) and (low <= float(value) <= high or (or_nan and value != value))
 
 
 def check_sequence(name: str, value: object) -> None:
@@ -63,17 +62,18 @@ def check_sequence(name: str, value: object) -> None:
         raise InvalidParameterError.of(name, value, "a list or an array")
 
 
-def label_list(labels: Any) -> Labels | None:
+def label_list(labels: object) -> Labels | None:
     """Gives the `labels` option as plain Python values."""
     if labels is None:
         return None
     check_sequence("labels", labels)
     array = np.asarray(labels)
     # Numbers take one type, as a report shows them. NumPy would spoil anything else in a list.
-    keeps_values = array.dtype.kind in "biuf" or not isinstance(labels, (list, tuple))
+    listed = (
+        labels if isinstance(labels, list | tuple) and array.dtype.kind not in "biuf" else array
+    )
     if array.ndim == 1:
-        listed = array.tolist() if array.dtype.kind in "biu" else array if keeps_values else labels
-        plain = list(map(_labels.plain, listed))
+        plain = array.tolist() if array.dtype.kind in "biu" else list(map(_labels.plain, listed))
         if None not in plain:
             return plain
     raise InvalidParameterError.of("labels", labels, "a flat list of labels, none of them missing")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fourfold.metrics import _averages
-from fourfold.metrics._averages import ZeroDivision, rate, select
+from fourfold.metrics._averages import Rate, ZeroDivision, rate, select
 from fourfold.metrics._options import InvalidParameterError
 
 
@@ -39,21 +39,35 @@ class _RateScore(Protocol):
     ) -> NDArray[np.float64]: ...
 
 
-def _rate_score(function: Callable[..., float | NDArray[np.float64]]) -> _RateScore:
-    return cast(_RateScore, function)
+def _rate_score(which: Rate) -> Callable[[Callable[[], None]], _RateScore]:
+    """Six rates share this signature and body. The decorated function gives the name and words."""
+
+    def score(
+        y_true: object,
+        y_pred: object,
+        *,
+        labels: object = None,
+        pos_label: object = 1,
+        average: str | None = "binary",
+        sample_weight: object = None,
+        zero_division: ZeroDivision = "warn",
+    ) -> float | NDArray[np.float64]:
+        is_nan = isinstance(zero_division, float | np.floating) and math.isnan(zero_division)
+        if which is _averages.JACCARD and is_nan:
+            raise InvalidParameterError.of("zero_division", zero_division, "'warn', 0 or 1")
+        chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+        return rate(which, chosen, zero_division)
+
+    def named(stub: Callable[[], None]) -> _RateScore:
+        score.__name__ = score.__qualname__ = stub.__name__
+        score.__doc__ = stub.__doc__
+        return cast(_RateScore, score)
+
+    return named
 
 
-@_rate_score
-def precision_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.PRECISION)
+def precision_score() -> None:
     """Of the rows predicted positive, the share that are: TP / (TP + FP).
 
     The options are those of `precision_recall_fscore_support`.
@@ -61,21 +75,10 @@ def precision_score(
     >>> precision_score([0, 1, 1, 0], [1, 1, 0, 0])
     0.5
     """
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.PRECISION, chosen, zero_division)
 
 
-@_rate_score
-def recall_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.RECALL)
+def recall_score() -> None:
     """Of the positive rows, the share that were found: TP / (TP + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -83,21 +86,10 @@ def recall_score(
     >>> recall_score(["cat", "cat", "dog", "owl"], ["cat", "dog", "dog", "owl"], average=None)
     array([0.5, 1. , 1. ])
     """
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.RECALL, chosen, zero_division)
 
 
-@_rate_score
-def specificity_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.SPECIFICITY)
+def specificity_score() -> None:
     """Of the negative rows, the share that were left alone: TN / (TN + FP).
 
     The options are those of `precision_recall_fscore_support`.
@@ -105,21 +97,10 @@ def specificity_score(
     >>> specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
     0.75
     """
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.SPECIFICITY, chosen, zero_division)
 
 
-@_rate_score
-def npv_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.NPV)
+def npv_score() -> None:
     """Of the rows predicted negative, the share that are: TN / (TN + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -127,21 +108,10 @@ def npv_score(
     >>> npv_score(["well", "ill", "ill"], ["well", "well", "ill"], pos_label="ill")
     0.5
     """
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.NPV, chosen, zero_division)
 
 
-@_rate_score
-def f1_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.F1)
+def f1_score() -> None:
     """The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).
 
     The options are those of `precision_recall_fscore_support`.
@@ -151,21 +121,10 @@ def f1_score(
     >>> f1_score([0, 1, 2, 2], [0, 2, 1, 2], average="macro")
     0.5
     """
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.F1, chosen, zero_division)
 
 
-@_rate_score
-def jaccard_score(
-    y_true: object,
-    y_pred: object,
-    *,
-    labels: object = None,
-    pos_label: object = 1,
-    average: str | None = "binary",
-    sample_weight: object = None,
-    zero_division: ZeroDivision = "warn",
-) -> float | NDArray[np.float64]:
+@_rate_score(_averages.JACCARD)
+def jaccard_score() -> None:
     """Of the rows that are positive on either side, the share on both: TP / (TP + FP + FN).
 
     The options are those of `precision_recall_fscore_support`, but `zero_division` is never nan.
@@ -173,10 +132,6 @@ def jaccard_score(
     >>> jaccard_score([[1, 1, 0], [0, 1, 0]], [[1, 0, 0], [0, 1, 0]], average="samples")
     0.75
     """
-    if isinstance(zero_division, (float, np.floating)) and math.isnan(zero_division):
-        raise InvalidParameterError.of("zero_division", zero_division, "'warn', 0 or 1")
-    chosen = select(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return rate(_averages.JACCARD, chosen, zero_division)
 
 
 @overload
@@ -255,9 +210,5 @@ def precision_recall_fscore_support(
     precision, recall, f_score = (
         rate(each, chosen, zero_division, quiet=each.name not in warn_for) for each in wanted
     )
-    return (
-        precision,
-        recall,
-        f_score,
-        chosen.cells[2] + chosen.cells[3] if average is None else None,
-    )
+    true_rows = chosen.cells[2] + chosen.cells[3] if average is None else None
+    return precision, recall, f_score, true_rows

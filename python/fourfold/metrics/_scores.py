@@ -29,6 +29,7 @@ _PLAIN = bool, int, float, str
 
 
 def swept(truth: Side, scores: np.ndarray, weights: Weights, pos_label: object = None) -> Sweep:
+    """Gives the sweep of two classes, also for negative weights, which `sweep` refuses."""
     if not is_signed(weights):
         plain: Sweep = reworded(sweep, truth, scores, pos_label=pos_label, sample_weight=weights)
         return plain

@@ -90,7 +90,10 @@ class Targets:
         return places
 
     def by_label(self, wanted: Labels | None = None, *, is_shown: bool = False) -> np.ndarray:
-        """Gives TN, FP, FN and TP in four rows, with a column for each label against all others."""
+        """Gives TN, FP, FN and TP in four rows, with a column for each label against all others.
+
+        `is_shown` is for cells that the user will see, whose type must be scikit-learn's.
+        """
         if self.is_multilabel:
             sides = self.truth, self.prediction
             cells = net([_by_column(*sides, each) for each in unsigned(self.weights)])
@@ -105,7 +108,7 @@ class Targets:
         return np.hstack([cells, absent])[:, self.places(wanted)]
 
     def by_row(self, wanted: Labels | None) -> np.ndarray:
-        """Gives the same with a column for each row of two matrices, times that row's weight."""
+        """Gives TN, FP, FN and TP with a column for each row of two matrices, times its weight."""
         if not self.is_multilabel:
             raise ValueError(
                 "a result for each sample needs matrices with a column a label, and the inputs "

@@ -173,7 +173,7 @@ def groups(table: _Table, metric: str, *, ax: Axes | None = None) -> Axes:
     """Draw each row's value of a metric, with its 95% interval where it has one.
 
     Args:
-        table: Any table of up to 100 rows.
+        table: A table of up to 100 rows.
         metric: Such as "recall", "macro.f1" or "roc_auc".
 
     >>> from fourfold import plot

@@ -19,7 +19,7 @@ _MOST_NUMBERED = 30
 _LONGEST_NAME = 28
 _SMALLEST_FONT = 4.0
 _SMALLEST_NAME_FONT = 6.0
-# A character and a line need this much room, in font sizes.
+# A character is this wide and a line this high, in multiples of the font's size.
 _CHARACTER = 0.66
 _LINE = 1.35
 _POINTS_PER_INCH = 72
@@ -33,7 +33,7 @@ _SHARES = {
 
 
 class MatrixPicture(NamedTuple):
-    """This is worked out before any figure is made. `texts` is empty if there are too many."""
+    """Holds what to draw, which decides the figure's size. Many classes have no `texts`."""
 
     names: list[str]
     values: np.ndarray

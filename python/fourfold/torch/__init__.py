@@ -31,7 +31,7 @@ _Gather: TypeAlias = Callable[..., list[Tensor]]
 
 @dataclass
 class _State:
-    """What a process has counted since the last reset."""
+    """Holds what a process has counted since the last reset."""
 
     results: Results = field(default_factory=dict)
     #: This is how many rows it was given, and how many of them it left out as repeats.
@@ -45,7 +45,7 @@ class _State:
 
 
 class Metrics(Metric):
-    """Several metrics of a classifier, from one reading of each batch for each verb they need.
+    """Several metrics of a classifier. Those of the same counts share one reading of each batch.
 
     Args:
         names: A list of names such as "accuracy", "macro.f1", "macro.roc_auc" or "ece", for which
@@ -137,8 +137,8 @@ class Metrics(Metric):
             self._batch = self._reader.read(preds, target)
         except (TypeError, ValueError) as error:
             error.add_note(
-                "Metrics takes the model's output first and the truth second, unlike the verbs, "
-                "and needs classes= for more than one score a row."
+                "Metrics takes the model's output first and the truth second, unlike the rest of "
+                "fourfold, and needs classes= for more than one score a row."
             )
             raise
         state.add(self._batch)
