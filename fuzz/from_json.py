@@ -92,7 +92,7 @@ def check(text: bytes) -> None:
         low, high = result.roc_auc_bounds
         assert not low > high
         if max(document["positives"], document["negatives"]) < 2**60:
-            assert np.array_equal((result + result).thresholds, result.thresholds) or low < high
+            assert (result + result).at(-math.inf) == sum([result.at(-math.inf)] * 2)
     assert ff.from_json(result.to_json()) == result
     assert pickle.loads(pickle.dumps(result)) == result
     for shown in (repr(result), str(result), result._repr_html_()):

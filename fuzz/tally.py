@@ -36,7 +36,7 @@ def check(data: bytes) -> None:
             raise
         return
     assert str(snapshot)
-    if state["options"]["window"] is None or state["options"].get("step") is not None:
+    if state["options"].get("window") is None or state["options"].get("step") is not None:
         assert pickle.loads(stored).reset() == snapshot
 
 

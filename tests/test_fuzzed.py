@@ -40,3 +40,17 @@ def test_a_negative_last_offset_is_no_length(kind, width):
         offsets[:] = damage
         with pytest.raises(ValueError, match="damaged"):
             ff.confusion(text, text)
+
+
+def test_a_key_has_a_name_that_equals_itself():
+    document = json.loads(groups(["a"])) | {"format": 2, "names": [{"float": "nan"}]}
+    with pytest.raises(ValueError, match='"names" cannot be'):
+        ff.from_json(json.dumps(document))
+
+
+@pytest.mark.parametrize("damage", [{"orders": [0.5, None]}, {"labels": (("a", "b", "c"),)}])
+def test_a_damaged_tally_is_refused_when_it_is_opened(damage):
+    tally = ff.Tally.binary(by=("model", "shop"))
+    tally.add(1, 1, by=("a", "b"))
+    with pytest.raises(ValueError, match="not a whole fourfold result"):
+        ff.Tally(tally.__reduce__()[1][0] | damage)

@@ -13,7 +13,7 @@ from fourfold._api.tally_groups import READING
 from fourfold._api.tally_time import NO_STEP
 from fourfold._base import floats as _floats
 from fourfold._base.types import Integers
-from fourfold._counted.groups import Groups
+from fourfold._counted.stored import read_groups
 from fourfold._storage import state as _state
 from fourfold._storage import tables as _tables
 from fourfold._storage.state import Fields
@@ -55,20 +55,19 @@ def written(tally: TallyBase) -> Fields:
 
 
 def restored(kind: type[_Tally], state: Fields) -> _Tally:
-    _state.Reader(state).choice("type", ("Tally",))
+    reader = _state.Reader(state)
+    reader.choice("type", ("Tally",))
     try:
         state = _from_format_2(state) if state["format"] == 2 else state
         clock = state["clock"] + max(time.time_ns() - state["saved"], 0)
         tally, numbers = kind._of(**state["options"], clock=clock), [0]
-        if state["classes"]:
-            tally._options = tally._options._replace(
-                classes=state["classes"], ignored=state["ignored"]
-            )
+        if classes := reader.values("classes"):
+            ignored = reader.values("ignored")
+            tally._options = tally._options._replace(classes=classes, ignored=ignored)
         if (groups := tally._groups) is not None:
-            empty = groups.empty
-            numbers = tally._admitted(
-                Groups(empty.kind, state["labels"], empty.names, state["orders"])
-            )
+            kept = {"labels": state["labels"], "orders": tuple(state["orders"])}
+            kept |= {"format": 3, "rows": groups.empty.kind, "names": groups.empty.names}
+            numbers = tally._admitted(read_groups(_state.Reader(kept)))
         tally._score_types = frozenset(
             None if name is None else _floats.of_stored_name(name) for name in state["score_types"]
         )
@@ -95,5 +94,5 @@ def _from_format_2(state: Fields) -> Fields:
         return cells | {"groups": groups, "steps": [step] * len(groups)}
 
     held = [table(cells, step) for step, cells in sorted(state["slices"].items())]
-    absent = {"classes": (), "score_types": (), "newest": NO_STEP, "too_late": 0}
+    absent = {"score_types": (), "newest": NO_STEP, "too_late": 0}
     return state | absent | {"retired": table(state["retired"], 0), "held": held}

@@ -40,7 +40,7 @@ def write(counted: Counted) -> Fields:
 
 
 def read(verb: Verb, state: Reader, *, has_groups: bool) -> Counted:
-    groups = _read_groups(state) if has_groups else None
+    groups = read_groups(state) if has_groups else None
     return _READERS[verb](state, read_options(verb, state), groups)
 
 
@@ -64,16 +64,18 @@ def _write_groups(groups: Groups) -> Fields:
     return fields | ({"orders": tuple(groups.orders)} if any(groups.orders) else {})
 
 
-def _read_groups(state: Reader) -> Groups:
-    kind, names = state.choice("rows", get_args(Kind)), state.values("names")
-    labels, orders = state.labels(or_none=state.has("names")), state.values("orders")
+def read_groups(state: Reader) -> Groups:
+    kind, has_names = state.choice("rows", get_args(Kind)), state.has("names")
+    names = state.labels("names") if has_names else ()
+    labels, orders = state.labels(or_none=has_names), state.values("orders")
     fits = all(isinstance(each, tuple) and len(each) == len(names) for each in labels)
     state.require(len(names) < 2 or fits, "a label does not have one key for each name")
     are_orders = all(isinstance(each, tuple | None) for each in orders)
     state.require(are_orders and len(orders) in (0, max(len(names), 1)), "its orders do not fit")
-    if not orders and len(names) == 1 and labels != _labels.ordered(labels):
-        # Format 2 shows a declared order only by its labels.
-        orders = (tuple(label for label in labels if label is not None),)
+    is_from_0_2 = not (state.has("orders") or state.has("options"))
+    if is_from_0_2 and len(names) == 1 and labels != _labels.ordered(labels):
+        # That version showed a declared order only by the order of the labels.
+        orders = (tuple(label for label in labels if _labels.plain(label) is not None),)
     return Groups(kind, labels, names, orders)
 
 

@@ -27,4 +27,6 @@ def read(fields: Fields) -> _core.Table:
     counts = array("counts", "f" if fields["weighted"] else "i")
     groups, truth, predicted = array("positions", "i").reshape(3, len(counts))
     extras = array("extras", "f").reshape(len(counts), fields["width"])
+    if np.isnan(extras).any():
+        raise ValueError("a sum is nan")
     return _core.Table(fields["shape"], counts, (groups, truth, predicted), extras)
