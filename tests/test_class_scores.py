@@ -334,8 +334,8 @@ def test_confident_logits_do_not_tie(scale):
     )
     assert table.roc_auc[:2].tolist() == [ff.sweep(y, margins).roc_auc] * 2 == [7 / 9] * 2
     for curve in table[1], ff.sweep(y, margins, logits=True):
-        point = curve.best("f1")
-        assert curve.at(point.threshold) == point.counts
+        with pytest.raises(ValueError, match="no probability tells"):
+            curve.best("f1")
         assert (curve.thresholds[0], curve.tp[0], curve.roc_auc) == (1, 2, 7 / 9)
 
 

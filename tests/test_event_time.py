@@ -319,3 +319,65 @@ def test_nothing_is_lost_under_threads_and_forks():
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
     table = tally.snapshot()
     assert (table.positives.tolist(), table.negatives.tolist()) == ([100] * 4, [200] * 4)
+
+
+def test_a_group_that_a_batch_moves_out_of_the_window_gives_up_its_place():
+    tally = ff.Tally.binary(by="key", max_groups=1, step=HOUR, window=HOUR)
+    tally.add(1, 1, by="a", at=T0)
+    tally.add(1, 1, by="b", at=T0 + 3600)
+    for each in tally, pickle.loads(pickle.dumps(tally)):
+        with pytest.raises(ValueError, match="max_groups=1"):
+            each.add(1, 1, by="a", at=T0 + 3600)
+        assert each.snapshot().labels == ("b",)
+
+
+def test_a_relabel_has_the_columns_in_the_order_of_their_thresholds():
+    tally, truth = ff.Tally.binary(axis=0, threshold=[0.2, 0.8]), pd.DataFrame({"a": [0], "b": [0]})
+    scores = pd.DataFrame({"a": [0.5], "b": [0.9]})
+    tally.update(truth, scores)
+    with pytest.raises(ValueError, match="same order"):
+        tally.relabel(0, 1, scores[["b", "a"]])
+    tally.relabel(0, 1, scores)
+    assert tally.snapshot().tp.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("class_axis", "shape"), [(0, (3, 2)), (1, (2, 3, 4)), (-1, (2, 4, 3))])
+def test_one_truth_stands_for_a_batch_of_any_shape(class_axis, shape):
+    tally, scores = ff.Tally.multiclass(range(3), class_axis=class_axis), np.zeros(shape)
+    tally.update(np.zeros(np.delete(shape, class_axis), int), scores)
+    tally.relabel(0, 1, scores)
+    tally.relabel([], [], [])
+    assert tally.snapshot().matrix[:, 0].tolist() == [0, scores.size // 3, 0]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pa.chunked_array([pa.array([T0, None]).dictionary_encode()]),
+        np.ma.array(np.array([int(T0)] * 2, "M8[s]"), mask=[0, 1]),
+    ],
+)
+def test_a_missing_time_is_never_another(times):
+    with pytest.raises(ValueError, match="missing value at row 1"):
+        ff.Tally.binary(step=HOUR).update([1, 1], [1, 1], at=times)
+    tally = ff.Tally.binary(step=HOUR, missing="drop")
+    tally.update([1, 1], [1, 1], at=times)
+    tally.update([1], [1], at=pl.Series([None]))
+    assert tally.snapshot().tp == 1
+
+
+def test_frequencies_of_late_rows_may_be_missing_or_none():
+    tally = ff.Tally.binary(step=HOUR, window=HOUR, missing="drop")
+    tally.update([], [], frequency=[])
+    tally.add(1, 1, at=np.array(T0))
+    for times in [2, pd.NA], pd.array([2, None]):
+        tally.update([1, 1], [1, 1], frequency=times, at=T0 - 3600)
+    assert (tally.snapshot().tp, tally.too_late) == (1, 4)
+
+
+def test_times_before_the_first_year_are_no_overflow():
+    tally = ff.Tally.binary(step=DAY)
+    tally.add(1, 1, at=-1)
+    assert tally.history(10**6 * DAY).labels == (datetime(1, 1, 1, tzinfo=UTC),)
+    with pytest.raises(ValueError, match="since="):
+        tally.snapshot(since=-1e11 + 1)

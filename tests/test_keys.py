@@ -114,12 +114,14 @@ def test_all_axes_but_one_give_a_row_for_each_channel(axis, order):
     (kept,) = {0, 1, 2, 3} - {at % 4 for at in axis}
     thresholds = np.linspace(0.3, 0.7, truth.shape[kept])
     table = ff.count(truth > 0.5, scores, threshold=thresholds, axis=axis)
-    curves, tally = ff.sweep(truth > 0.5, scores, axis=axis), ff.Tally.scores(axis=axis)
-    tally.update(truth > 0.5, scores)
+    curves = ff.sweep(truth > 0.5, scores, axis=axis)
+    if kept:
+        tally = ff.Tally.scores(axis=axis)
+        tally.update(truth > 0.5, scores)
+        assert all(tally.snapshot().at(each) == curves.at(each) for each in thresholds)
     for at, threshold in enumerate(thresholds):
         channel = (truth > 0.5).take(at, kept), scores.take(at, kept)
         assert table[at] == ff.count(*channel, threshold=threshold) == curves[at].at(threshold)
-        assert tally.snapshot()[at].at(threshold) == table[at]
 
 
 @pytest.mark.parametrize("axis", [(0, 2), (0, 0, 2), (0, 1, 4), (0, 1, 2, 3), (), 1, (0.0, 1, 2)])

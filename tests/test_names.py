@@ -266,3 +266,58 @@ def test_a_matrix_whose_names_do_not_match():
         )
     with refused(ValueError, "labels", "same names"):
         ff.Confusion.from_matrix(pd.crosstab(ROWS, ROWS), [1, 2])
+
+
+@pytest.mark.parametrize("labels", [[1, 0], [True, False], ["1", "0"]])
+def test_scores_that_are_numbered_as_the_labels_are_matched_or_refused(labels):
+    pd = pytest.importorskip("pandas")
+    tally = ff.Tally.multiclass(labels, class_axis=1)
+    for scores in {0: 0.1, 1: 0.9}, {1: 0.9, 0: 0.1}, pd.Series([0.1, 0.9], pd.Index([0, 1])):
+        try:
+            tally.add(labels[0], scores)
+        except ValueError:
+            assert isinstance(scores.index, pd.RangeIndex)
+    assert tally.snapshot().accuracy == 1
+    with pytest.raises(ValueError, match="another order"):
+        tally.update(labels[:1], pd.DataFrame([[0.1, 0.9]]))
+    assert ff.confusion([1], pd.DataFrame([[0.9, 0.1]]), class_axis=1, labels=[1, 2]).accuracy == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "columns"),
+    [
+        (["not_spam", "spam"], ["p_not_spam", "p_spam"]),
+        (["Iris-setosa", "Iris-virginica"], ["prob_Iris-setosa", "prob_Iris-virginica"]),
+        (["big cat", "dog"], ["big_cat_score", "dog_score"]),
+        (["cat", "dog"], ["probCat", "probDog"]),
+        ([-1, 1], ["p_-1", "p_1"]),
+        ([0, 1], ["p_0.0", "p_1.0"]),
+        ([0, 1], ["p_0", "p_1"]),
+        ([0, 1], ["p0", "p1"]),
+    ],
+)
+def test_a_label_is_known_inside_the_name_of_its_column(labels, columns):
+    frame = pytest.importorskip("pandas").DataFrame(np.eye(2), columns=columns)
+    assert ff.confusion(labels, frame, class_axis=1, labels=labels).accuracy == 1
+    with pytest.raises(ValueError, match="another order"):
+        ff.confusion(labels, frame[columns[::-1]], class_axis=1, labels=labels)
+
+
+def test_named_thresholds_go_with_the_axis_that_is_kept():
+    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    scores = xr.DataArray(np.full((1, 2, 3), 0.5), {"channel": [1, 0]}, ("n", "channel", "x"))
+    for threshold in {0: 0.1, 1: 0.9}, pd.Series([0.1, 0.9]):
+        table = ff.count(scores > 0, scores, axis=(0, 2), threshold=threshold)
+        assert (table[0].tp, table[1].tp) == (3, 0)
+    assert ff.count([[1, 1]], [[0.5, 0.5]], axis=0, threshold={0: 0.1, 1: 0.9})[1].fn == 1
+    frame = pd.DataFrame(np.full((2, 2), 0.5), columns=["a", "b"])
+    with pytest.raises(ValueError, match="threshold has the index"):
+        ff.count(frame > 0, frame, axis=(1,), threshold={"a": 0.1, "b": 0.9})
+
+
+def test_a_stream_of_one_column_is_read_and_a_lazy_frame_is_sent_to_data():
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    stream = pa.table({"y": [1, 0]}).to_reader()
+    assert ff.compare(stream, [1, 0], [1, 1], "accuracy").difference == 0.5
+    with pytest.raises(TypeError, match="data="):
+        ff.count(pl.LazyFrame({"y": [1]}), [1])

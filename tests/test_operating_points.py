@@ -190,3 +190,11 @@ def test_cheapest_may_flag_nothing():
 def test_a_cost_is_finite_and_not_negative(bad):
     with refused(ValueError, "fn"):
         ff.sweep([1, 0], [0.9, 0.1]).cheapest(fp=1, fn=bad)
+
+
+def test_a_best_threshold_that_no_probability_can_tell_is_refused():
+    with pytest.raises(ValueError, match=r"log odds of 40.*logits=False"):
+        ff.sweep([0, 0, 1, 1], [38.0, 39, 40, 50], logits=True).best("f1")
+    curve = ff.sweep([0, 1, 1, 1], [-2.0, 0, 40, 50], logits=True)
+    assert curve.best("f1") == (0.5, curve.at(0.5))
+    assert curve.best("f1").counts.f1 == 1

@@ -378,3 +378,13 @@ def test_keys_and_classes_are_both_labels():
         ("a", "0", "0.5"): [0, 0, 0, 1],
         ("a", "1", "0.5"): [1, 0, 0, 0],
     }
+
+
+def test_a_collector_that_is_not_scraped_sums_the_departures_of_a_key():
+    tally = ff.Tally.binary(by="key")
+    collector = Collector(tally, name="x")
+    for at in range(300):
+        tally.add(1, 1, by=at % 2)
+        tally.pop(at % 2)
+    assert [len(each) <= 64 for each in tally._departed.values()] == [True]
+    assert sum(sample.value for each in collector.collect() for sample in each.samples) == 300

@@ -156,3 +156,33 @@ def test_an_interval_leaves_out_the_ignored_class_as_its_average_does(metric):
     for low, high in matrix.interval(metric), table.clustered_interval(metric):
         assert (low + high) / 2 == pytest.approx(value, abs=0.005)
         assert 0.005 < high - low < 0.03
+
+
+def test_a_row_of_a_table_knows_its_class_and_its_threshold():
+    tally = ff.Tally.binary(pos_label="spam", neg_label="ham")
+    matrix = ff.confusion(["spam", "ham", "ham"], ["spam", "ham", "spam"])
+    tally.merge(matrix["spam"])
+    with pytest.raises(ValueError, match="pos_label='ham'"):
+        tally.merge(matrix["ham"])
+    tally, truth, scores = ff.Tally.binary(threshold=0.5), [[1, 0], [0, 1]], [[0.5, 0], [0, 0.4]]
+    best = ff.sweep(truth, scores, axis=0).best("f1").counts
+    for table in ff.count(truth, scores, threshold=[0.5, 0.4], axis=0), best:
+        tally.merge(table[0])
+        with pytest.raises(ValueError, match=r"threshold=0\.4"):
+            tally.merge(table[1])
+
+
+def test_pooled_columns_never_get_an_interval():
+    micro = ff.sweep([[1, 1], [0, 0]], [[0.9, 0.8], [0.1, 0.2]], axis=0).micro
+    for each in (
+        micro,
+        micro + micro,
+        ff.from_json(micro.to_json()),
+        pickle.loads(pickle.dumps(micro)),
+    ):
+        counts = each.at(0.5), each.best("f1").counts, ff.from_json(each.at(0.5).to_json())
+        for result, metric in (each, "roc_auc"), *((one, "recall") for one in counts):
+            with pytest.raises(ValueError, match="too sure"):
+                result.interval(metric)
+            with pytest.raises(ValueError, match="too sure"):
+                result.versus(result, metric)

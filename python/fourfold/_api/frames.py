@@ -13,7 +13,7 @@ from fourfold._api.columns import Columns, Frame
 from fourfold._api.parts import Blank, Job, Place, Subtotal
 from fourfold._base import floats as _floats
 from fourfold._inputs.run import run
-from fourfold._inputs.spec import Spec
+from fourfold._inputs.spec import Spec, kept_axis
 from fourfold._inputs.thresholds import by_position
 from fourfold._results.result import view
 
@@ -225,10 +225,10 @@ def delayed_on(data: object, spec: Spec, *arguments: object) -> Frame:
     return frame.delayed(job)
 
 
-def in_column_order(threshold: object, *sides: object, data: object) -> Any:
+def in_column_order(threshold: object, *sides: object, axis: object, data: object) -> Any:
     """Thresholds for each column may name the columns of the prediction or of the truth."""
     frames = sides if data is None else [SimpleNamespace(columns=names) for names in sides]
-    return by_position(threshold, *reversed(frames))
+    return by_position(threshold, *reversed(frames), axis=kept_axis(axis))
 
 
 def _total(

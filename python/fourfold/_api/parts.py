@@ -21,7 +21,7 @@ from fourfold._inputs.column import Column
 from fourfold._inputs.containers import labels_column
 from fourfold._inputs.pairing import ONE_HOT
 from fourfold._inputs.request import Request
-from fourfold._inputs.spec import Spec
+from fourfold._inputs.spec import Spec, kept_axis
 from fourfold._results.result import Result, view
 
 _ADDED_AT_ONCE = 8
@@ -144,7 +144,7 @@ class Job:
     def _subtotal(self, place: Place, inputs: Inputs) -> Subtotal:
         request = Request(self.spec, *inputs)
         counted, checksums = request.count(is_part=True), {}
-        keeps_rows = self.spec.axis and all(axis % len(request.shape) for axis in self.spec.axis)
+        keeps_rows = self.spec.axis and kept_axis(self.spec.axis) == 0
         if keeps_rows and place.shape[:1] != request.shape[:1]:
             raise ValueError(
                 f"axis={self.spec.axis} gives a table with a row for each index of the first axis, "

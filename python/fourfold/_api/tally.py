@@ -57,9 +57,10 @@ _Names: TypeAlias = str | Iterable[str]
 class Tally(TakesEvents[_Snapshot], GivesResults[_Snapshot]):
     """Counts events as they come, exactly, from any number of threads and in bounded memory.
 
-    Make one with `binary`, `multiclass`, `scores` or `calibration`. Its snapshot is what their verb
-    gives on the rows that it holds. A call that raises changes nothing. A copy or a pickle counts
-    on its own. Each of the four takes its verb's options, and these:
+    Make one with `binary`, `multiclass`, `scores` or `calibration`. Its snapshot is what `count`,
+    `confusion`, `sweep` or `calibration` gives on the rows that it holds. A call that raises
+    changes nothing. A copy or a pickle counts on its own. Each of the four takes the options of
+    that function, and these:
 
     Args:
         step: Keeps time by the events' own `at`, in steps of this length from 1970 in UTC.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -20,10 +21,11 @@ from fourfold._base.types import DType, Integers, Labels
 from fourfold._core import Counted
 from fourfold._counted.groups import Groups
 from fourfold._counted.options import Options, Verb, agreed
-from fourfold._inputs.spec import Spec
+from fourfold._inputs.spec import Spec, kept_axis
 from fourfold._results.result import view
 
 _OWN_OPTIONS = ("window", "step", "weighted", "by", "max_groups")
+_DEPARTURES_A_SUM = 64
 
 
 class TallyBase(_core.Tally):
@@ -60,7 +62,7 @@ class TallyBase(_core.Tally):
             raise ValueError(
                 f"labels={options['labels']!r} names no class; list every class that can occur"
             )
-        if spec.axis and all(axis % (len(spec.axis) + 1) for axis in spec.axis):
+        if spec.axis and kept_axis(spec.axis) == 0:
             raise ValueError(
                 f"axis={spec.axis} keeps the first axis, and would add up the first row of every "
                 "batch, then the second and so on; pass an id for each row as by= instead"
@@ -94,7 +96,7 @@ class TallyBase(_core.Tally):
         return self._own["by"] or ()
 
     def _hold(self, counted: Counted, steps: Integers | None = None, too_late: int = 0) -> None:
-        """Adding the cells is the last step, so a call that raises has added nothing."""
+        """Adding the cells is the last step that can fail, so an error has added nothing."""
         groups, options, is_auto = counted.groups, counted.options, self._spec.is_auto
         if steps is groups is None and options is self._options and not is_auto:
             self._record(counted.cells)
@@ -104,7 +106,7 @@ class TallyBase(_core.Tally):
             self._options = agreed(before, options)
             if is_auto and len(counted.cells) and counted.score_type not in types:
                 self._score_types |= {counted.score_type}
-            while not self._record(counted.cells, self._admitted(groups, steps), steps, too_late):
+            while not self._added(counted, steps, too_late):
                 # Another thread has removed one of the groups, which was still empty.
                 continue
         except BaseException:
@@ -113,6 +115,16 @@ class TallyBase(_core.Tally):
                 if self._groups and not changes and self._spec.labels is None:
                     self._remove_empty(self._groups.labels)
             raise
+
+    def _added(self, counted: Counted, steps: Integers | None, too_late: int) -> bool:
+        numbers = self._admitted(counted.groups, steps)
+        if self._groups is None or not self._groups.is_overfull:
+            return self._record(counted.cells, numbers, steps, too_late)
+        # The new groups take the places of some that this batch moves out of the window.
+        is_added = self._record(counted.cells, numbers, steps, too_late)
+        with suppress(MemoryError):
+            self._remove_empty(self._groups.labels)
+        return is_added
 
     def _admitted(self, groups: Groups | None, steps: Integers | None = None) -> list[int]:
         """The number of each of these groups, which are made if they are new."""
@@ -126,9 +138,7 @@ class TallyBase(_core.Tally):
             if steps is not None and (newest := int(steps.max())) > age[0]:
                 leaving.update(self._expiring(newest))
         with NUMBERING:
-            if isinstance(self._spec.threshold, np.ndarray):
-                columns = tuple(dict.fromkeys(groups.keys()[-1]))
-                _options.check_columns(columns, known.shared, len(self._spec.threshold))
+            _options.check_columns(groups, known.shared, self._spec)
             self._admit(numbers := known.admit(groups, leaving))
         return numbers
 
@@ -143,6 +153,11 @@ class TallyBase(_core.Tally):
             for departed in list(self._departed.values()) if len(gone[0]) else ():
                 taken_back = self._result(ids[at], steps[at], retracted.picked(at))
                 departed.append((self._result(*gone), taken_back))
+                # A reader that never asks must not cost memory for each departure of a key.
+                if len(departed) % _DEPARTURES_A_SUM == 0:
+                    with suppress(TypeError, ValueError):
+                        events, retractions = map(sum, zip(*departed, strict=True))
+                        departed[:] = [(events, retractions)]
             known.remove(gone[0].tolist())
 
     def _result(

@@ -48,7 +48,7 @@ class TakesEvents(TallyBase, Generic[_Snapshot]):
 
         Args:
             y_true: The true classes.
-            y_pred: The predictions, as the tally's verb takes them.
+            y_pred: The predicted classes, scores or probabilities, as the tally was made for.
             by: For each of the tally's names a column of keys, or one key that stands for every
                 row: as a mapping, a data frame, or a tuple in the names' order. With one name, a
                 tuple is one key, as it is in `add`.
@@ -176,6 +176,7 @@ class TakesEvents(TallyBase, Generic[_Snapshot]):
         with READING:
             ids = [0] * (1 if steps is None else len(steps))
             if known is not None:
+                _options.check_columns(groups, known.shared, self._spec)
                 ids = [known.numbers.get(each, _NO_GROUP) for each in groups.identities()]
             absent = self._relabel(old.cells, new.cells, ids, steps, too_late)
         if absent is None:

@@ -47,6 +47,10 @@ class TallyGroups:
         """The classes or columns that each key has, once they are known."""
         return self._outline.shared
 
+    @property
+    def is_overfull(self) -> bool:
+        return self.most is not None and len(self.labels) > self.most * (len(self.shared) or 1)
+
     def find(self, key: object) -> list[int]:
         """The numbers of a key's groups: one, or one for each class or column."""
         own = identity(key, len(self.names))

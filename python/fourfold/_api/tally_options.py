@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sized
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from fourfold._core import Counted
 from fourfold._counted.groups import LAST_KEYS, Groups, Kind, Outline
 from fourfold._counted.options import agreed
 from fourfold._counted.sums import replaced, with_classes
-from fourfold._inputs.containers import repeated_column
+from fourfold._inputs.containers import labels_column, matrix_column, repeated_column
 from fourfold._inputs.request import Single
 from fourfold._inputs.spec import Spec
 from fourfold._results.result import counted_of
@@ -43,8 +42,11 @@ def groups(spec: Spec, by: object, max_groups: object) -> TallyGroups | None:
     return TallyGroups(Groups(kind, (), every), most)
 
 
-def check_columns(columns: Labels, known: Labels, thresholds: int) -> None:
+def check_columns(groups: Groups, known: Labels, spec: Spec) -> None:
     """Columns add by name, and meet a threshold each by position."""
+    if not isinstance(spec.threshold, np.ndarray):
+        return
+    columns, thresholds = tuple(dict.fromkeys(groups.keys()[-1])), len(spec.threshold)
     if columns and (len(columns) != thresholds or (known and not _labels.same(columns, known))):
         order = f", for {_labels.listed(known)}" if known else ""
         raise ValueError(
@@ -112,18 +114,25 @@ def is_event(prediction: Any, spec: Spec) -> bool:
     if spec.axis is None and spec.class_axis is None:
         holds_tuples = isinstance((spec.labels or [spec.pos_label])[0], tuple)
         return is_one(prediction) and (holds_tuples or not isinstance(prediction, tuple))
-    axes = len(prediction.shape) if hasattr(prediction, "shape") else np.ndim(prediction)
-    # A column of lists has one axis, and no numbers along it.
-    is_nested = axes == 1 and not all(map(is_one, islice(prediction, 1)))
-    return axes == len(spec.axis or [0]) and not is_nested
+    shape = _shape(prediction, spec)
+    return len(shape) == len(spec.axis or [0]) and shape != (0,)
 
 
-def for_each(truth: object, prediction: Any, spec: Spec) -> object:
-    """One truth may stand for every row of a batch."""
-    is_column = not is_one(truth) or isinstance(truth, tuple) or not isinstance(prediction, Sized)
-    if is_column or spec.axis is not None:
+def _shape(prediction: object, spec: Spec) -> tuple[int, ...]:
+    if isinstance(prediction, Mapping):
+        return (len(prediction),)
+    read = labels_column if spec.class_axis is None else matrix_column
+    return read(prediction, "prediction").shape
+
+
+def for_each(truth: object, prediction: object, spec: Spec) -> object:
+    """One truth may stand for every element of a batch."""
+    if not is_one(truth) or isinstance(truth, tuple) or not isinstance(prediction, Sized):
         return truth
-    return repeated_column(truth, len(prediction), "the truth")
+    shape = list(_shape(prediction, spec))
+    if spec.class_axis is not None and len(shape) > max(spec.class_axis, -spec.class_axis - 1, 1):
+        del shape[spec.class_axis]
+    return repeated_column(truth, tuple(shape), "the truth")
 
 
 def merged(result: Any, empty: Any, spec: Spec) -> Counted:

@@ -67,7 +67,9 @@ def restored(kind: type[_Tally], state: Fields) -> _Tally:
         if (groups := tally._groups) is not None:
             kept = {"labels": state["labels"], "orders": tuple(state["orders"])}
             kept |= {"format": 3, "rows": groups.empty.kind, "names": groups.empty.names}
-            numbers = tally._admitted(read_groups(_state.Reader(kept)))
+            # Groups that had left the window may not have been removed yet.
+            most, groups.most = groups.most, None
+            numbers, groups.most = tally._admitted(read_groups(_state.Reader(kept))), most
         tally._score_types = frozenset(
             None if name is None else _floats.of_stored_name(name) for name in state["score_types"]
         )

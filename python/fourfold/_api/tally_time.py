@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sized
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,16 @@ from fourfold._base.types import Integers, Labels
 from fourfold._core import Counted
 from fourfold._counted.groups import LAST_KEYS, Groups
 from fourfold._counted.sums import replaced
+from fourfold._inputs import dense as _dense
 from fourfold._inputs import moments as _moments
 from fourfold._inputs.column import Column
-from fourfold._inputs.containers import name_axes
+from fourfold._inputs.containers import counts_column, name_axes
 from fourfold._inputs.moments import EPOCH, MICROSECOND
 
 #: The core gives this step to a time that is missing or out of range.
 NO_STEP = -(2**63)
 _LAST_STEP = 2**63 - 1
+_EARLIEST = (datetime(1, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 # A window without a step moves in this many, and never holds an event older than itself.
 _STEPS_BY_ARRIVAL = 60
 _MOST_STEPS = 100_000
@@ -65,7 +67,7 @@ class Timing(NamedTuple):
     def _boundary(self, moment: object, argument: str) -> int:
         step = self.require_step(argument)
         microseconds = _moments.microseconds(moment, argument)
-        if not abs(microseconds) < 2e17:
+        if not _EARLIEST <= microseconds < 2e17:
             raise ValueError(f"{argument}={shown(moment)} is not a time; pass one, or leave it out")
         steps, rest = divmod(round(microseconds), step // MICROSECOND)
         if rest:
@@ -77,7 +79,8 @@ class Timing(NamedTuple):
 
     def starts(self, steps: list[int]) -> Labels:
         step = self.require_step("history")
-        start = {each: EPOCH + each * step for each in set(steps)}
+        # A period may start before Python's first day.
+        start = {each: EPOCH + max(each * step, _EARLIEST * MICROSECOND) for each in set(steps)}
         return tuple(map(start.__getitem__, steps))
 
 
@@ -182,7 +185,8 @@ def from_step(first: int, counted: Counted, steps: Integers) -> tuple[Counted, I
 def rows_before(first: int, steps: Integers | int, rows: int, frequency: object) -> int:
     """How many of a batch's rows have a time, and one before this step."""
     is_late = np.broadcast_to((steps < first) & (steps != NO_STEP), np.shape(steps) or rows)
-    if frequency is None:
+    if frequency is None or not is_late.any():
         return int(is_late.sum())
-    each = np.nan_to_num(np.asarray(frequency, np.float64).reshape(len(is_late), -1).T)
-    return int(np.sum(each * is_late.reshape(len(is_late), -1).T))
+    times, mask = _dense.numbers(counts_column(frequency, "frequency"), "frequency")
+    each = np.nan_to_num(times if mask is None else times * ~mask).reshape(len(is_late), -1)
+    return int(np.sum(each * is_late.reshape(len(is_late), -1)))

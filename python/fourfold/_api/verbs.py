@@ -105,7 +105,7 @@ def count(
         pos_label is threshold is ignore_label is axis is missing_key is None and missing is _RAISE
     ):
         if axis is not None:
-            threshold = in_column_order(threshold, y_true, y_pred, data=data)
+            threshold = in_column_order(threshold, y_true, y_pred, axis=axis, data=data)
         spec = spec_of(
             "count",
             pos_label=pos_label,

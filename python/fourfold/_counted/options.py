@@ -37,12 +37,17 @@ class Options(NamedTuple):
     top_k: Labels = ()
     #: The number of classes along `class_axis`.
     classes: Labels = ()
+    #: Whether classes or columns were pooled, so that each row was counted several times.
+    shares_rows: bool = False
 
-    def at(self, threshold: float | None) -> Options:
-        """The options of the counts that a sweep has at this threshold, or at several."""
-        thresholds = () if threshold is None else (threshold,)
+    def at(self, threshold: float | tuple[float, ...]) -> Options:
+        """The options of the counts that a sweep has at this threshold, or a table at one each."""
         return Options(
-            "count", ignored=self.ignored, threshold=thresholds, pos_label=self.pos_label
+            "count",
+            ignored=self.ignored,
+            threshold=(threshold,),
+            pos_label=self.pos_label,
+            shares_rows=self.shares_rows,
         )
 
 
@@ -60,6 +65,7 @@ def agreed(first: Options, second: Options) -> Options:
             )
     changes: dict[str, object] = {name: values[:2] for name, values in known.items()} | {
         "is_listed": first.is_listed or second.is_listed,
+        "shares_rows": first.shares_rows or second.shares_rows,
         "ignored": _distinct(first.ignored + second.ignored),
         "class_order": _labels.agreed_order(first.class_order, second.class_order),
     }

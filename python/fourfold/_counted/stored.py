@@ -49,12 +49,16 @@ def write_options(options: Options) -> Fields:
     fields: Fields = {"options": remembered} if remembered else {}
     if options.class_order:
         fields["class_order"] = options.class_order
+    if options.shares_rows:
+        fields |= {"format": 3, "shares_rows": True}
     return fields | ({"format": 3, "ignored": options.ignored} if options.ignored else {})
 
 
 def read_options(verb: Verb, state: Reader) -> Options:
     ignored, order = state.values("ignored"), state.values("class_order") or None
-    return Options(verb, ignored=ignored, class_order=order, **state.options(REMEMBERED))  # type: ignore[arg-type]
+    shares_rows = state.has("shares_rows") and state.flag("shares_rows")
+    options = Options(verb, ignored=ignored, class_order=order, shares_rows=shares_rows)
+    return options._replace(**state.options(REMEMBERED))  # type: ignore[arg-type]
 
 
 def _write_groups(groups: Groups) -> Fields:

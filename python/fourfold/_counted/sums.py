@@ -31,9 +31,16 @@ def replaced(counted: Counted, **changes: Any) -> Counted:
 def picked(counted: Counted, positions: Sequence[int], groups: Groups | None) -> Counted:
     """The groups at these positions, under new labels. It costs what their cells cost."""
     cells, options = counted.cells.picked(np.array(positions, np.int64)), counted.options
+    rows = counted.groups.labels
+    is_one = groups is None and len(positions) == 1
     if any(isinstance(each, tuple) for each in options.threshold):
-        # Each column had a threshold of its own, in the old order.
-        options = options._replace(threshold=())
+        # Each row of the table had a threshold of its own, in the old order.
+        own, *others = options.threshold
+        is_known = is_one and not others and len(own) == len(rows)
+        options = options._replace(threshold=(own[positions[0]],) if is_known else ())
+    if is_one and counted.groups.kind == "classes":
+        label = rows[positions[0]]
+        options = options._replace(pos_label=(label[-1] if counted.groups.names else label,))
     part = Counted(cells, options, groups, counted.classes, None, counted.score_type)
     if options.verb != "confusion" or options.is_listed:
         return part

@@ -72,7 +72,12 @@ def class_scores(
     check_exact(scores, names[1])
     axis = _class_axis(spec, truth, scores, names)
     classes, own = scores.shape[axis], scores.names_along(axis)
-    if own is not None and is_default(own):
+    # Numbers from 0 say only where a score stands, unless they are just the labels.
+    if (
+        own
+        and is_default(own)
+        and (spec.labels is None or None in _spellings.places(own, spec.labels))
+    ):
         own = None
     if spec.labels is None:
         # A frame's columns are the classes. Other names may only describe the numbered classes.
@@ -86,7 +91,7 @@ def class_scores(
             f"labels names {len(spec.labels):,} classes, and {names[1]} has {classes:,} along "
             f"class_axis={spec.class_axis}; name the class of each score, in their order"
         )
-    if own is not None and own != spec.labels:
+    if own and own != spec.labels:
         # With labels as a mapping, the scores may be named by its keys or by its values.
         for labels in {spec.labels: None, spec.classes or spec.labels: None}:
             if (moved := _in_order(scores, axis, own, labels, names[1])) is not scores:
@@ -136,7 +141,9 @@ def _in_order(
         return scores
     # A frame is read in place, and selecting its columns costs the caller no copy.
     is_frame = hasattr((scores.unconverted or scores).original, "columns")
-    if is_frame or set(places) != set(range(len(labels))):
+    # pandas may have made such an index up, so it could mean either order.
+    is_made_up = type(scores.keys[axis]).__name__ == "RangeIndex"
+    if is_frame or is_made_up or set(places) != set(range(len(labels))):
         raise ValueError(
             f"{name} has the columns {_labels.listed(own)}, and the classes are "
             f"{_labels.listed(labels)}, in another order; select the columns in the order of "

@@ -70,11 +70,11 @@ def _as_polars_list(value: Any) -> Any:
     return value.arr.to_list() if is_array else value
 
 
-def repeated_column(label: object, rows: int, argument: str) -> Column:
+def repeated_column(label: object, shape: tuple[int, ...], argument: str) -> Column:
     """A column with the same label in every row."""
     entries = np.empty(1, object)
     entries[0] = label
-    return _dictionary(np.broadcast_to(np.int8(0), (rows,)), entries, argument)
+    return _dictionary(np.broadcast_to(np.int8(0), shape), entries, argument)
 
 
 def counts_column(value: object, argument: str) -> Column:
@@ -185,6 +185,13 @@ def _from_masked(array: Array, argument: str) -> Column:
 
 def _from_any(value: Any, argument: str) -> Column:
     """Reads the containers that are known by their attributes."""
+    if hasattr(value, "read_next_batch"):
+        value = value.read_all()
+    if type(value).__name__ in ("LazyFrame", "DuckDBPyRelation"):
+        raise TypeError(
+            f"{argument} is a {type(value).__name__}; pass it as data=, with the names of its "
+            "columns as the inputs"
+        )
     if hasattr(value, "column_names") and hasattr(value, "columns"):
         return _frame(value.column_names, value.columns, len(value), argument)
     if hasattr(value, "get_columns"):

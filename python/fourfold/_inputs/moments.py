@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold._base import floats as _floats
 from fourfold._base import labels as _labels
 from fourfold._base.types import Array, DType
 
@@ -24,7 +25,7 @@ def microseconds(time: object, argument: str) -> float:
         time = time.as_py()
         time = time.replace(tzinfo=time.tzinfo or dt.UTC) if type(time) is dt.datetime else time
     # A timestamp of pandas gives itself in UTC.
-    time = getattr(time, "asm8", time)
+    time = time[()] if type(time) is np.ndarray else getattr(time, "asm8", time)
     if isinstance(time, dt.datetime):
         if time.utcoffset() is None:
             raise ValueError(
@@ -50,17 +51,26 @@ def ticks(times: Any, argument: str) -> tuple[Array, int]:
     dtype = getattr(times, "dtype", None)
     if hasattr(dtype, "pyarrow_dtype"):
         times = getattr(times, "array", times).__arrow_array__()
+    if hasattr(kind := getattr(times, "type", None), "index_type"):
+        # NumPy would lose the nulls of Arrow's dictionaries.
+        times = times.cast(_floats.inner(kind))
     # Left to itself, NumPy gets an object for each of pandas' times that has a zone.
     array = np.asanyarray(times, f"M8[{dtype.unit}]" if hasattr(dtype, "tz") else None)  # type: ignore[union-attr]
     if isinstance(array, np.ma.MaskedArray):
         is_time = array.dtype.kind == "M"
-        array = array.filled("NaT") if is_time else np.where(array.mask, np.nan, array.data)
+        array = (
+            array.filled(np.array("NaT", array.dtype)[()])
+            if is_time
+            else np.where(array.mask, np.nan, array.data)
+        )
     if array.dtype.kind == "M":
         unit, count = np.datetime_data(array.dtype)
         unit = unit if unit in _NANOSECONDS and count == 1 else "us"
         return np.ascontiguousarray(array, f"M8[{unit}]").view(np.int64), _NANOSECONDS[unit]
     if array.dtype.kind in "fiu":
-        _check_precision(array.dtype, argument)
+        # Polars gives a column of nulls alone as float32.
+        if array.dtype.kind == "f" and array.itemsize < 8 and not np.isnan(array).all():
+            _check_precision(array.dtype, argument)
         is_int64 = array.dtype == np.int64
         return np.ascontiguousarray(array, np.int64 if is_int64 else np.float64), 10**9
     each = [microseconds(time, argument) for time in array.flat]

@@ -133,7 +133,7 @@ class Request:
 
     def _key(self, key: object, argument: str) -> Column:
         if isinstance(key, Single):
-            return repeated_column(key.label, self.shape[0], argument)
+            return repeated_column(key.label, self.shape[:1], argument)
         return labels_column(key, argument)
 
     def _positions(self, pooled: tuple[int, ...]) -> Any:

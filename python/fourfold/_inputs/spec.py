@@ -305,6 +305,13 @@ def _pooled_axes(axis: object) -> tuple[int, ...]:
     )
 
 
+def kept_axis(axis: object) -> int:
+    """The first axis that `axis` leaves out. Its entries are the rows of the table."""
+    pooled = _pooled_axes(axis)
+    axes = len(pooled) + 1
+    return min(set(range(axes)) - {each % axes for each in pooled})
+
+
 def _label(value: object, argument: str) -> Hashable:
     try:
         label = _labels.plain(value)

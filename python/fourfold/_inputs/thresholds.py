@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sized
+from collections.abc import Hashable, Mapping, Sized
 from typing import Any, cast
 
 import numpy as np
@@ -50,10 +50,10 @@ def are_large(points: float | Floats | None) -> bool:
     return points is not None and LARGE_INTEGER <= abs(points) < math.inf
 
 
-def by_position(threshold: object, *inputs: object) -> Any:
-    """Puts thresholds that name the columns of an input in the order of those columns."""
+def by_position(threshold: object, *inputs: object, axis: int = 1) -> Any:
+    """Puts thresholds that name the entries along an axis of an input in their order."""
     named = _named(threshold)
-    for columns in map(_columns, inputs if named else ()):
+    for columns in (_names_along(axis, each) for each in inputs if named):
         if Counter(columns) == Counter(name for name, _ in named):
             return list(map(dict(named).get, columns))
     return threshold
@@ -68,9 +68,11 @@ def _named(threshold: Any) -> list[tuple[Hashable, Any]]:
     return list(threshold.items()) if hasattr(threshold, "items") else []
 
 
-def _columns(rows: Any) -> list[Hashable]:
-    if hasattr(rows, "coords") and rows.ndim == 2:
-        return list(rows.indexes.get(rows.dims[1], ()))
+def _names_along(axis: int, rows: Any) -> list[Hashable]:
+    if hasattr(rows, "coords"):
+        return list(rows.indexes.get(rows.dims[axis], ())) if axis < rows.ndim else []
+    if axis != 1:
+        return list(rows.index) if hasattr(rows, "iloc") and not axis else []
     return list(getattr(rows, "column_names", getattr(rows, "columns", ())))
 
 
@@ -78,12 +80,14 @@ def for_columns(value: object, argument: str) -> float | Floats:
     """Reads one threshold for all columns, or one for each."""
     if not isinstance(value, Sized) or isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return number(value, argument)
-    names = [name for name, _ in _named(value)]
+    named = _named(value)
+    names = [name for name, _ in named]
     if names != list(range(len(names))):
         raise ValueError(
             f"{argument} has the index {_labels.listed(names)}, and no frame with just those "
             "columns to pair it with; pass its to_numpy() or a list, in the order of the columns"
         )
+    value = [each for _, each in named] if isinstance(value, Mapping) else value
     return _in_a_row(value, argument, "pass one number, or one for each column")
 
 

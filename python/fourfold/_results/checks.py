@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, TypedDict
 
 from fourfold._base.arguments import is_whole
 from fourfold._base.labels import shown
+from fourfold._counted.options import Options
 from fourfold._inputs import thresholds as _thresholds
 from fourfold._stats.intervals import Question
 from fourfold._stats.level import tail
@@ -73,6 +74,14 @@ def observations(is_weighted: bool, consequence: str) -> None:
         raise ValueError(
             "float cells, from sample_weight or at_prevalence, are not observations, so they "
             f"{consequence}; count the rows without weights, or give Counts whole numbers as ints"
+        )
+
+
+def rows_are_apart(options: Options) -> None:
+    if options.shares_rows:
+        raise ValueError(
+            "this result pools classes or columns, so it counts each row several times, and would "
+            "be too sure; ask table[label] for each"
         )
 
 

@@ -70,18 +70,22 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
 
     @property
     def tp(self) -> CellArray:
+        """For each row of the table, the positive rows predicted positive."""
         return self._cell(3)
 
     @property
     def fp(self) -> CellArray:
+        """For each row of the table, the negative rows predicted positive: false alarms."""
         return self._cell(1)
 
     @property
     def fn(self) -> CellArray:
+        """For each row of the table, the positive rows predicted negative: misses."""
         return self._cell(2)
 
     @property
     def tn(self) -> CellArray:
+        """For each row of the table, the negative rows predicted negative."""
         return self._cell(0)
 
     @property
@@ -92,6 +96,7 @@ class CountsTable(Metrics[Floats], Averaged[float], UncertainRows[Counts]):
 
     @property
     def total(self) -> CellArray:
+        """For each row of the table, the number of input rows, or their weight."""
         return (self.tp + self.fn) + (self.tn + self.fp)
 
     def interval(self, metric: str, **options: Any) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from fourfold._base import floats as _floats
 from fourfold._base.public import public
-from fourfold._base.types import Array, CellArray, Floats
+from fourfold._base.types import Array, CellArray, Floats, FourCells
 from fourfold._display.parts import Block
 from fourfold._results import checks, describe
 from fourfold._results.attributes import Metrics
@@ -87,18 +87,22 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
 
     @property
     def tp(self) -> CellArray:
+        """At each threshold, the positive rows predicted positive."""
         return self._shown.cell(TP)
 
     @property
     def fp(self) -> CellArray:
+        """At each threshold, the negative rows predicted positive: false alarms."""
         return self._shown.cell(FP)
 
     @property
     def fn(self) -> CellArray:
+        """At each threshold, the positive rows predicted negative: misses."""
         return self._shown.cell(FN)
 
     @property
     def tn(self) -> CellArray:
+        """At each threshold, the negative rows predicted negative."""
         return self._shown.cell(TN)
 
     @property
@@ -156,7 +160,7 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
             for limit in limits:
                 checks.share(limit.metric.name, "with confidence=, a constraint is on")
             checks.observations(self._is_weighted, "give no confidence")
-            self._check_rows_are_apart()
+            checks.rows_are_apart(self._options)
         return self._best(wanted, limits, confidence)
 
     def cheapest(self, *, fp: float, fn: float) -> OperatingPoint:
@@ -166,14 +170,27 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
     def _best(
         self, metric: Metric, limits: Sequence[Constraint] = (), confidence: float | None = None
     ) -> OperatingPoint:
-        curve = points = self._points
-        index = None if confidence else operating_points.best_ratio(points.core, metric, limits)
+        curve = ranked = self._ranked
+        index = None if confidence else operating_points.best_ratio(ranked.core, metric, limits)
         if index is None:
-            curve = points if limits else points.near_best(metric)
+            curve = ranked if limits else ranked.near_best(metric)
             index = self._best_index(curve, metric, limits, confidence)
         threshold = math.inf if index < 0 else curve.core.thresholds().item(index)
-        counts = counts_of(points.core.at(threshold).four(), self._counted.options.at(threshold))
-        return OperatingPoint(threshold, counts)
+        cells, options = ranked.core.at(threshold).four(), self._counted.options
+        if options.are_log_odds and index >= 0:
+            threshold = self._as_probability(threshold, cells)
+        return OperatingPoint(threshold, counts_of(cells, options.at(threshold)))
+
+    def _as_probability(self, log_odds: float, cells: FourCells) -> float:
+        points = self._points
+        same = np.flatnonzero((points.cell(FP) == cells[FP]) & (points.cell(TP) == cells[TP]))
+        if not len(same):
+            raise ValueError(
+                f"the best threshold lies at log odds of {log_odds:.6g}, and no probability tells "
+                "that from lower scores; sweep with logits=False to get thresholds on the scale of "
+                "the scores, which with class_axis should then be their log_softmax"
+            )
+        return float(points.thresholds[same[0]])
 
     def _best_index(
         self, curve: Curves, metric: Metric, limits: Sequence[Constraint], confidence: float | None
@@ -205,15 +222,7 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
         return f"{positives:,} positives and {negatives:,} negatives"
 
     def _intervals(self, asked: intervals.Question) -> ByLevel:
-        self._check_rows_are_apart()
         return self._of_area(asked, self)
-
-    def _check_rows_are_apart(self) -> None:
-        if self._derived.get("shares rows"):
-            raise ValueError(
-                "this sweep pools classes or columns, so it counts each row several times, and "
-                "would be too sure; ask table[label] for each"
-            )
 
     def __repr__(self) -> str:
         kind = "auto" if self._counted.options.is_auto else "exact" if self._is_exact else "grid"
@@ -221,12 +230,6 @@ class Sweep(Metrics[Floats], Swept[float], Uncertain):
 
     def _describe(self, view: View) -> Iterator[Block]:
         return describe.sweep(self, view, partial(threshold_text, self), exact=self._is_exact)
-
-
-def sharing_rows(pooled: Sweep) -> Sweep:
-    """Marks the sweep that pools the classes or the columns of a table."""
-    pooled._derived["shares rows"] = True
-    return pooled
 
 
 def threshold_text(result: Sweep, threshold: float) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import final
+from typing import NoReturn, final
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from fourfold import _core
 from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Array, CellArray, Floats
-from fourfold._counted.sums import pooled
+from fourfold._counted.sums import pooled, replaced
 from fourfold._display.parts import Block
 from fourfold._results import describe
 from fourfold._results.average import left_out
@@ -20,7 +20,7 @@ from fourfold._results.counts_table import CountsTable
 from fourfold._results.describe import View
 from fourfold._results.result import view
 from fourfold._results.summaries import Summaries, Swept, quietly
-from fourfold._results.sweep import OperatingPoint, Sweep, sharing_rows
+from fourfold._results.sweep import OperatingPoint, Sweep
 from fourfold._results.uncertain import UncertainRows
 from fourfold._stats import intervals
 from fourfold._stats.bounds import Steps
@@ -54,6 +54,13 @@ class _Mean(Summaries[float]):
         kept = ~np.isnan(values)
         weights = self._table.positives[kept] if self._kind == "weighted" else None
         return float(np.average(values[kept], weights=weights)) if kept.any() else np.nan
+
+    def interval(self, metric: str, **_: object) -> NoReturn:
+        raise ValueError(
+            f"the {self._kind} average of sweeps has no interval; table.interval({metric!r}) gives "
+            f"each row's, and for groups table.clustered_interval('{self._kind}.{metric}') that of "
+            "their mean"
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return getattr, (self._table, self._kind)
@@ -104,8 +111,11 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
         """The sweep of all rows together."""
         counted, cells = self._counted, self._ranked.totals.repeat(2, axis=1)
         is_left_out = left_out(self._groups.keys()[-1], counted.options.ignored, cells)
-        micro: Sweep = view(pooled(counted, -is_left_out.astype(np.int64), None))
-        return micro if self._groups.kind == "groups" else sharing_rows(micro)
+        options = counted.options._replace(shares_rows=self._groups.kind != "groups")
+        micro: Sweep = view(
+            pooled(replaced(counted, options=options), -is_left_out.astype(np.int64), None)
+        )
+        return micro
 
     def at(self, threshold: float) -> CountsTable:
         """The table of each sweep's counts at this threshold."""
@@ -141,7 +151,8 @@ class SweepTable(Swept[Floats], UncertainRows[Sweep]):
             except ValueError as error:
                 raise ValueError(f"for {shown(label)}: {error}") from None
             cells[at] = counts.tn, counts.fp, counts.fn, counts.tp
-        table, options = _core.Table((len(self), 2, 2), cells, None), self._counted.options.at(None)
+        table = _core.Table((len(self), 2, 2), cells, None)
+        options = self._counted.options.at(tuple(thresholds.tolist()))
         return OperatingPoint(thresholds, view(_core.Counted(table, options, self._groups)))
 
     def _clustered_interval(self, asked: intervals.Question) -> tuple[float, float]:

@@ -72,7 +72,7 @@ class Table(Result, Generic[_Row]):
 
     @property
     def overall(self) -> _Row:
-        """The result of all rows, as the verb gives it without `by`."""
+        """The result of all rows, as if they were counted without `by`."""
         if self._groups.kind != "groups" and self.names:
             classes: _Row = self.rollup()
             return classes

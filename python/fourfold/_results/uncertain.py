@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar, Unpack
 
 from fourfold._base.labels import shown
 from fourfold._core import Counted
+from fourfold._counted.options import Options
 from fourfold._results import checks
 from fourfold._results.checks import Method, Methods
 from fourfold._results.comparison import Comparison, comparison_of
@@ -29,6 +30,10 @@ class Uncertain:
     @property
     def _counted(self) -> Counted:
         raise NotImplementedError
+
+    @property
+    def _options(self) -> Options:
+        return self._counted.options
 
     @property
     def _is_weighted(self) -> bool:
@@ -59,6 +64,7 @@ class Uncertain:
         """
         wanted = checks.measure(metric, self._MEASURED)
         asked = checks.question(wanted, level, method, draws, seed, weighted=self._is_weighted)
+        checks.rows_are_apart(self._options)
         return self._intervals(asked)(asked.level)
 
     def versus(self, other: Self, metric: str, **options: Unpack[Methods]) -> Comparison:
@@ -70,6 +76,8 @@ class Uncertain:
         check_alike(self, other)
         wanted, weighted = checks.measure(metric, self._MEASURED), self._is_weighted
         asked = checks.question(wanted, **options, weighted=weighted or other._is_weighted)
+        for each in self, other:
+            checks.rows_are_apart(each._options)
         sides = [each._intervals(asked) for each in (self, other)]
         values = [attrgetter(wanted.name)(each) for each in (self, other)]
         most = max(1 - 2 / asked.draws, 0.951) if asked.method == "bootstrap" else 1

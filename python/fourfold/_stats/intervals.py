@@ -1,6 +1,6 @@
 """The confidence intervals that results give, from plain arrays of whole counts.
 
-Four cells are always tn, fp, fn and tp. `docs/uncertainty.md` has the reasons for each method.
+Four cells are always tn, fp, fn and tp. `docs/methods.md` has the reasons for each method.
 """
 
 import math

@@ -28,8 +28,8 @@ def deferred(verb: Callable[..., object], *sides: object, **given: object) -> La
     call.apply_defaults()
     options, data = call.kwargs, call.kwargs["data"]
     weights, frequency, by, _ = map(options.pop, (*Inputs._fields[2:], "data"))
-    if options.get("axis") is not None and "threshold" in options:
-        options["threshold"] = in_column_order(options["threshold"], *sides, data=data)
+    if (axis := options.get("axis")) is not None and "threshold" in options:
+        options["threshold"] = in_column_order(options["threshold"], *sides, axis=axis, data=data)
     spec = Spec(verb.__name__, **options)  # type: ignore[arg-type]
     if data is not None:
         total = delayed_on(data, spec, *sides, weights, frequency, by)
