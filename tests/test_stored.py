@@ -196,6 +196,28 @@ def test_stored_tallies_open_and_count_on():
         stored[0].update([1] * 3, [1] * 3, by=(["a", "b", "c"], 1))
 
 
+def tallies_of_grids():
+    """Each has taken its rows twice, and was reset in between."""
+    matrix, keys = np.eye(7, 3) * 0.7 + 0.1, {"by": ANIMALS[0]}
+    made = [
+        (ff.Tally.scores(5, by="animal"), TRUTH, np.arange(7) / 8, keys),
+        (ff.Tally.scores([0.1, 0.5], axis=0), matrix > 0.5, matrix[::-1], {}),
+        (ff.Tally.scores([0.2], class_axis=1), TRUTH, matrix / matrix.sum(1, keepdims=True), {}),
+    ]
+    for tally, truth, scores, options in made:
+        tally.update(truth, scores, **options)
+        tally.reset()
+        tally.update(truth, scores, **options)
+    return [each[0] for each in made]
+
+
+def test_stored_tallies_of_grids_open():
+    stored = unpickled((STORED.with_name("format-2") / "grid-tallies.pickle").read_bytes())
+    for old, new in zip(stored, tallies_of_grids(), strict=True):
+        assert (old.snapshot(), old._lifetime()) == (new.snapshot(), new._lifetime())
+        assert old._lifetime() == old.snapshot() + old.snapshot()
+
+
 def test_newer_comparisons_open():
     stored = unpickled((STORED.with_name("format-2") / "comparisons.pickle").read_bytes())
     for old, new in zip(stored, newer_comparisons(), strict=True):

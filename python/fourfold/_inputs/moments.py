@@ -57,12 +57,8 @@ def ticks(times: Any, argument: str) -> tuple[Array, int]:
     # Left to itself, NumPy gets an object for each of pandas' times that has a zone.
     array = np.asanyarray(times, f"M8[{dtype.unit}]" if hasattr(dtype, "tz") else None)  # type: ignore[union-attr]
     if isinstance(array, np.ma.MaskedArray):
-        is_time = array.dtype.kind == "M"
-        array = (
-            array.filled(np.array("NaT", array.dtype)[()])
-            if is_time
-            else np.where(array.mask, np.nan, array.data)
-        )
+        missing = np.array("NaT", array.dtype) if array.dtype.kind == "M" else np.nan
+        array = np.where(array.mask, missing, array.data)
     if array.dtype.kind == "M":
         unit, count = np.datetime_data(array.dtype)
         unit = unit if unit in _NANOSECONDS and count == 1 else "us"
