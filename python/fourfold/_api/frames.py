@@ -244,15 +244,14 @@ def _total(
 
 def _joined(batches: Iterable[Frame], size: str = "get_total_buffer_size") -> Iterator[list[Frame]]:
     """Gives lists of batches, or one empty list. `size` names the method that tells the bytes."""
-    pending: list[Frame] = []
-    held = 0
+    pending, held, is_first = [], 0, True
     for batch in batches:
-        if held > _BATCH_BYTES:
-            yield pending
-            pending, held = [], 0
         pending.append(batch)
-        held += getattr(batch, size)()
-    yield pending
+        if (held := held + getattr(batch, size)()) >= _BATCH_BYTES:
+            yield pending
+            pending, held, is_first = [], 0, False
+    if pending or is_first:
+        yield pending
 
 
 def _table(batches: list[Frame]) -> Frame:
