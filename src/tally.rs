@@ -22,9 +22,9 @@ pub type Place = (Id, i64);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Events {
     Held,
-    /// Those that were taken or have left the window, which counters that never fall still need.
+    /// The events that were taken or have left the window, which counters that never fall still need.
     Retired,
-    /// Both of those.
+    /// The held and the retired events together.
     Ever,
     /// Events as they were before a relabel, which are in none of the others.
     Retracted,
@@ -38,7 +38,7 @@ struct Step<S> {
 
 #[derive(Default)]
 struct Group<S> {
-    /// In the order of their steps, and then of their epochs.
+    /// The tables lie in the order of their steps, and then of their epochs.
     steps: VecDeque<Step<S>>,
     retired: S,
     retracted: S,

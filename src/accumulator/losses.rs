@@ -15,10 +15,10 @@ use crate::scan::Scan;
 /// A row brings its probability, its outcome as 0 or 1, its log loss and its squared error.
 pub type Terms<T = f64> = [T; 4];
 
-/// In this order the compiler gives each array one vector. In others it lays vectors across them,
-/// or stores the sums in halves, for which the next row's load must wait.
+/// In this order and alignment each array is one vector within a cache line. Otherwise the sums are
+/// stored in pieces, for which the next row's load must wait.
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Losses<A> {
     /// The intervals of the two losses need the sums of their squares.
     pub squares: [f64; 2],

@@ -96,6 +96,11 @@ pub trait Accumulator: Copy + Default + Zeroable + Send + Sync + 'static {
         self.add_row_if(true, amount);
     }
 
+    #[inline(always)]
+    fn weighs(amount: Self::Amount) -> bool {
+        Self::COUNTS_ROWS || amount != Self::Amount::default()
+    }
+
     /// Sums a block by each row's one of four cells, or [`SKIPPED`].
     fn sum_cells(cells: &[u8], amounts: &[Self::Amount]) -> Cells<Self> {
         let mut sums = [Self::default(); 8];

@@ -132,7 +132,8 @@ fn joined([left, right]: [u32; 2]) -> u64 {
 struct Pairing {
     pairs: Vec<[u32; 2]>,
     codes: HashMap<u64, u32>,
-    /// While the two sides' product is small, the codes that were looked up, or [`DROPPED`].
+    /// While the two sides' product is small, this has each pair's code, or [`DROPPED`] until it
+    /// has been looked up.
     known: Vec<u32>,
     shape: [usize; 2],
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::{Axis, Codes};
 use crate::base::cpu::{prefetch_ahead, vectorised};
 use crate::base::error::Result;
-use crate::base::number::Kind;
-use crate::column::{Column, Matrix, Score, Tile, Tiles};
+use crate::base::number::{Float, Kind};
+use crate::column::{Column, Matrix, Tile, Tiles};
 use crate::scan::marks::{INVALID, MISSING, Marks};
 use crate::scan::{Rules, Side};
 
 /// A float that compares as an integer of its own width, which vectorises for every type.
-pub trait Ordered: Score {
+pub trait Ordered: Float {
     type Key: Copy + Ord + Default;
     const INFINITY: Self::Key;
 

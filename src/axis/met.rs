@@ -70,7 +70,7 @@ impl Met {
     }
 }
 
-/// From a number for each group, one for each of its curves.
+/// Turns each group's number into those of its curves, one for each class.
 fn of_each_class(groups: &[u32], classes: usize) -> Result<Vec<u32>> {
     let curve = |group: u32, class| group.saturating_mul(classes as u32).saturating_add(class);
     let curves = |&group| (0..classes as u32).map(move |class| curve(group, class));

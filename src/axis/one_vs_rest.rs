@@ -6,11 +6,11 @@ use super::{Codes, Met, Predicts, Softmax, TwoClasses};
 use crate::accumulator::Accumulator;
 use crate::base::error::{Error, Fault, Result};
 use crate::base::number::Real;
-use crate::column::{Score, Tiles};
+use crate::column::Tiles;
 use crate::scan::marks::POSITIVE;
 use crate::scan::{Inputs, Reals, Scan, Scores};
 
-/// Few enough that the next class's scores are still in cache.
+/// This many rows at a time stay in the first cache between the passes over them.
 const ROWS: usize = 256;
 
 /// Some rows of one class against the rest.
@@ -22,8 +22,20 @@ pub struct OfClass<'b, F, A: Accumulator> {
     pub skipped: &'b [u8],
 }
 
-/// As [`each_class`], and a single column of scores is the class 0.
-pub fn each_score<F: Real + Score, A: Accumulator>(
+impl<F, A: Accumulator> OfClass<'_, F, A> {
+    /// The same rows, a few at a time, with their positions.
+    pub fn batches(&self) -> impl Iterator<Item = (Range<usize>, Self)> {
+        (0..).step_by(ROWS).zip(self.scores.chunks(ROWS)).map(|(first, scores)| {
+            let rows = first..first + scores.len();
+            let (truth, amounts) = (&self.truth[rows.clone()], &self.amounts[rows.clone()]);
+            let skipped = self.skipped.get(rows.clone()).unwrap_or_default();
+            (rows, Self { class: self.class, scores, truth, amounts, skipped })
+        })
+    }
+}
+
+/// Does what [`each_class`] does, and also takes a single column of scores, as the class 0.
+pub fn each_score<F: Real, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     rows: Range<usize>,
@@ -46,7 +58,7 @@ pub fn each_score<F: Real + Score, A: Accumulator>(
 /// highest so far. Without keys there are no codes, and the curve is the class.
 ///
 /// The rows are checked whole, so one that is missing is so for every class.
-pub fn each_class<F: Real + Score, A: Accumulator>(
+pub fn each_class<F: Real, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     rows: Range<usize>,

@@ -16,7 +16,7 @@ use crate::base::number::{Kind, Real};
 use crate::column::{Column, Matrix, Tile, Tiles};
 use crate::scan::marks::{INVALID, MISSING, Marks, TROUBLE};
 
-/// How far a row's sum may lie from 1, and a little for rounding.
+/// A row's sum may lie this far from 1, which allows a little for rounding.
 pub const SUM_TOLERANCE: f64 = 0.020_001;
 /// The scores in a tile, which must stay in cache for a second pass.
 const TILE_SCORES: usize = 64 << 10;
@@ -101,7 +101,7 @@ impl<T: Ordered + Real> TermSource for OfClasses<'_, T> {
     }
 }
 
-/// A negative one spoils its row's sum.
+/// A negative probability spoils its row's sum.
 #[inline(always)]
 fn probability(score: f64, _: f64) -> f64 {
     if score < 0.0 { f64::INFINITY } else { score }

@@ -21,9 +21,9 @@ pub struct Threshold<'a, F> {
 
 impl<'a, F: Real> Threshold<'a, F> {
     pub fn new(column: &'a Column, thresholds: &[f64], keys: &'a [Column]) -> Result<Self> {
-        let scores = Reals::scores(column);
+        let (scores, kind) = (Reals::scores(column), column.kind());
         let positions = keys.last().filter(|_| thresholds.len() > 1);
-        let rounded = thresholds.iter().map(|&each| F::from_f64(scores.kind().round(each)));
+        let rounded = thresholds.iter().map(|&each| F::from_f64(kind.round(each)));
         Ok(Self {
             thresholds: memory::collect(rounded)?,
             positions: positions.map(|column| Reader::new(column).into()),

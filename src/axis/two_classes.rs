@@ -86,7 +86,7 @@ fn flag(label: &Label, rules: &Rules) -> u8 {
     })
 }
 
-/// [`flag`] for numbers, in vector form.
+/// Does what [`flag`] does for a block of numbers, in vector form.
 fn mark_numbers<T: Number>(values: &[T], rules: &Rules, marks: &mut Marks) {
     let positive = T::from_label(&rules.positive);
     let negative = rules.negative.as_ref().and_then(T::from_label);

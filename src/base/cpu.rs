@@ -125,27 +125,30 @@ pub(crate) fn stream<T: Copy, O>(values: &[T], out: &mut [O], mut visit: impl Fn
     }
 }
 
-/// Calls `locate` on four items, and only then `write` on each, with its index and its place.
+/// Calls `locate` on four items with their hints, and only then `write` on each, with its place.
 ///
 /// Many virtual machines let no load pass a store whose address is still unknown. Scattered writes
 /// that take turns with the loads of their addresses then run one at a time.
 #[inline(always)]
-pub(crate) fn scatter<T: Copy, P>(
+pub(crate) fn scatter<H: Copy, T: Copy, P>(
+    hints: &[H],
     items: &[T],
-    mut locate: impl FnMut(usize, T) -> P,
-    mut write: impl FnMut(usize, T, P),
+    mut locate: impl FnMut(H, T) -> P,
+    mut write: impl FnMut(T, P),
 ) {
-    let (fours, rest) = items.as_chunks();
-    for (at, &[a, b, c, d]) in fours.iter().enumerate().map(|(at, four)| (4 * at, four)) {
-        let places = (locate(at, a), locate(at + 1, b), locate(at + 2, c), locate(at + 3, d));
-        write(at, a, places.0);
-        write(at + 1, b, places.1);
-        write(at + 2, c, places.2);
-        write(at + 3, d, places.3);
+    let ((hints, last_hints), (items, rest)) =
+        (hints[..items.len()].as_chunks(), items.as_chunks());
+    for (&[a, b, c, d], items) in hints.iter().zip::<&[[T; 4]]>(items) {
+        let (a, b) = (locate(a, items[0]), locate(b, items[1]));
+        let (c, d) = (locate(c, items[2]), locate(d, items[3]));
+        write(items[0], a);
+        write(items[1], b);
+        write(items[2], c);
+        write(items[3], d);
     }
-    for (at, &item) in (4 * fours.len()..).zip(rest) {
-        let place = locate(at, item);
-        write(at, item, place);
+    for (&hint, &item) in last_hints.iter().zip(rest) {
+        let place = locate(hint, item);
+        write(item, place);
     }
 }
 
@@ -155,7 +158,8 @@ pub(crate) const AHEAD: usize = 8 << 10;
 /// Compiles an expression once for each instruction set, and runs the chosen one.
 ///
 /// Only what is inlined gets the wider instructions, so the functions that the expression calls
-/// are `#[inline(always)]`.
+/// are `#[inline(always)]`. It is a closure, so a loop that writes to memory reads its variables
+/// anew in each turn, unless they are the arguments of such a function.
 macro_rules! vectorised {
     ($body:expr) => {
         $crate::base::cpu::dispatch(

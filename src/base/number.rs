@@ -148,13 +148,40 @@ macro_rules! integers {
 }
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
 
-/// The types that scores and weights are compared and added in.
-pub trait Real: Number + Default {
+/// A float type that scores are stored in.
+pub trait Float: Pod {
     const KIND: Kind;
+
+    fn from_f64(value: f64) -> Self;
+}
+
+macro_rules! stored {
+    ($($type:ty: $kind:ident, $nearest:expr);+) => {$(
+        impl Float for $type {
+            const KIND: Kind = Kind::$kind;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                $nearest(value)
+            }
+        }
+    )+};
+}
+stored!(half::f16: F16, half::f16::from_f64; half::bf16: BF16, half::bf16::from_f64;
+    f32: F32, |value| value as f32; f64: F64, |value| value);
+
+#[inline(always)]
+pub fn convert<F: Float>(values: &[impl Number], out: &mut [F]) {
+    for (out, value) in out.iter_mut().zip(values) {
+        *out = F::from_f64(value.to_f64());
+    }
+}
+
+/// The types that scores and weights are compared and added in.
+pub trait Real: Float + Number + Default {
     const INFINITY: Self;
     type Bits: Pod + Default + Ord + Into<u64> + Send + Sync;
 
-    fn from_f64(value: f64) -> Self;
     fn next_up(self) -> Self;
     /// The low bits of `bits`.
     fn narrow(bits: u64) -> Self::Bits;
@@ -162,7 +189,7 @@ pub trait Real: Number + Default {
 }
 
 macro_rules! floats {
-    ($($type:ty: $kind:ident, $bits:ty);+) => {$(
+    ($($type:ty: $bits:ty),+) => {$(
         impl Number for $type {
             fn label(self) -> Label {
                 Label::from_float(self.into())
@@ -195,14 +222,9 @@ macro_rules! floats {
         }
 
         impl Real for $type {
-            const KIND: Kind = Kind::$kind;
             const INFINITY: Self = Self::INFINITY;
             type Bits = $bits;
 
-            #[inline(always)]
-            fn from_f64(value: f64) -> Self {
-                value as Self
-            }
             fn next_up(self) -> Self {
                 self.next_up()
             }
@@ -217,7 +239,7 @@ macro_rules! floats {
         }
     )+};
 }
-floats!(f32: F32, u32; f64: F64, u64);
+floats!(f32: u32, f64: u64);
 
 #[cfg(test)]
 mod tests {

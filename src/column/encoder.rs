@@ -13,7 +13,7 @@ pub struct Encoder {
     keys: Keys,
     /// Arrow views that hold their own text, as last met, and their codes. Empty until needed.
     pub views: Vec<([u64; 2], u32)>,
-    /// A run may have this length whatever its gaps, and the next if it has few.
+    /// A run may be as long as `short_run` whatever its gaps, and as `longest_run` if it has few.
     short_run: u32,
     longest_run: u32,
 }
@@ -139,7 +139,7 @@ impl Encoder {
     }
 }
 
-/// Among how many values these were drawn, going by their repeats.
+/// Estimates from their repeats how many different values these were drawn among.
 pub fn likely_distinct(codes: &[u32]) -> usize {
     let mut sorted = codes.to_vec();
     sorted.sort_unstable();

@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use bytemuck::Pod;
-
 use super::{Column, Reader, Source, Strided, Values};
 use crate::base::cpu::{AHEAD, prefetch_ahead, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::Label;
 use crate::base::memory;
-use crate::base::number::{Kind, Number, with_numbers};
+use crate::base::number::{Float, Kind, convert, with_numbers};
 
 /// The scores have the axes (outer, class, inner), and the rows the axes (outer, inner).
 pub struct Matrix<'a> {
@@ -73,28 +71,6 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// A float type that tiles come in.
-pub trait Score: Pod {
-    const STORED_AS: Kind;
-
-    fn nearest(value: f64) -> Self;
-}
-
-macro_rules! scores {
-    ($($type:ty: $kind:ident, $nearest:expr);+) => {$(
-        impl Score for $type {
-            const STORED_AS: Kind = Kind::$kind;
-
-            #[inline(always)]
-            fn nearest(value: f64) -> Self {
-                $nearest(value)
-            }
-        }
-    )+};
-}
-scores!(half::f16: F16, Self::from_f64; half::bf16: BF16, Self::from_f64;
-    f32: F32, |value| value as f32; f64: F64, |value| value);
-
 /// All the scores of some neighbouring rows. A null or masked score is NaN.
 #[derive(Clone, Copy)]
 pub struct Tile<'b, T> {
@@ -149,9 +125,9 @@ pub struct Tiles<'a, T> {
     turned: Vec<T>,
 }
 
-impl<'a, T: Score> Tiles<'a, T> {
+impl<'a, T: Float> Tiles<'a, T> {
     pub fn new(matrix: &'a Matrix<'a>) -> Self {
-        let in_place = matrix.native().filter(|&(kind, _)| kind == T::STORED_AS);
+        let in_place = matrix.native().filter(|&(kind, _)| kind == T::KIND);
         let in_place = in_place.and_then(|(_, items)| items.in_place(0..matrix.scores.rows()));
         Self {
             matrix,
@@ -208,7 +184,7 @@ impl<'a, T: Score> Tiles<'a, T> {
     /// Fills this part of the copy with the scores from `position` on.
     fn copy(&mut self, mut position: usize, part: Range<usize>) -> Result<()> {
         let mut rest = &mut self.copied[part];
-        if let Some((_, items)) = self.matrix.native().filter(|&(kind, _)| kind == T::STORED_AS) {
+        if let Some((_, items)) = self.matrix.native().filter(|&(kind, _)| kind == T::KIND) {
             items.gather(position, rest);
             return Ok(());
         }
@@ -222,18 +198,11 @@ impl<'a, T: Score> Tiles<'a, T> {
             };
             with_numbers!(kind, bytes, |values| vectorised!(convert(values, out)));
             for (out, &absent) in out.iter_mut().zip(self.reader.absent()) {
-                *out = if absent == 0 { *out } else { T::nearest(f64::NAN) };
+                *out = if absent == 0 { *out } else { T::from_f64(f64::NAN) };
             }
             position += len;
         }
         Ok(())
-    }
-}
-
-#[inline(always)]
-fn convert<T: Score>(values: &[impl Number], out: &mut [T]) {
-    for (out, value) in out.iter_mut().zip(values) {
-        *out = T::nearest(value.to_f64());
     }
 }
 

@@ -18,7 +18,7 @@ use std::ops::Range;
 pub use bits::Bits;
 pub use encoder::Encoder;
 pub(crate) use encoder::{likely_distinct, offsets_from};
-pub use matrix::{Matrix, Score, Tile, Tiles};
+pub use matrix::{Matrix, Tile, Tiles};
 pub use reader::{Reader, Values};
 pub use strided::Strided;
 pub use text::Text;

@@ -12,8 +12,7 @@ use crate::base::label::DROPPED;
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::Output;
-use crate::column::Score;
-use crate::ranking::Ranked;
+use crate::ranking::{Batch, Ranked};
 use crate::scan::Inputs;
 use crate::table::{Filled, Occupied};
 
@@ -55,18 +54,20 @@ fn grow<A: Accumulator>(sketches: &mut Vec<Sketch<A>>, len: usize, is_exact: boo
     Ok(())
 }
 
-fn count<F: Real + Score, A: Accumulator>(
+fn count<F: Real, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     rows: Range<usize>,
     is_exact: bool,
 ) -> Result<(Vec<Sketch<A>>, Met)> {
-    let mut sketches = Vec::new();
+    let (mut sketches, mut batch) = (Vec::new(), Batch::default());
     let met = each_score::<F, A>(predicts, inputs, rows, |block, codes, end| {
         grow(&mut sketches, end, is_exact)?;
         if codes.is_empty() {
             let only = &mut sketches[block.class];
-            return only.make_room(block.scores.len()).map(|()| only.add_rows(block));
+            only.make_room(block.scores.len())?;
+            block.batches().for_each(|(_, rows)| only.add_rows(rows, &mut batch));
+            return Ok(());
         }
         let OfClass { scores, truth, amounts, skipped, .. } = block;
         for row in (0..codes.len()).filter(|&row| skipped.get(row).is_none_or(|&is| is == 0)) {

@@ -78,7 +78,7 @@ impl<V: Ranked> Curves<V> {
         Occupied::new([self.totals.len(), 2, bins], cells)
     }
 
-    /// With a point at each threshold of the grid, also where the cells do not change.
+    /// The same curves with a point at each threshold of the grid, even where no cell changes.
     pub fn on_grid(&self, grid: &[f64]) -> Result<Self> {
         let mut dense = Self::empty();
         memory::reserve(&mut dense.points, grid.len().saturating_mul(self.totals.len()))?;

@@ -5,6 +5,7 @@
 mod auto;
 mod bins;
 mod grid;
+mod guide;
 mod sketch;
 mod source;
 mod tied;

@@ -3,12 +3,14 @@
 use std::hint::select_unpredictable;
 
 use super::bins::{MOST_BINS, Span, coarsen, key, octave, score, width};
+use super::guide::Guide;
 use crate::accumulator::{Accumulator, ByClass, Less, Value, add_each};
 use crate::axis::OfClass;
-use crate::base::cpu::vectorised;
+use crate::base::cpu::{scatter, vectorised};
 use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
+use crate::ranking::Batch;
 use crate::scan::marks::POSITIVE;
 use crate::table::{Index, Shape, Store};
 
@@ -47,18 +49,29 @@ impl<A: Accumulator> Bin<A> {
         Self { low: one.min(other), high: one.max(other), rows: both }
     }
 
-    /// Whether a key, whose octave is this wide, starts as both ends do. It then lies in this bin's
-    /// node of the tree.
     #[inline(always)]
-    fn takes(&self, key: u64, width: u64) -> bool {
+    fn of_row(key: u64, class: usize, amount: A::Amount) -> Self {
+        let mut rows = ByClass::<A>::default();
+        rows[class % 2].add_row(amount);
+        Self { low: key, high: key, rows }
+    }
+
+    #[inline(always)]
+    fn spans(&self, part: Self) -> bool {
+        self.low <= part.low && part.high <= self.high
+    }
+
+    /// Whether a key starts as both ends do. It then lies in this bin's node of the tree.
+    #[inline(always)]
+    fn takes(&self, key: u64) -> bool {
         let (apart, spread) = (key ^ self.low, self.low ^ self.high);
-        (apart < width) & (apart & !spread <= spread)
+        apart & !spread <= spread && apart < width(octave(key))
     }
 }
 
-#[inline(always)]
-fn weighs<A: Accumulator>(amount: A::Amount) -> bool {
-    A::COUNTS_ROWS || amount != A::Amount::default()
+#[cold]
+fn wait<A: Accumulator>(pending: &mut Vec<Bin<A>>, key: u64, class: usize, amount: A::Amount) {
+    pending.push(Bin::of_row(key, class, amount));
 }
 
 #[derive(Default)]
@@ -116,76 +129,81 @@ impl<A: Accumulator> Sketch<A> {
         Ok(())
     }
 
-    /// Adds rows that there is room for. Each pass is a loop of its own, so that no row waits for
-    /// the bin of the one before.
-    pub fn add_rows<F: Real>(&mut self, rows: OfClass<F, A>) {
-        const ROWS: usize = 256;
-        let OfClass { scores, truth, amounts, skipped, .. } = rows;
-        let (mut keys, mut octaves, mut found) = ([0; ROWS], [0; ROWS], [(u32::MAX, 0); ROWS]);
-        for (start, scores) in (0..).step_by(ROWS).zip(scores.chunks(ROWS)) {
-            if let Some(guide) = &self.guide {
-                vectorised!(for ((own, in_octave), score) in
-                    keys.iter_mut().zip(&mut octaves).zip(scores)
-                {
-                    *own = key(score.to_f64());
-                    *in_octave = octave(*own);
-                });
-                for ((found, &key), &octave) in found.iter_mut().zip(&keys).zip(&octaves) {
-                    *found =
-                        guide.find(key, octave).map_or((u32::MAX, 0), |(at, width)| (at[0], width));
-                }
-            }
-            let (mut missed, mut misses) = ([0; ROWS], 0);
-            let (bins, skipped) = (&mut self.bins[..], skipped.get(start..).unwrap_or_default());
-            let rows = keys.iter().zip(&found).zip(&truth[start..]).zip(&amounts[start..]);
-            for (row, (((&key, &(at, width)), &flags), &amount)) in
-                rows.take(scores.len()).enumerate()
-            {
-                if skipped.get(row).is_some_and(|&skipped| skipped != 0) {
-                    continue;
-                }
-                match bins.get_mut(at as usize) {
-                    Some(bin) if bin.takes(key, width) && weighs::<A>(amount) => {
-                        (bin.low, bin.high) = (bin.low.min(key), bin.high.max(key));
-                        bin.rows[usize::from(flags & POSITIVE)].add_row(amount);
-                    }
-                    _ => (missed[misses % ROWS], misses) = (row, misses + 1),
-                }
-            }
-            for &row in &missed[..misses] {
-                self.add_row(scores[row].to_f64(), truth[start + row], amounts[start + row]);
-            }
+    /// Adds rows that there is room for. Most lie within the bin that the guide names first.
+    #[inline(never)]
+    pub fn add_rows<F: Real>(&mut self, rows: OfClass<F, A>, batch: &mut Batch<f64, A, ()>) {
+        self.is_used |= rows.skipped.is_empty() || rows.skipped.contains(&0);
+        batch.places.clear();
+        batch.places.resize(rows.scores.len(), 0);
+        if let Some(guide) = &self.guide {
+            vectorised!(guide.write_slots(rows.scores, &mut batch.places));
         }
+        let (piles, entries) = batch.piled(rows, &[], |score, _| key(score.to_f64()));
+        let starts = self.guide.as_ref().map_or(&[0][..], |guide| &guide.starts);
+        let (bins, pending) = (&mut self.bins[..], &mut self.pending);
+        let waiting = pending.len();
+        scatter(
+            piles,
+            entries,
+            |pile, _| (usize::from(starts[pile as usize / 2]), pile as usize % 2),
+            #[inline(always)]
+            |row, (at, class)| match bins.get_mut(at) {
+                Some(bin) if bin.low <= row.key && bin.high >= row.key => {
+                    bin.rows[class].add_row(row.amount);
+                }
+                _ => wait(pending, row.key, class, row.amount),
+            },
+        );
+        let mut kept = waiting;
+        for at in waiting..self.pending.len() {
+            self.pending[kept] = self.pending[at];
+            kept += usize::from(!self.joins(self.pending[at]));
+        }
+        self.pending.truncate(kept);
     }
 
     /// Adds a row that there is room for.
     #[inline]
     pub fn add_row(&mut self, score: f64, flags: u8, amount: A::Amount) {
         self.is_used = true;
-        if weighs::<A>(amount) {
-            let mut rows = A::default();
-            rows.add_row(amount);
-            self.add_bin(Bin::of((flags & POSITIVE).into(), Binned { ends: [score; 2], rows }));
+        if A::weighs(amount) {
+            self.add_bin(Bin::of_row(key(score), (flags & POSITIVE).into(), amount));
         }
     }
 
     #[inline]
     fn add_bin(&mut self, new: Bin<A>) {
-        match self.holder(new) {
-            Some(bin) => add_each(&mut bin.rows, new.rows),
-            None => self.pending.push(new),
+        if !self.joins(new) {
+            self.pending.push(new);
         }
     }
 
-    /// The bin that spans all of this one.
+    /// False unless one of the bins spans the new one, or takes its only score.
     #[inline]
-    fn holder(&mut self, part: Bin<A>) -> Option<&mut Bin<A>> {
-        let [first, last] = match &self.guide {
-            Some(guide) => guide.find(part.low, octave(part.low))?.0.map(|at| at as usize),
-            None => [0, self.bins.len()],
+    fn joins(&mut self, new: Bin<A>) -> bool {
+        let Some(at) = self.position(new.low) else { return false };
+        let fits = |bin: &Bin<A>| bin.spans(new) || (new.low == new.high && bin.takes(new.low));
+        let near = [at, at.wrapping_sub(1)];
+        let Some(at) = near.into_iter().find(|&at| self.bins.get(at).is_some_and(fits)) else {
+            return false;
         };
-        let at = first + self.bins.get(first..last)?.partition_point(|bin| bin.high < part.low);
-        self.bins.get_mut(at).filter(|bin| bin.low <= part.low && part.high <= bin.high)
+        let bin = &mut self.bins[at];
+        bin.low = bin.low.min(new.low);
+        bin.join(new);
+        true
+    }
+
+    /// Counts the bins below the key. `None` if the guide does not know where it lies.
+    #[inline]
+    fn position(&self, key: u64) -> Option<usize> {
+        let [first, end] = self.guide.as_ref().map_or([0, self.bins.len()], |guide| {
+            let slot = guide.slot(key) as usize;
+            [slot, slot + 1].map(|slot| guide.starts[slot].into())
+        });
+        let is_below = |bin: &Bin<A>| bin.high < key;
+        let at = first + self.bins[first..end].partition_point(is_below);
+        let (earlier, later) = self.bins.split_at(at);
+        (earlier.last().is_none_or(is_below) && !later.first().is_some_and(is_below)).then_some(at)
     }
 
     /// A failure changes nothing.
@@ -237,8 +255,10 @@ impl<A: Less> Store for Sketch<A> {
         self.guide = None;
         let mut weighing = cells.iter().filter(|(_, cell)| cell.rows.value().to_f64() > 0.0);
         Ok(weighing.all(|&([_, class, _], cell)| {
+            let part = Bin::of(class, cell);
+            let bin = self.position(part.low).and_then(|at| self.bins.get_mut(at));
             let held =
-                self.holder(Bin::of(class, cell)).map(|bin| &mut bin.rows[class as usize % 2]);
+                bin.filter(|bin| bin.spans(part)).map(|bin| &mut bin.rows[class as usize % 2]);
             held.is_some_and(|held| held.less(cell.rows).map(|rest| *held = rest).is_some())
         }))
     }
@@ -253,69 +273,5 @@ impl<A: Less> Store for Sketch<A> {
 
     fn list(self, group: u32, out: &mut Vec<(Index, Binned<A>)>) -> Result<()> {
         self.append_to(group, out)
-    }
-}
-
-/// Finds a score's bin in a few steps. Each octave is cut into equal slots, a few for each bin.
-struct Guide {
-    first_octave: u32,
-    octaves: Vec<Slots>,
-    /// For each slot, the first bin that reaches it.
-    starts: Vec<u16>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Slots {
-    /// The first slot's keys, shifted.
-    first: u64,
-    /// The keys in the octave. It is 0 for an octave without bins.
-    width: u64,
-    start: u32,
-    last: u32,
-    shift: u32,
-}
-
-impl Guide {
-    fn new<A>(bins: &[Bin<A>]) -> Result<Self> {
-        let [first_octave, last_octave] = [0, bins.len() - 1].map(|at| octave(bins[at].high));
-        let len = last_octave.saturating_sub(first_octave) as usize + 1;
-        let mut octaves = memory::repeated(Slots::default(), len)?;
-        let (mut starts, mut at) = (memory::with_capacity(4 * bins.len())?, 0u16);
-        let mut rest = bins;
-        while let Some(own) = rest.first().map(|first| octave(first.high)) {
-            let len = rest.partition_point(|bin| octave(bin.high) <= own).max(1);
-            let (run, top) =
-                (rest.split_off(..len).unwrap_or_default(), bins[bins.len() - rest.len() - 1].high);
-            let bottom = run[0].low.max(top & !(width(own) - 1)).min(top);
-            let shift = ((top - bottom) / (2 * run.len() as u64) + 1).ilog2();
-            let (first, last) = (bottom >> shift, ((top >> shift) - (bottom >> shift)) as u32);
-            if let Some(slots) = octaves.get_mut(own.wrapping_sub(first_octave) as usize) {
-                *slots =
-                    Slots { first, width: width(own), start: starts.len() as u32, last, shift };
-            }
-            // Each bin marks the slot after its highest score, and the marks then spread upwards.
-            let start = starts.len();
-            memory::resize(&mut starts, start + last as usize + 2, at)?;
-            for bin in run {
-                at += 1;
-                starts[start
-                    + ((bin.high >> shift).wrapping_sub(first).min(last.into())) as usize
-                    + 1] = at;
-            }
-            starts[start..].iter_mut().fold(0, |reached, slot| {
-                *slot = reached.max(*slot);
-                *slot
-            });
-        }
-        Ok(Self { first_octave, octaves, starts })
-    }
-
-    /// The first and the last bin that could hold the key, and the width of its octave.
-    #[inline(always)]
-    fn find(&self, key: u64, octave: u32) -> Option<([u32; 2], u64)> {
-        let slots = self.octaves.get(octave.wrapping_sub(self.first_octave) as usize)?;
-        let slot = (key >> slots.shift).wrapping_sub(slots.first).min(slots.last.into());
-        let starts = self.starts.get(slots.start as usize + slot as usize..)?.first_chunk::<2>()?;
-        Some(([starts[0].into(), starts[1].into()], slots.width))
     }
 }

@@ -9,7 +9,6 @@ use crate::axis::Predicts;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Real;
-use crate::column::Score;
 use crate::ranking::{
     AveragePrecision, Group, ROW_BYTES, Ranked, Ranking, Ranks, Sample, Summary, WALK_BYTES,
     each_ranking, rank_each_class,
@@ -58,7 +57,7 @@ pub fn exact<A: Accumulator<Value: Ranked>>(
     predicts: &Predicts,
     inputs: &Inputs,
 ) -> Result<Ranks<Boxed<A::Value>>> {
-    fn of<F: Real + Score, A: Accumulator<Value: Ranked>, G: Group>(
+    fn of<F: Real, A: Accumulator<Value: Ranked>, G: Group>(
         predicts: &Predicts,
         inputs: &Inputs,
     ) -> Result<Ranks<Boxed<A::Value>>> {

@@ -53,16 +53,10 @@ impl<'a> Runs<'a> {
         mut visit: impl FnMut(&Inputs) -> Result<()>,
     ) -> Result<()> {
         let (mut values, mut lengths) = ([Vec::new(), Vec::new()], Vec::new());
-        let (mut lasts, mut start, mut runs) = (Vec::new(), rows.start, 0);
+        let (mut room, mut start, mut runs) = ([0; STRETCH + 2], rows.start, 0);
         for first in rows.clone().step_by(STRETCH) {
             let end = rows.end.min(first + STRETCH);
-            lasts.clear();
-            for (row, mut word) in (first..).step_by(64).zip(self.ends(first..end)) {
-                while word != 0 {
-                    lasts.push(row + word.trailing_zeros() as usize);
-                    word &= word - 1;
-                }
-            }
+            let lasts = set_bits(self.ends(first..end), first, &mut room);
             runs += lasts.len();
             if runs > STRETCH + (end - rows.start) / SHORTEST {
                 return Err(Error::PartsDisagree);
@@ -70,7 +64,7 @@ impl<'a> Runs<'a> {
             let length = |&last: &usize| last + 1 - std::mem::replace(&mut start, last + 1);
             lengths.extend(lasts.iter().map(length).map(|rows| rows as u64));
             for (Numbers { kind, bytes, .. }, values) in self.sides.into_iter().zip(&mut values) {
-                with_width!(kind, gather(bytes, &lasts, values));
+                with_width!(kind, gather(bytes, lasts, values));
             }
             if end == rows.end || lengths.len() >= RUNS_A_BATCH {
                 let side = |at: usize| column(Numbers { bytes: &values[at], ..self.sides[at] });
@@ -104,7 +98,25 @@ impl<'a> Runs<'a> {
 }
 
 fn gather<const WIDTH: usize>(bytes: &[u8], rows: &[usize], out: &mut Vec<u8>) {
-    rows.iter().for_each(|&row| out.extend_from_slice(&bytes.as_chunks::<WIDTH>().0[row]));
+    out.extend(rows.iter().flat_map(|&row| bytes.as_chunks::<WIDTH>().0[row]));
+}
+
+/// Lists the positions of the set bits, counted from `first`.
+fn set_bits(words: [u64; STRETCH / 64], first: usize, room: &mut [usize]) -> &[usize] {
+    let mut len = 0;
+    for (start, mut word) in (first..).step_by(64).zip(words) {
+        // Few words have more than two, so the first two are written without a branch.
+        loop {
+            for _ in 0..2 {
+                room[len] = start + word.trailing_zeros() as usize;
+                (len, word) = (len + usize::from(word != 0), word & word.wrapping_sub(1));
+            }
+            if word == 0 {
+                break;
+            }
+        }
+    }
+    &room[..len]
 }
 
 fn column(Numbers { kind, swapped, bytes }: Numbers) -> Result<Column> {

@@ -10,7 +10,7 @@ use crate::base::number::{Number, Real};
 use crate::base::threads::{Output, Plan};
 use crate::base::words::{Sums, from_margins};
 
-/// This many rows are checked at a time. Their sums fit in 32 bits, which doubles the rows in a vector.
+/// This many rows are checked at a time. Their sums fit in 32 bits, so a vector holds more.
 const STRETCH: usize = 1 << 14;
 
 /// `None` if a truth is neither 0 nor 1, or a score is NaN or infinity.

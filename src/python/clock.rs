@@ -40,6 +40,32 @@ fn step(microseconds: f64, each: f64, latest: f64) -> i64 {
     if is_valid { step } else { NO_STEP }
 }
 
+/// Rounds down to whole microseconds. It works in floats, since integers have no vector division.
+#[inline(always)]
+pub fn of_nanoseconds(time: i64) -> f64 {
+    // 2**32 is 4,294,966,000 plus 1,296. The even factor keeps the product exact.
+    let (high, low) = (f64::from((time >> 32) as i32), f64::from(time as u32));
+    let microseconds = high * 4_294_966.0 + ((high * 1296.0 + low) / 1000.0).floor();
+    // NumPy's NaT is the lowest integer, which in nanoseconds would be a real time.
+    if time == i64::MIN { f64::NAN } else { microseconds }
+}
+
+/// Returns how many of the times have no step.
+#[inline(always)]
+fn write<T: Copy>(
+    times: &[T],
+    microseconds: impl Fn(T) -> f64,
+    [each, latest]: [f64; 2],
+    steps: &mut [i64],
+) -> u64 {
+    let mut faults = 0;
+    for (out, &time) in steps.iter_mut().zip(times) {
+        *out = step(microseconds(time), each, latest);
+        faults += u64::from(*out == NO_STEP);
+    }
+    faults
+}
+
 impl Clock {
     /// Without what it shows at first, the clock goes by the events' own times.
     pub fn new(step_nanoseconds: u64, shown: Option<u64>) -> Self {
@@ -98,18 +124,14 @@ impl Clock {
     pub fn write_steps<T: Copy + Sync>(
         &self,
         times: &[T],
-        microseconds: impl Fn(T) -> f64 + Sync,
+        microseconds: impl Fn(T) -> f64 + Copy + Sync,
         steps: &mut [i64],
     ) -> Result<bool> {
         const PART: usize = 1 << 16;
         let (latest, parts) = (self.latest(), times.chunks(PART).zip(steps.chunks_mut(PART)));
         let (each, are_valid) = (self.step_microseconds(), AtomicBool::new(true));
         threads::for_each(threads::worth(times.len() * 32), parts, |(), (times, steps)| {
-            let (mut faults, latest, each) = (0, latest, each);
-            vectorised!(for (out, &time) in steps.iter_mut().zip(times) {
-                *out = step(microseconds(time), each, latest);
-                faults += u64::from(*out == NO_STEP);
-            });
+            let faults = vectorised!(write(times, microseconds, [each, latest], steps));
             are_valid.fetch_and(faults == 0, Relaxed);
             Ok(())
         })?;

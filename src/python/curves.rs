@@ -24,7 +24,7 @@ type Object<'py> = Bound<'py, PyAny>;
 
 pub struct Held<V> {
     ranking: Option<Box<dyn Source<V>>>,
-    /// Set from the start without a ranking, and with one as soon as a group is picked.
+    /// Without a ranking this is set from the start, and with one as soon as a group is picked.
     listed: OnceLock<curves::Curves<V>>,
 }
 

@@ -61,7 +61,7 @@ fn short<'a>(value: &'a Object) -> Option<Numbers<'a>> {
     Some(Numbers { kind, swapped: arrays::is_swapped(array), bytes: arrays::bytes(array).ok()? })
 }
 
-/// From a short array, or a short list of zeros and ones.
+/// Reads a short array, or a short list of zeros and ones.
 #[inline]
 fn few(value: &Object) -> Option<Few> {
     let Ok(list) = value.cast_exact::<PyList>() else { return Few::new(short(value)?) };

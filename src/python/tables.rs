@@ -61,7 +61,7 @@ impl Table {
         }
     }
 
-    /// Of the rows, or of their weight.
+    /// The sum of the rows, or of their weight, in plain floats.
     pub fn rough_total(&self) -> f64 {
         either!(self, |table| table.cells().iter().map(|(_, cell)| cell.to_f64()).sum())
     }

@@ -14,7 +14,7 @@ use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyTuple};
 
 use super::arrays::collected;
 use super::cells::InArrays;
-use super::clock::{Clock, NO_STEP};
+use super::clock::{Clock, NO_STEP, of_nanoseconds};
 use super::detach_if_long;
 use super::spec::Spec;
 use super::tables::Table;
@@ -38,7 +38,7 @@ const MOST: [f64; 2] = [9.2e18, MOST_WEIGHT * 0.999];
 
 struct Counts<S> {
     tally: tally::Tally<S>,
-    /// Of every event so far, so that no sum of them can pass a result's limit.
+    /// This sums every event so far, so that no part of them can pass a result's limit.
     total: f64,
     changes: u64,
     too_late: u64,
@@ -361,9 +361,6 @@ impl Tally {
             return Ok(clock.write_steps(floats.as_slice()?, move |time| time * tick, out)?);
         }
         let ticks = times.extract::<PyReadonlyArray1<i64>>()?;
-        // NumPy's NaT is the lowest integer, which in nanoseconds would be a real time.
-        let of_nanoseconds =
-            |time: i64| if time == i64::MIN { f64::NAN } else { time.div_euclid(1000) as f64 };
         Ok(match nanoseconds {
             1 => clock.write_steps(ticks.as_slice()?, of_nanoseconds, out),
             _ => clock.write_steps(ticks.as_slice()?, move |time| time as f64 * tick, out),

@@ -32,7 +32,7 @@ pub fn placements<'py>(
     })
 }
 
-/// `ranking::spreads`, of one or two rows of values.
+/// Calls [`ranking::spreads`] with one or two rows of values.
 #[pyfunction]
 pub fn spreads(
     positive: PyReadonlyArray1<bool>,

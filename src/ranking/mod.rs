@@ -4,6 +4,7 @@
 //! on its own, by one thread, knowing the rows that each group has above it. The buckets are sorted
 //! only when that is needed, and the summary of a single group does not need it.
 
+mod batch;
 mod entry;
 mod one_vs_rest;
 mod pages;
@@ -17,11 +18,12 @@ mod summary;
 use std::ops::Range;
 use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
+pub use batch::Batch;
 use entry::Entry;
 pub use entry::Group;
 pub use one_vs_rest::{each_ranking, rank_each_class};
-use pages::{Buckets, Order, Pages, Room, Splitter};
-pub use partition::{Scanned, counted_rows, scan_parts};
+use pages::{Buckets, Order, Pages, Splitter};
+pub use partition::{Scanned, scan_parts};
 use pivots::Pivots;
 pub use placements::{placements, spreads};
 pub use sample::Sample;
@@ -34,7 +36,6 @@ use crate::base::error::{Error, Result};
 use crate::base::label::{DROPPED, Label};
 use crate::base::number::Real;
 use crate::base::{memory, threads};
-use crate::column::Score;
 use crate::scan::Inputs;
 
 /// The cost of a row, as the bytes of plain memory that take as long: to find its bucket, to sort
@@ -55,7 +56,7 @@ pub struct Ranking<F: Real, A: Accumulator, G: Group> {
     pub rows: usize,
 }
 
-/// Something ranked, with its groups and the negative label that was given or met.
+/// A ranking or its curves, with the groups and the negative label that was given or met.
 pub type Ranks<T> = (T, GroupKeys, Option<Label>);
 
 /// Where one group stands in a walk.
@@ -69,16 +70,13 @@ struct Cursor<F, A, S> {
 }
 
 impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
-    pub fn new(inputs: &Inputs, sample: &Sample) -> Result<Ranks<Self>>
-    where
-        F: Score,
-    {
+    pub fn new(inputs: &Inputs, sample: &Sample) -> Result<Ranks<Self>> {
         let floors = sample.floors::<F>();
         let (parts, keys, negative) = scan_parts(
             inputs,
-            |rows| Ok((Splitter::new(&floors, rows)?, Room::<F>::default())),
-            |(splitter, room), rows, groups| {
-                splitter.add(rows, groups, room);
+            |rows| Ok((Splitter::new(&floors, rows)?, Batch::default())),
+            |(splitter, batch), rows, groups| {
+                splitter.add(rows, groups, batch);
                 Ok(())
             },
         )?;
@@ -118,8 +116,8 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         }
         let floors = sample.floors::<F>();
         let mut splitter = Splitter::new(&floors, rows)?;
-        let (mut scores, mut truth, mut amounts, mut room) =
-            (vec![], vec![], vec![], Room::<F>::default());
+        let (mut scores, mut truth, mut amounts, mut batch) =
+            (vec![], vec![], vec![], Batch::default());
         for buckets in rankings.iter().map(|ranking| ranking.buckets()) {
             for (page, below_zero) in buckets.pages(0..buckets.floors.len()) {
                 scores.splice(.., page.iter().map(|row| row.score(below_zero)));
@@ -127,7 +125,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                 amounts.splice(.., page.iter().map(|row| row.amount));
                 let (scores, truth, amounts) = (&scores[..], &truth[..], &amounts[..]);
                 let page = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
-                splitter.add(page, &[], &mut room);
+                splitter.add(page, &[], &mut batch);
             }
         }
         let parts = vec![splitter.pages.finished()];
@@ -180,7 +178,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
                 kept.extend(moved.filter(|row| { row.group } != DROPPED));
                 piles.clear();
                 piles.resize(kept.len(), 2 * (bucket - start) as u32);
-                pages.extend(&piles, |row| kept[row]);
+                pages.extend(&piles, &kept);
             }
         }
         let order = if buckets.order == Order::Sorted { Order::Sorted } else { Order::Mixed };
@@ -311,7 +309,7 @@ impl<F: Real, A: Accumulator, G: Group> Ranking<F, A, G> {
         (group..self.above.len() - self.groups).step_by(self.groups)
     }
 
-    /// One number for each group.
+    /// Sums each group's curve up in one number.
     pub fn summarise<S: Summary<A::Value>>(&self) -> Result<Vec<f64>> {
         let mut parts: Vec<S> = self.states()?;
         let totals = memory::collect(self.totals().iter().map(|totals| totals.map(A::value)))?;

@@ -10,10 +10,10 @@ use crate::base::error::{Error, Result};
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::{self, Output};
-use crate::column::{Reader, Score, Tiles};
+use crate::column::{Reader, Tiles};
 use crate::scan::{Inputs, Scores};
 
-pub fn rank_each_class<F: Real + Score, A: Accumulator, G: Group>(
+pub fn rank_each_class<F: Real, A: Accumulator, G: Group>(
     predicts: &Predicts,
     inputs: &Inputs,
 ) -> Result<Ranks<Vec<Ranking<F, A, G>>>> {
@@ -41,9 +41,9 @@ pub fn rank_each_class<F: Real + Score, A: Accumulator, G: Group>(
     let (parts, findings) = inputs.plan(predicts.row_bytes(), Output::Table)?.fold(
         |rows| {
             let splitters = floors.iter().map(|floors| Splitter::new(floors, rows.len()));
-            let (mut splitters, mut room) = (memory::try_collect(splitters)?, Default::default());
+            let (mut splitters, mut batch) = (memory::try_collect(splitters)?, Default::default());
             let met = each_class::<F, A>(predicts, inputs, rows, |rows, _, _| {
-                splitters[rows.class].add(rows, &[], &mut room);
+                splitters[rows.class].add(rows, &[], &mut batch);
                 Ok(())
             })?;
             let parts = splitters.into_iter().map(|each| memory::collect([each.pages.finished()]));

@@ -5,16 +5,15 @@
 
 use std::ops::Range;
 
+use super::batch::Batch;
 use super::entry::{Entry, Group, key_of};
-use super::partition::counted_rows;
 use super::sort::Sorter;
 use crate::accumulator::Accumulator;
 use crate::axis::{Edges, OfClass};
-use crate::base::cpu::{prefetch_to_write, scatter, vectorised};
+use crate::base::cpu::{prefetch, prefetch_to_write, scatter};
 use crate::base::error::Result;
 use crate::base::number::Real;
 use crate::base::{memory, threads};
-use crate::scan::marks::POSITIVE;
 
 pub const MOST_PAGE_ROWS: usize = 512;
 const NO_PAGE: usize = usize::MAX;
@@ -29,7 +28,7 @@ pub struct Pages<E> {
     links: Vec<usize>,
 }
 
-impl<E: bytemuck::Zeroable> Pages<E> {
+impl<E: Copy + bytemuck::Zeroable> Pages<E> {
     pub fn new(buckets: usize, rows: usize) -> Result<Self> {
         let piles = 2 * buckets;
         let page_rows = (rows / piles.max(1) / 4).next_power_of_two().clamp(64, MOST_PAGE_ROWS);
@@ -42,25 +41,28 @@ impl<E: bytemuck::Zeroable> Pages<E> {
 
     /// Adds each row to its pile. All calls together must not bring more rows than `new` was told.
     #[inline(never)]
-    pub fn extend(&mut self, piles: &[u32], entry: impl Fn(usize) -> E) {
+    pub fn extend(&mut self, piles: &[u32], rows: &[E]) {
         let (entries, ends, page_rows) =
             (&mut self.entries[..], &mut self.ends[..], self.page_rows);
         let (links, first) = (&mut self.links, entries.as_ptr());
         scatter(
             piles,
+            rows,
             #[inline(always)]
-            |_, pile| {
+            |pile, _| {
                 let mut end = ends[pile as usize];
                 if end & (page_rows - 1) == 0 {
                     end = page_rows * link_page(links, ends, pile as usize, page_rows);
                 }
-                // The CPU follows only a few streams of writes by itself.
-                prefetch_to_write(first.wrapping_add(end).wrapping_byte_add(48));
+                // The CPU follows only a few streams of writes by itself. Each line is brought
+                // into the second cache early, and into the first just in time.
+                prefetch(first.wrapping_add(end).wrapping_byte_add(128));
+                prefetch_to_write(first.wrapping_add(end).wrapping_byte_add(16));
                 ends[pile as usize] = end + 1;
                 end
             },
             #[inline(always)]
-            |row, _, at| entries[at] = entry(row),
+            |row, at| entries[at] = row,
         );
     }
 
@@ -102,38 +104,11 @@ impl<F: Real, A: Accumulator, G: Group> Splitter<F, A, G> {
         Ok(Self { edges, pages: Pages::new(floors.len(), rows)? })
     }
 
-    /// `room` is scratch space, which several splitters can share.
-    pub fn add(&mut self, rows: OfClass<F, A>, groups: &[u32], room: &mut Room<F>) {
-        let (OfClass { scores, truth, amounts, skipped, .. }, (piles, keys, counted)) =
-            (rows, room);
-        self.edges.place(scores, piles);
-        keys.resize(scores.len(), Default::default());
-        let (piles, keys) = (&mut piles[..], &mut keys[..]);
-        vectorised!(complete(scores, truth, piles, keys));
-        let (keys, pages) = (&*keys, &mut self.pages);
-        let entry = move |row: usize| Entry {
-            key: keys[row],
-            amount: amounts[row],
-            group: G::at(groups, row),
-        };
-        match counted_rows::<A>(&amounts[..piles.len()], skipped, counted) {
-            None => pages.extend(piles, entry),
-            Some(rows) => {
-                (0..).zip(rows).for_each(|(at, &row)| piles[at] = piles[row]);
-                pages.extend(&piles[..rows.len()], |at| entry(rows[at]));
-            }
-        }
-    }
-}
-
-/// The pile and the key of each row, and the rows that count.
-pub type Room<F> = (Vec<u32>, Vec<<F as Real>::Bits>, Vec<usize>);
-
-/// Turns each row's bucket into its pile, and writes its key.
-#[inline(always)]
-fn complete<F: Real>(scores: &[F], truth: &[u8], piles: &mut [u32], keys: &mut [F::Bits]) {
-    for (((&score, &flags), pile), key) in scores.iter().zip(truth).zip(piles).zip(keys) {
-        (*pile, *key) = (2 * *pile + u32::from(flags & POSITIVE), key_of(score, flags));
+    /// Several splitters can share one `batch`.
+    pub fn add(&mut self, rows: OfClass<F, A>, groups: &[u32], batch: &mut Batch<F, A, G>) {
+        self.edges.place(rows.scores, &mut batch.places);
+        let (piles, entries) = batch.piled(rows, groups, key_of);
+        self.pages.extend(piles, entries);
     }
 }
 

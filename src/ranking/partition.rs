@@ -10,11 +10,7 @@ use crate::base::error::Result;
 use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::Output;
-use crate::column::Score;
 use crate::scan::Inputs;
-
-/// This many rows at a time stay in the first cache between the passes over them.
-const ROWS: usize = 256;
 
 pub struct Scanned<S> {
     pub part: S,
@@ -23,7 +19,7 @@ pub struct Scanned<S> {
 }
 
 /// `start` makes a part for that many rows. `add` gets some of them, with the codes of their groups.
-pub fn scan_parts<F: Real + Score, A: Accumulator, S: Send>(
+pub fn scan_parts<F: Real, A: Accumulator, S: Send>(
     inputs: &Inputs,
     start: impl Fn(usize) -> Result<S> + Sync,
     add: impl Fn(&mut S, OfClass<F, A>, &[u32]) -> Result<()> + Sync,
@@ -32,20 +28,11 @@ pub fn scan_parts<F: Real + Score, A: Accumulator, S: Send>(
         let (mut part, mut end) = (start(rows.len())?, rows.start);
         let met =
             each_score(&Predicts::TwoClasses, inputs, rows, |block: OfClass<F, A>, groups, _| {
-                let OfClass { class, scores, truth, amounts, skipped } = block;
-                end += scores.len();
-                for (first, own) in (0..).step_by(ROWS).zip(scores.chunks(ROWS)) {
-                    let later = (end + first).min(inputs.rows());
-                    prefetch_ahead(inputs.prediction.memory_of(later..later + ROWS), 0);
-                    let rows = first..first + own.len();
-                    let (truth, amounts) = (&truth[rows.clone()], &amounts[rows.clone()]);
-                    let skipped = skipped.get(rows.clone()).unwrap_or_default();
-                    let groups = groups.get(rows).unwrap_or_default();
-                    add(
-                        &mut part,
-                        OfClass { class, scores: own, truth, amounts, skipped },
-                        groups,
-                    )?;
+                end += block.scores.len();
+                for (rows, batch) in block.batches() {
+                    let later = (end + rows.start).min(inputs.rows());
+                    prefetch_ahead(inputs.prediction.memory_of(later..later + rows.len()), 0);
+                    add(&mut part, batch, groups.get(rows).unwrap_or_default())?;
                 }
                 Ok(())
             })?;
@@ -63,24 +50,4 @@ pub fn scan_parts<F: Real + Score, A: Accumulator, S: Send>(
     let codes = parts.iter_mut().flat_map(|part| &mut part.positions);
     codes.for_each(|code| *code = positions[*code as usize]);
     Ok((parts, keys, negative))
-}
-
-/// The rows that are not skipped and weigh something, or `None` if that is all of them.
-#[inline]
-pub fn counted_rows<'r, A: Accumulator>(
-    amounts: &[A::Amount],
-    skipped: &[u8],
-    rows: &'r mut Vec<usize>,
-) -> Option<&'r [usize]> {
-    let weighs = |&amount: &A::Amount| A::COUNTS_ROWS || amount != A::Amount::default();
-    if skipped.is_empty() && amounts.iter().fold(true, |all, amount| all & weighs(amount)) {
-        return None;
-    }
-    rows.resize(amounts.len(), 0);
-    let mut len = 0;
-    for (row, amount) in amounts.iter().enumerate() {
-        rows[len] = row;
-        len += usize::from(weighs(amount) & skipped.get(row).is_none_or(|&skipped| skipped == 0));
-    }
-    Some(&rows[..len])
 }

@@ -127,11 +127,9 @@ impl<A: Accumulator> Gaps<A> {
         self.starts.clear();
         memory::resize(&mut self.starts, (range >> shift) as usize + 2, 0)?;
         let starts = &mut self.starts[..];
-        (1..)
-            .zip(&keys[..distinct])
-            .for_each(|(count, &key)| starts[slot(key) as usize + 1] = count);
+        keys[..distinct].iter().for_each(|&key| starts[slot(key) as usize + 1] += 1);
         starts.iter_mut().fold(0, |before, start| {
-            *start = before.max(*start);
+            *start += before;
             *start
         });
         let mut slots = [0; MOST_PAGE_ROWS];
@@ -171,19 +169,19 @@ fn compare_with_each<F: Real, A: Accumulator, G: Group>(
 #[inline(never)]
 fn add_page<F: Real, A: Accumulator, G: Group>(
     page: &[Entry<F, A, G>],
-    slots: &[u32; MOST_PAGE_ROWS],
+    slots: &[u32],
     starts: &[u32],
     keys: &[u64],
     rows: &mut [[A; 3]],
 ) {
     // Equal lengths let one check of a position serve both slices.
     let (keys, later) = (&keys[..rows.len()], &keys[1..=rows.len()]);
-    let (page, rows) = (&page[..page.len().min(MOST_PAGE_ROWS)], rows.as_flattened_mut());
     scatter(
+        slots,
         page,
         #[inline(always)]
-        |index, row| {
-            let (key, slot) = (row.key() >> 1, slots[index] as usize);
+        |slot, row| {
+            let (key, slot) = (row.key() >> 1, slot as usize);
             let mut at = starts[slot] as usize;
             // Few slots have more than two keys, so two steps without a branch mostly do.
             at += usize::from(later[at] < key) + usize::from(keys[at] < key);
@@ -192,7 +190,7 @@ fn add_page<F: Real, A: Accumulator, G: Group>(
             }
             3 * at + usize::from(keys[at] == key)
         },
-        |_, row, place| rows[place].add_row(row.amount),
+        |row, place| rows.as_flattened_mut()[place].add_row(row.amount),
     );
 }
 

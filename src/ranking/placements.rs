@@ -24,7 +24,7 @@ pub fn placements(
         return Err(Error::Malformed("the inputs differ in length"));
     }
     let floors = Sample::new(rows, |row| Ok(Some(scores[row])))?.floors();
-    let (mut splitter, mut room) =
+    let (mut splitter, mut batch) =
         (Splitter::<f64, i64, u32>::new(&floors, rows)?, Default::default());
     let (mut positions, amounts) = (Vec::new(), &[(); BLOCK][..]);
     for (start, scores) in (0..).step_by(BLOCK).zip(scores.chunks(BLOCK)) {
@@ -33,7 +33,7 @@ pub fn placements(
         positions.extend(start as u32..(start + scores.len()) as u32);
         let truth = bytemuck::cast_slice(&positive[start..]);
         let block = OfClass { class: 1, scores, truth, amounts, skipped: &[] };
-        splitter.add(block, &positions, &mut room);
+        splitter.add(block, &positions, &mut batch);
     }
     let (mut sorter, mut reached) = (Sorter::default(), [0i64; 2]);
     let buckets = Buckets { parts: vec![splitter.pages], floors, order: Order::ByClass };

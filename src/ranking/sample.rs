@@ -9,6 +9,8 @@ use crate::column::{Column, Reader};
 
 /// A bucket of this many rows is sorted within the second cache.
 const ROWS_PER_BUCKET: usize = 16 << 10;
+/// Writes to more buckets than this are slower, so from here on the buckets first grow fourfold.
+const QUICK_BUCKETS: usize = 256;
 const MOST_BUCKETS: usize = 1024;
 const SAMPLES_PER_BUCKET: usize = 16;
 
@@ -60,7 +62,8 @@ impl Sample {
 
     /// The lowest score of each bucket, from the highest bucket down. Zero is always among them.
     pub fn floors<F: Real>(&self) -> Vec<F> {
-        let buckets = (self.rows / ROWS_PER_BUCKET).clamp(1, MOST_BUCKETS);
+        let wanted = self.rows / ROWS_PER_BUCKET;
+        let buckets = wanted.min(QUICK_BUCKETS).max(wanted / 4).clamp(1, MOST_BUCKETS);
         let step = self.ascending.len() / buckets + 1;
         let cuts = self.ascending.iter().step_by(step).skip(1);
         let mut floors = Vec::from_iter(cuts.map(|&cut| F::from_f64(cut)));

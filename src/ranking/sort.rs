@@ -86,7 +86,7 @@ fn radix<'e, E: Keyed>(
     memory::resize(ends, bin(highest) + 1, 0)?;
     let ends = &mut ends[..];
     for page in pages.clone() {
-        scatter(page, |_, entry| bin(entry.key()), |_, _, bin| ends[bin] += 1);
+        scatter(page, page, |_, entry| bin(entry.key()), |_, bin| ends[bin] += 1);
     }
     let (mut start, fullest) = (0, vectorised!(ends.iter().fold(0, |most, &len| len.max(most))));
     for end in ends.iter_mut() {
@@ -99,7 +99,7 @@ fn radix<'e, E: Keyed>(
             prefetch_to_write(first.wrapping_add(*end as usize));
             std::mem::replace(end, *end + 1) as usize
         };
-        scatter(page, claim, |_, entry, at| sorted[at] = entry);
+        scatter(page, page, claim, |entry, at| sorted[at] = entry);
     }
     if shift == 0 {
         return Ok(());

@@ -92,6 +92,8 @@ const PREDICTION: usize = 1;
 const AMOUNTS: usize = 2;
 
 pub struct Scan<'a> {
+    /// No block has more rows. A kernel with much scratch space for each row may lower it.
+    pub most_rows: usize,
     block_rows: usize,
     remaining: Range<usize>,
     rules: Rules,
@@ -112,6 +114,7 @@ impl<'a> Scan<'a> {
             Amounts::Frequencies(column) => frequencies = Some(Frequencies::new(column).into()),
         }
         Self {
+            most_rows: BLOCK,
             block_rows: 0,
             remaining: rows,
             rules: inputs.rules.clone(),
@@ -129,7 +132,7 @@ impl<'a> Scan<'a> {
 
     /// The rows of the next block, unless a column's chunk ends before them.
     pub fn upcoming(&self) -> Range<usize> {
-        self.remaining.start..self.remaining.end.min(self.remaining.start + BLOCK)
+        self.remaining.start..self.remaining.end.min(self.remaining.start + self.most_rows)
     }
 
     pub fn weights(&self) -> &[f64] {
@@ -163,7 +166,7 @@ impl<'a> Scan<'a> {
         }
         let start = self.remaining.start;
         let ends = self.sides([truth, prediction]).map(|(_, side)| side.column().chunk_end(start));
-        let rows = start..ends.fold(self.remaining.end.min(start + BLOCK), usize::min);
+        let rows = start..ends.fold(self.remaining.end.min(start + self.most_rows), usize::min);
         (self.block_rows, self.remaining.start) = (rows.len(), rows.end);
         let rules = &self.rules;
         self.weights.iter_mut().try_for_each(|side| side.load(rows.clone(), rules))?;

@@ -6,7 +6,7 @@ use super::marks::{INVALID, MISSING, Marks};
 use super::{Rules, Scores, Side};
 use crate::base::cpu::vectorised;
 use crate::base::error::{Error, Result};
-use crate::base::number::{Kind, Number, Real, with_numbers};
+use crate::base::number::{Kind, Real, convert, with_numbers};
 use crate::column::{Column, Reader, Values};
 
 pub struct Reals<'a, F> {
@@ -14,7 +14,6 @@ pub struct Reals<'a, F> {
     marks: Marks,
     converted: Vec<F>,
     allowed: Range<F>,
-    kind: Kind,
 }
 
 impl<'a, F: Real> Reals<'a, F> {
@@ -36,17 +35,11 @@ impl<'a, F: Real> Reals<'a, F> {
             marks: Marks::default(),
             converted: Vec::new(),
             allowed: F::from_f64(allowed.start)..F::from_f64(allowed.end),
-            kind: column.kind(),
         }
     }
 
     pub fn values(&self) -> &[F] {
         floats(&self.reader, &self.converted)
-    }
-
-    /// The type that thresholds are rounded to.
-    pub fn kind(&self) -> Kind {
-        self.kind
     }
 
     pub fn may_have_absent(&self) -> bool {
@@ -109,13 +102,6 @@ impl<F: Real> Side for Reals<'_, F> {
 
     fn marks(&self) -> &Marks {
         &self.marks
-    }
-}
-
-#[inline(always)]
-fn convert<T: Number, F: Real>(values: &[T], out: &mut [F]) {
-    for (out, value) in out.iter_mut().zip(values) {
-        *out = F::from_f64(value.to_f64());
     }
 }
 

@@ -136,6 +136,8 @@ impl<A: Accumulator> Part<A> {
         let (mut scan, mut cells, mut room) = (Scan::new(inputs, rows), Vec::new(), Vec::new());
         // With probabilities the outcome is one of a cell's sums, so the truth splits no cell.
         let splits = !matches!(predicts, Predicts::Probabilities(_));
+        // The terms of a whole block of probabilities would not fit the first cache.
+        scan.most_rows = if splits { BLOCK } else { BLOCK / 8 };
         let lengths = |truth, prediction| [if splits { truth } else { 1 }, prediction];
         while scan.advance(&mut *truth, &mut *prediction)? {
             let (codes, end) = groups.load(&scan.keys)?;
@@ -187,7 +189,7 @@ impl<A: Accumulator> Part<A> {
         }
         let shape = [self.groups.end(), self.lengths[0], self.lengths[1]];
         let moves = [Some(&groups[..]), classes[0].as_deref(), classes[1].as_deref()];
-        self.table.merge_table(shape, &other.table, moves)?;
+        self.table.merge(shape, &other.table, moves)?;
         self.findings.merge(other.findings)
     }
 

@@ -1,7 +1,7 @@
 //! A table: three axes (group, truth, prediction) times an accumulator.
 //!
-//! [`fill`] counts rows into one, and [`Table::merge`] adds cells to one. What comes out is its
-//! [`Occupied`] cells, from which every result is read.
+//! [`fill`] counts rows into one. What comes out is its [`Occupied`] cells, from which every
+//! result is read.
 
 mod class_rows;
 mod fill;
@@ -39,12 +39,12 @@ const MOST_BYTES_WITH_LANES: usize = 32 << 10;
 /// A larger table of counts would miss the cache, so rows are first counted in single bytes.
 const MOST_BYTES_COUNTED_DIRECTLY: usize = 256 << 10;
 
-/// Dense while that is small beside its rows, and then a hash map.
+/// A table is dense while that is small beside its rows, and then a hash map.
 pub struct Table<A> {
     /// What there is room for: powers of two.
     room: Shape,
     lanes: usize,
-    /// Ends with a cell for the skipped rows.
+    /// The last of these cells takes the skipped rows.
     dense: Vec<A>,
     /// Rows that are not yet in `dense`. Empty for a small table.
     pending: Vec<u8>,
@@ -208,7 +208,7 @@ impl<A: Accumulator> Table<A> {
         let mut occupied = [(0, A::default()); BATCH];
         let dense = self.dense.split_last().map_or(&[][..], |(_, cells)| cells);
         for (batch, cells) in dense.as_chunks::<N>().0.chunks(BATCH).enumerate() {
-            // Gathered first, because a branch on each cell of a half-full table is a coin toss.
+            // The cells are gathered first, because a branch on each cell of a half-full table is a coin toss.
             let mut len = 0;
             for (slot, lanes) in (batch * BATCH..).zip(cells) {
                 let mut cell = lanes[0];
@@ -227,78 +227,46 @@ impl<A: Accumulator> Table<A> {
         }
     }
 
-    /// As [`Self::merge`], in one sweep where both are laid out alike.
-    fn merge_table(&mut self, shape: Shape, other: &Self, moves: Moves) -> Result<()> {
+    /// Adds another table's cells, each where `moves` puts it within `shape`.
+    fn merge(&mut self, shape: Shape, other: &Self, moves: Moves) -> Result<()> {
         let stay = |moves: &&[u32]| (0..).zip(*moves).all(|(from, &to)| from == to);
         let is_alike =
             (self.room, self.lanes, self.dense.len()) == (other.room, 1, other.dense.len());
         if !is_alike || self.dense.is_empty() || !moves.iter().flatten().all(stay) {
-            return self.merge(shape, other, moves, A::add);
+            self.reserve(shape, other.most_cells())?;
+            other.each(|index, cell| self.moved_cell(index, moves).map_or((), |own| own.add(cell)));
+            return Ok(());
         }
-        let pending = other.pending.iter().chain(std::iter::repeat(&0));
-        for ((cell, &more), &rows) in self.dense.iter_mut().zip(&other.dense).zip(pending) {
+        // Tables that are laid out alike add up in one sweep.
+        for (slot, (cell, &more)) in self.dense.iter_mut().zip(&other.dense).enumerate() {
             cell.add(more);
-            if A::COUNTS_ROWS {
+            if let Some(&rows) = other.pending.get(slot) {
                 cell.add(A::from_count(rows.into()));
             }
         }
         Ok(())
     }
 
-    /// Adds cells, each where `moves` puts it within `shape`. A failure changes nothing.
-    pub fn merge<C>(
-        &mut self,
-        shape: Shape,
-        other: &(impl Addend<C> + ?Sized),
-        moves: Moves,
-        add: impl Fn(&mut A, C),
-    ) -> Result<()> {
-        self.reserve(shape, other.most_cells())?;
-        other.each(|index, cell| {
-            if let Some(to) = moved(index, moves) {
-                add(self.cell(to), cell);
-            }
-        });
-        Ok(())
+    /// The cell that `moves` takes this position to. `None` if it is dropped.
+    #[inline(always)]
+    fn moved_cell(&mut self, index: Index, moves: Moves) -> Option<&mut A> {
+        let to = |axis: usize| moves[axis].map_or(index[axis], |moves| moves[index[axis] as usize]);
+        let to = [to(0), to(1), to(2)];
+        (to[0].max(to[1]).max(to[2]) != DROPPED).then(|| self.cell(to))
+    }
+
+    /// Lists the cells that have rows.
+    fn listed(&self) -> Result<Vec<(Index, A)>> {
+        let mut cells = memory::with_capacity(self.most_cells())?;
+        self.each(|index, cell| cells.push((index, cell)));
+        Ok(cells)
     }
 }
 
-/// What can be merged into a table: another, or a list of cells.
-pub trait Addend<C> {
-    fn most_cells(&self) -> usize;
-    fn each(&self, visit: impl FnMut(Index, C));
-}
-
-impl<A: Accumulator> Addend<A> for Table<A> {
-    fn most_cells(&self) -> usize {
-        self.most_cells()
-    }
-
-    fn each(&self, visit: impl FnMut(Index, A)) {
-        self.each(visit);
-    }
-}
-
-impl<C: Copy> Addend<C> for [(Index, C)] {
-    fn most_cells(&self) -> usize {
-        self.len()
-    }
-
-    fn each(&self, mut visit: impl FnMut(Index, C)) {
-        self.iter().for_each(|&(index, cell)| visit(index, cell));
-    }
-}
-
-/// Apart from [`Table::cell`], which is then small enough to inline.
+/// This stands apart from [`Table::cell`], which is then small enough to inline.
 #[inline(never)]
 fn entry<A: Default>(sparse: &mut HashMap<(u64, u32), A>, key: (u64, u32)) -> &mut A {
     sparse.entry(key).or_default()
-}
-
-#[inline(always)]
-fn moved(index: Index, moves: Moves) -> Option<Index> {
-    let to = |axis: usize| moves[axis].map_or(index[axis], |moves| moves[index[axis] as usize]);
-    Some([to(0), to(1), to(2)]).filter(|to| to[0].max(to[1]).max(to[2]) != DROPPED)
 }
 
 #[inline(always)]
@@ -330,9 +298,10 @@ fn each_slot<T: Copy>(
         }
         scatter(
             slots,
-            |_, _| (),
+            amounts,
+            |slot, _| slot as usize,
             #[inline(always)]
-            |row, slot, ()| add(slot as usize, amounts[row]),
+            |amount, slot| add(slot, amount),
         );
     }
     for (&slot, &amount) in rest.iter().zip(amounts.as_chunks::<16>().1) {

@@ -8,7 +8,7 @@ use crate::accumulator::{Accumulator, Cells, Value};
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 
-/// Each cell once, within the shape, in row-major order.
+/// Each cell is listed once, lies within the shape, and comes in row-major order.
 pub struct Occupied<C> {
     shape: Shape,
     cells: Vec<(Index, C)>,
@@ -111,12 +111,6 @@ impl<A: Accumulator> Occupied<A> {
         }
     }
 
-    pub(super) fn of_table(shape: Shape, table: &Table<A>) -> Result<Self> {
-        let mut cells = memory::with_capacity(table.most_cells())?;
-        table.each(|index, cell| cells.push((index, cell)));
-        Ok(Self::sorted(shape, cells))
-    }
-
     /// The sum of tables, each moved into this shape.
     pub fn sum<'p, C: Copy + 'p>(
         shape: Shape,
@@ -135,9 +129,12 @@ impl<A: Accumulator> Occupied<A> {
             if !(0..3).all(fits) {
                 return Err(Error::Malformed("a table lies outside their sum"));
             }
-            table.merge(shape, part.cells(), moves, &add)?;
+            table.reserve(shape, part.cells.len())?;
+            for &(index, cell) in &part.cells {
+                table.moved_cell(index, moves).into_iter().for_each(|own| add(own, cell));
+            }
         }
-        Self::of_table(shape, &table)
+        Ok(Self::sorted(shape, table.listed()?))
     }
 
     pub fn total(&self) -> Result<A::Value> {
@@ -145,7 +142,7 @@ impl<A: Accumulator> Occupied<A> {
     }
 
     pub fn finished(self) -> Occupied<A::Value> {
-        // In place, since no value is larger than its accumulator.
+        // This collects in place, since no value is larger than its accumulator.
         let cells = self.cells.into_iter().map(|(index, cell)| (index, cell.value()));
         let mut cells: Vec<_> = cells.collect();
         if cells.capacity() > 2 * cells.len().max(512) {
@@ -175,7 +172,7 @@ impl<V: Value> Occupied<V> {
         Ok(Self { shape: [groups.len(), 2, 2], cells })
     }
 
-    /// For every class of a table of classes, or for those that occur in each group.
+    /// Gives the four cells of every class, or only of those that occur in each group.
     pub fn per_class(&self, every_class: bool) -> Result<ClassCells<V>> {
         let classes = self.shape[1].max(self.shape[2]);
         let mut sums: Vec<Cells<V::Total>> = memory::zeroed(classes)?;

@@ -4,13 +4,11 @@ use super::{Block, Filled, Occupied, Table};
 use crate::accumulator::{Accumulator, whole_total};
 use crate::axis::{Codes, Edges, OfClass, Predicts, each_class};
 use crate::base::error::Result;
-use crate::base::memory;
 use crate::base::number::Real;
 use crate::base::threads::Output;
-use crate::column::Score;
 use crate::scan::{Inputs, Scores};
 
-pub fn fill<F: Real + Score, A: Accumulator>(
+pub fn fill<F: Real, A: Accumulator>(
     predicts: &Predicts,
     inputs: &Inputs,
     grid: &[f64],
@@ -39,14 +37,12 @@ pub fn fill<F: Real + Score, A: Accumulator>(
         },
         |(table, met), (other, later)| {
             let codes = met.merge(later)?;
-            table.merge(shape(met.end()), &other, [Some(&codes), None, None], A::add)
+            table.merge(shape(met.end()), &other, [Some(&codes), None, None])
         },
     )?;
     whole_total(met.findings.repeats)?;
-    let ((groups, positions), mut cells) =
-        (met.sorted()?, memory::with_capacity(table.most_cells())?);
-    table.each(|index, cell| cells.push((index, cell)));
+    let (groups, positions) = met.sorted()?;
     let curves = if inputs.keys.is_empty() { classes } else { groups.groups() };
-    let cells = Occupied::renumbered(shape(curves), cells, [&positions, &[], &[]]);
+    let cells = Occupied::renumbered(shape(curves), table.listed()?, [&positions, &[], &[]]);
     Ok(Filled { groups, ..Filled::of(cells) })
 }

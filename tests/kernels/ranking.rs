@@ -6,7 +6,6 @@ use fourfold::axis::Predicts;
 use fourfold::base::label::Label;
 use fourfold::base::number::Kind::*;
 use fourfold::base::number::Real;
-use fourfold::column::Score;
 use fourfold::curves::{Area, Curves, Source, exact};
 use fourfold::ranking::Group;
 use fourfold::scan::BLOCK;
@@ -187,7 +186,7 @@ impl Expected {
     }
 }
 
-fn check_ranking<F: Real + Score, M: Measured, G: Group>(rows: &Rows<F>, roc_tolerance: f64) {
+fn check_ranking<F: Real, M: Measured, G: Group>(rows: &Rows<F>, roc_tolerance: f64) {
     let (labels, groups) = rows.counted();
     let expected = Expected::of(groups);
     in_each_setting(|| {
@@ -239,7 +238,7 @@ fn ranks_scores_that_tie_less_than_their_sample_suggests() {
     assert!(!check_exact::<f64, i64>(&rows, 0.0));
 }
 
-fn check_sums<F: Real + Score, M: Measured>(roc_tolerance: f64) {
+fn check_sums<F: Real, M: Measured>(roc_tolerance: f64) {
     let rng = &mut Rng::with_seed(8);
     let cases = [(0, SHAPES[0]), (100, SHAPES[5]), (MANY, SHAPES[0]), (MANY, SHAPES[1])];
     for (at, (len, shape)) in cases.into_iter().enumerate() {
@@ -281,7 +280,7 @@ fn pools_and_drops_groups_before_and_after_they_are_sorted() {
     });
 }
 
-fn check_rankings<F: Real + Score, M: Measured>(roc_tolerance: f64) {
+fn check_rankings<F: Real, M: Measured>(roc_tolerance: f64) {
     let rng = &mut Rng::with_seed(1);
     let short = lengths().zip(SHAPES.into_iter().cycle());
     let each_shape = SHAPES.into_iter().flat_map(|shape| [(300, shape), (MANY, shape)]);
@@ -316,7 +315,7 @@ fn ranks_scores_that_are_all_minus_infinity() {
     check_ranking::<f64, i64, ()>(&rows, 0.0);
 }
 
-fn check_grouped_rankings<F: Real + Score, M: Measured>(roc_tolerance: f64) {
+fn check_grouped_rankings<F: Real, M: Measured>(roc_tolerance: f64) {
     let rng = &mut Rng::with_seed(3);
     let short =
         SHAPES.into_iter().flat_map(|shape| [(1, 1, shape), (300, 4, shape), (300, 900, shape)]);

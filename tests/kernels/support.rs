@@ -8,7 +8,7 @@ use fourfold::base::error::{Error, Result};
 use fourfold::base::label::{Label, Labels};
 use fourfold::base::number::Kind::{self, *};
 use fourfold::base::number::Real;
-use fourfold::column::{Column, Reader, Score, Source, Strided, Validity};
+use fourfold::column::{Column, Reader, Source, Strided, Validity};
 use fourfold::ranking::{Group, Ranked, Ranking, Ranks, Sample};
 use fourfold::scan::{Amounts, BLOCK, Inputs, Rules};
 use fourfold::table::{Filled, Index, Occupied, fill};
@@ -139,9 +139,7 @@ impl Case<'_> {
     }
 }
 
-pub fn rank<F: Real + Score, M: Measured, G: Group>(
-    case: &Case,
-) -> Result<Ranks<Ranking<F, M, G>>> {
+pub fn rank<F: Real, M: Measured, G: Group>(case: &Case) -> Result<Ranks<Ranking<F, M, G>>> {
     Ranking::new(&case.of::<M>(), &Sample::of_column(case.prediction)?)
 }
 
