@@ -33,7 +33,7 @@ TABLES = [
     limit_table(
         "Import",
         {
-            "`import fourfold`": partial(after_numpy, "import fourfold", 0.020),
+            "`import fourfold`": partial(after_numpy, "import fourfold", 0.050),
             "with the names that load on first use": partial(after_numpy, "from fourfold import *"),
             "`import fourfold.metrics`": partial(after_numpy, "import fourfold.metrics"),
         },

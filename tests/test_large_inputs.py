@@ -1,6 +1,7 @@
 """Long inputs take other paths through the core than short ones, and must give the same results."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import fourfold as ff
 import ml_dtypes
@@ -70,3 +71,24 @@ def test_pixels_in_runs_count_as_the_same_pixels_shuffled(options):
     p = rng.choice([0, 1, 2, np.nan if "missing" in options else 0], 900).repeat(170)[:ROWS]
     order = rng.permutation(ROWS)
     assert ff.confusion(y, p, **options) == ff.confusion(y[order], p[order], **options)
+
+
+@pytest.mark.parametrize("kind", ["distinct", "float32", "log odds"])
+def test_an_auto_curve_leaves_out_rows_that_are_skipped_or_weigh_nothing(kind):
+    y, s, w = drawn(0.3)
+    y, s, w = np.where(w < 0.1, -1, y), SCORES[kind](s), np.floor(4 * w[::-1])
+    kept = (y >= 0) & (w > 0)
+    whole = ff.sweep(y, s, sample_weight=w, ignore_label=-1, thresholds="auto")
+    rest = ff.sweep(y[kept][::-1], s[kept][::-1], sample_weight=w[kept][::-1], thresholds="auto")
+    for name in ("thresholds", "tp", "fp"):
+        assert np.array_equal(getattr(whole, name), getattr(rest, name))
+
+
+@pytest.mark.parametrize("year", ["1700", "1969", "2020"])
+def test_the_last_nanosecond_of_a_step_stays_in_it(year):
+    starts = np.datetime64(year, "ns") + np.arange(5000) * np.timedelta64(1, "s")
+    tally, ones = ff.Tally.binary(step=timedelta(seconds=1)), np.ones(len(starts), bool)
+    tally.update(ones, ones, at=starts)
+    tally.update(ones, ~ones, at=starts + (10**9 - 1))
+    history = tally.history()
+    assert history.tp.tolist() == history.fn.tolist() == [1] * len(starts)
