@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import Literal, Unpack, overload
+from typing import Literal, Unpack, cast, overload
 
 from fourfold._api.frames import in_column_order, run_on
 from fourfold._base.public import public
@@ -27,7 +27,7 @@ from fourfold._results.calibration import Calibration, CalibrationTable
 from fourfold._results.confusion import Confusion, ConfusionTable
 from fourfold._results.counts import Counts
 from fourfold._results.counts_table import CountsTable
-from fourfold._results.result import view
+from fourfold._results.result import VIEWS
 from fourfold._results.sweep import Sweep
 from fourfold._results.sweep_table import SweepTable
 
@@ -115,11 +115,12 @@ def count(
             missing_key=missing_key,
             axis=axis,
         )
-    result: Counts | CountsTable = (
-        view(run(spec, y_true, y_pred, sample_weight, frequency, by))
-        if data is None
-        else run_on(data, spec, y_true, y_pred, sample_weight, frequency, by)
-    )
+    if data is not None:
+        return cast(
+            "Counts | CountsTable", run_on(data, spec, y_true, y_pred, sample_weight, frequency, by)
+        )
+    counted = run(spec, y_true, y_pred, sample_weight, frequency, by)
+    result: Counts | CountsTable = VIEWS["count"][counted.groups is not None](counted)
     return result
 
 
@@ -192,11 +193,13 @@ def confusion(
             missing=missing,
             missing_key=missing_key,
         )
-    result: Confusion | ConfusionTable = (
-        view(run(spec, y_true, y_pred, sample_weight, frequency, by))
-        if data is None
-        else run_on(data, spec, y_true, y_pred, sample_weight, frequency, by)
-    )
+    if data is not None:
+        return cast(
+            "Confusion | ConfusionTable",
+            run_on(data, spec, y_true, y_pred, sample_weight, frequency, by),
+        )
+    counted = run(spec, y_true, y_pred, sample_weight, frequency, by)
+    result: Confusion | ConfusionTable = VIEWS["confusion"][counted.groups is not None](counted)
     return result
 
 
@@ -308,11 +311,12 @@ def sweep(
             missing_key=missing_key,
             axis=axis,
         )
-    result: Sweep | SweepTable = (
-        view(run(spec, y_true, y_score, sample_weight, frequency, by))
-        if data is None
-        else run_on(data, spec, y_true, y_score, sample_weight, frequency, by)
-    )
+    if data is not None:
+        return cast(
+            "Sweep | SweepTable", run_on(data, spec, y_true, y_score, sample_weight, frequency, by)
+        )
+    counted = run(spec, y_true, y_score, sample_weight, frequency, by)
+    result: Sweep | SweepTable = VIEWS["sweep"][counted.groups is not None](counted)
     return result
 
 
@@ -384,10 +388,14 @@ def calibration(
         missing=missing,
         missing_key=missing_key,
     )
-    result: Calibration | CalibrationTable = (
-        view(run(spec, y_true, y_prob, sample_weight, frequency, by))
-        if data is None
-        else run_on(data, spec, y_true, y_prob, sample_weight, frequency, by)
+    if data is not None:
+        return cast(
+            "Calibration | CalibrationTable",
+            run_on(data, spec, y_true, y_prob, sample_weight, frequency, by),
+        )
+    counted = run(spec, y_true, y_prob, sample_weight, frequency, by)
+    result: Calibration | CalibrationTable = VIEWS["calibration"][counted.groups is not None](
+        counted
     )
     return result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -42,13 +43,16 @@ class Options(NamedTuple):
 
     def at(self, threshold: float | tuple[float, ...]) -> Options:
         """The options of the counts that a sweep has at this threshold, or a table at one each."""
-        return Options(
-            "count",
-            ignored=self.ignored,
-            threshold=(threshold,),
-            pos_label=self.pos_label,
-            shares_rows=self.shares_rows,
-        )
+        return _of_counts(threshold, self.pos_label, self.ignored, self.shares_rows)
+
+
+# Making a named tuple takes as long as finding a threshold's counts.
+@lru_cache(maxsize=16)
+def _of_counts(threshold: Hashable, pos_label: Labels, ignored: Labels, shares: bool) -> Options:
+    cuts = (threshold,)
+    return Options(
+        "count", ignored=ignored, threshold=cuts, pos_label=pos_label, shares_rows=shares
+    )
 
 
 def agreed(first: Options, second: Options) -> Options:

@@ -20,18 +20,17 @@ def run(
     by: object = None,
 ) -> Counted:
     """Counts the rows once. The core reads flat columns, and a `Request` prepares the rest."""
-    given = y_true, y_pred, sample_weight, frequency, by
     try:
-        counted = spec.core.count_plain(*given)
-        if counted is None and (plain := unwrapped(given)):
+        counted = spec.core.count_plain(y_true, y_pred, sample_weight, frequency, by)
+        if counted is None and (plain := unwrapped((y_true, y_pred, sample_weight, frequency, by))):
             core, scores = spec.core, plain[1]
             if spec.class_axis in (1, -1) and spec.labels is None and type(scores) is np.ndarray:
                 core = spec.of_classes(scores.shape[1]).core if scores.ndim == 2 else core
             counted = core.count_plain(*plain)
     except (Fault, _labels.NotALabelError) as error:
-        raise Request(spec, *given).worded(error) from None
+        raise Request(spec, y_true, y_pred, sample_weight, frequency, by).worded(error) from None
     if counted is None:
-        return Request(spec, *given).count()
+        return Request(spec, y_true, y_pred, sample_weight, frequency, by).count()
     if counted.has_plain_labels and spec.ignore_label is None:
         return counted
     return arranged(counted, spec, spec.names)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from enum import Enum
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _PREDICTIONS = {"sweep": "y_score", "calibration": "y_prob"}
 _IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes, range, np.str_, np.bool_})
 # A longer list of labels or thresholds would take too much memory in the cache.
 _MOST_CACHED_ITEMS = 4096
+_MOST_CACHED_SPECS = 64
+_CONTAINERS = frozenset({list, tuple, dict, np.ndarray})
 
 
 class Spec:
@@ -224,55 +226,50 @@ class Spec:
         return partial(Spec, self.verb, **self.arguments()), ()
 
 
-class _Frozen(NamedTuple):
-    """A list, a dict or an array as a key of the cache, in which 1, 1.0 and True must differ."""
-
-    items: tuple[object, ...]
-    types: object
-    is_dict: bool = False
+_CACHE: dict[object, Spec] = {}
 
 
 def spec_of(verb: Verb, **options: Any) -> Spec:
-    """The Spec of these options, which is made once if they cannot change."""
-    for name in "labels", "thresholds", "bins", "axis":
-        if type(given := options.get(name)) in (list, tuple, dict, np.ndarray):
-            options[name] = _frozen(given)
+    """The Spec of these options, which is made once if they cannot change.
+
+    A verb always passes the same options in the same order.
+    """
+    # The types are part of the key, since 1, 1.0 and True are equal.
+    values = options.values()
+    types = (*map(type, values),)
+    key = (verb, types, *(values if _CONTAINERS.isdisjoint(types) else map(_frozen, values)))
     try:
-        return _cached(verb, **options)
+        return _CACHE[key]
     except Exception:
-        # Either an option cannot be cached, or it is bad and is refused again.
+        # It is new, or one of its options has no hash.
         pass
-    return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
+    spec = Spec(verb, **options)
+    if _is_immutable(key[2:]):
+        if len(_CACHE) >= _MOST_CACHED_SPECS:
+            _CACHE.clear()
+        _CACHE[key] = spec
+    return spec
 
 
 def _frozen(given: Any) -> object:
-    if type(given) is np.ndarray:
-        is_flat = (
-            given.ndim == 1 and given.dtype.kind in "biufU" and len(given) <= _MOST_CACHED_ITEMS
-        )
-        return _Frozen(tuple(given.tolist()), given.dtype.kind) if is_flat else given
-    if len(given) > _MOST_CACHED_ITEMS:
+    """A short list, dict or array as a tuple of its values and their types."""
+    kind = type(given)
+    if kind is np.ndarray:
+        is_plain = given.dtype.kind in "biufU" and given.size <= _MOST_CACHED_ITEMS
+        return (given.dtype.str, given.shape, given.tobytes()) if is_plain else given
+    if kind not in _CONTAINERS:
         return given
-    items = (*given, *given.values()) if type(given) is dict else tuple(given)
-    return _Frozen(items, tuple(map(type, items)), type(given) is dict)
+    if len(given) > _MOST_CACHED_ITEMS:
+        return object()
+    items = (*given, *given.values()) if kind is dict else tuple(given)
+    # A tuple among the items would hide the types of its own.
+    return object() if tuple in (types := (*map(type, items),)) else (items, types)
 
 
-def _thawed(value: object) -> Any:
-    if not isinstance(value, _Frozen):
-        return value
-    items, half = list(value.items), len(value.items) // 2
-    return dict(zip(items[:half], items[half:], strict=True)) if value.is_dict else items
-
-
-@lru_cache(maxsize=64, typed=True)
-def _cached(verb: Verb, **options: Any) -> Spec:
-    for value in options.values():
-        items = value.items if isinstance(value, _Frozen) else (value,)
-        if not all(
-            type(item) in _IMMUTABLE or isinstance(item, Enum | np.number) for item in items
-        ):
-            raise TypeError
-    return Spec(verb, **{name: _thawed(value) for name, value in options.items()})
+def _is_immutable(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_immutable, value))
+    return type(value) in _IMMUTABLE or isinstance(value, type | Enum | np.number)
 
 
 def _choice(value: object, argument: str, *choices: str) -> str:

@@ -22,8 +22,9 @@ from fourfold._storage import state as _state
 _T = TypeVar("_T")
 _ArrayT = TypeVar("_ArrayT", bound=Array)
 
-# For each verb: what makes its result without groups, and with them.
-_VIEWS: dict[str, dict[bool, Callable[[Counted], Any]]] = {}
+_new = object.__new__
+#: For each verb, this has what makes its result without groups, and with them.
+VIEWS: dict[str, dict[bool, Callable[[Counted], Any]]] = {}
 
 
 class Result:
@@ -39,7 +40,7 @@ class Result:
 
     def __init_subclass__(cls) -> None:
         if "_VERB" in vars(cls):
-            _VIEWS.setdefault(cls._VERB, {})[cls._HAS_GROUPS] = cls._of
+            VIEWS.setdefault(cls._VERB, {})[cls._HAS_GROUPS] = cls._of
         super().__init_subclass__()
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
@@ -47,7 +48,7 @@ class Result:
 
     @classmethod
     def _of(cls, held: Counted | Sum) -> Self:
-        result = object.__new__(cls)
+        result = _new(cls)
         result._held, result._derived = held, {}
         return result
 
@@ -145,7 +146,7 @@ class Result:
 
 def view(counted: Counted) -> Any:
     """The public result that shows these counts."""
-    return _VIEWS[counted.options.verb][counted.groups is not None](counted)
+    return VIEWS[counted.options.verb][counted.groups is not None](counted)
 
 
 def counted_of(result: Result) -> Counted:

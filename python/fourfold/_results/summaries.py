@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
+from operator import neg
 from typing import Any, Generic
 
 import numpy as np
@@ -45,6 +47,10 @@ class Summaries(Generic[Value]):
 
     @property
     def _is_auto(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def _is_exact(self) -> bool:
         raise NotImplementedError
 
     @property
@@ -94,14 +100,14 @@ class Summaries(Generic[Value]):
         return self._given(low.copy()), self._given(high.copy())
 
     def _estimate(self, summary: str) -> Value:
-        if self._ranges(summary) is not None:
+        if not self._is_exact:
             self._check_rough(summary, self._bounds(summary), f" ({summary}_bounds)")
         return self._quietly(summary)
 
     def _quietly(self, summary: str) -> Value:
         """Gives the estimate however rough it is, for a view that shows its bounds too."""
-        estimate: Value = self._given(self._estimates(summary).copy())
-        return estimate
+        estimate: Value = self._given(self._estimates(summary))
+        return estimate if isinstance(estimate, float) else estimate.copy()
 
     def _check_rough(self, summary: str, ends: tuple[Value, Value], source: str) -> None:
         """A grid is the user's own choice, and warns. "auto" is a default, so it refuses."""
@@ -147,7 +153,8 @@ class Swept(Result, Summaries[Value]):
     @property
     def _is_exact(self) -> bool:
         """Whether each score has a threshold, as with "auto" it has while there are few."""
-        return self._are_spread() is False
+        options = self._counted.options
+        return self._are_spread() is False if options.is_auto else options.edges is None
 
     def _are_spread(self) -> bool | Array:
         """Whether the rows at each point may have different scores."""
@@ -229,10 +236,11 @@ def _check_between_bins(curves: Curves, met: float, threshold: float) -> None:
 
 def _on_grid(grid: Floats, threshold: float) -> float:
     """A grid answers only at its points, and with a warning at one within rounding."""
-    above = len(grid) - int(grid[::-1].searchsorted(threshold))
-    near = grid[max(above - 1, 0) : above + 1].tolist()
+    points = grid.data
+    above = bisect_left(points, -threshold, key=neg)
+    near: list[Any] = points[max(above - 1, 0) : above + 1].tolist()
     # `best` and `cheapest` can return infinity, whose counts need no grid.
-    if threshold in near or threshold == np.inf:
+    if threshold in near or threshold == math.inf:
         return threshold
     nearest: float = min(near, key=lambda point: abs(point - threshold))
     if not abs(nearest - threshold) <= _TOLERANCE * min(abs(nearest), abs(threshold)):

@@ -50,6 +50,10 @@ class _Mean(Summaries[float]):
     def _is_auto(self) -> bool:
         return self._table._is_auto
 
+    @property
+    def _is_exact(self) -> bool:
+        return self._table._is_exact
+
     def _given(self, values: Array) -> float:
         kept = ~np.isnan(values)
         weights = self._table.positives[kept] if self._kind == "weighted" else None
