@@ -381,3 +381,20 @@ def test_times_before_the_first_year_are_no_overflow():
     assert tally.history(10**6 * DAY).labels == (datetime(1, 1, 1, tzinfo=UTC),)
     with pytest.raises(ValueError, match="since="):
         tally.snapshot(since=-1e11 + 1)
+
+
+def test_seconds_that_start_a_step_lie_in_it():
+    tally, seconds = ff.Tally.binary(step=timedelta(milliseconds=100)), np.arange(100) / 10
+    tally.update([1] * 100, [1] * 100, at=seconds)
+    tally.add(1, 1, at=4.1)
+    assert tally.history().total.tolist() == [1 + (each == 4.1) for each in seconds]
+    assert tally.snapshot(since=4.1, until=4.2).total == 2
+
+
+def test_merged_weights_are_relabelled_one_by_one():
+    for weights in np.random.default_rng(0).integers(100, 100_000, (200, 2)) / [100, 1000]:
+        tally = ff.Tally.binary(weighted=True)
+        tally.merge(ff.count([0, 0], [1, 1], sample_weight=weights))
+        for weight in weights.tolist():
+            tally.relabel(0, 1, 1, sample_weight=weight)
+        assert (tally.snapshot().fp, tally.snapshot().tp) == (0, pytest.approx(weights.sum()))

@@ -2,8 +2,11 @@
 
 use super::{Accumulator, Losses, Sum, Value};
 
-/// A merged result's sums were rounded, so this share of a sum may be left over or be lacking.
-const ROUNDING: f64 = 16.0 * f64::EPSILON;
+/// A merged result's sum was rounded, and its error stays while heavier rows are taken out. So this
+/// share of what is left may be lacking.
+const LACKING: f64 = 1e-8;
+/// A rest of less than this share is such an error too. It is small, since a light row is as little.
+const LEFT_OVER: f64 = 1e-12;
 
 pub trait Less: Accumulator {
     /// What is left without the part. `None` if the cell cannot hold that part.
@@ -20,8 +23,8 @@ impl Less for Sum {
     fn less(mut self, part: Self) -> Option<Self> {
         let (whole, taken) = (self.value(), part.value());
         self.add(Self::with_remainder(-taken, -part.remainder()));
-        let rest = if self.value() > ROUNDING * whole { self } else { Self::default() };
-        (taken <= whole * (1.0 + ROUNDING)).then_some(rest)
+        let rest = if self.value() > LEFT_OVER * whole { self } else { Self::default() };
+        (taken <= whole * (1.0 + LACKING)).then_some(rest)
     }
 }
 
@@ -39,7 +42,7 @@ impl<A: Less> Less for Losses<A> {
         rest.squares = [0, 1].map(|at| (rest.squares[at] - part.squares[at]).max(0.0));
         // More positives than rows would be left if a negative was taken that was never there.
         let (rows, positives) = (rest.rows.value().to_f64(), rest.sums[1]);
-        let fits = positives <= rows + ROUNDING * self.rows.value().to_f64();
+        let fits = positives <= rows + LEFT_OVER * self.rows.value().to_f64();
         fits.then(|| if rest.rows.has_rows() { rest } else { Self::default() })
     }
 }

@@ -33,8 +33,9 @@ fn system_microseconds() -> f64 {
 #[inline(always)]
 fn step(microseconds: f64, each: f64, latest: f64) -> i64 {
     let is_valid = (microseconds >= EARLIEST) & (microseconds <= latest);
+    // Seconds such as 4.1 fall just short of their microsecond, so they are rounded as Python does.
     // Up to 2**53, the quotient of whole numbers never rounds up to a whole number.
-    let step = (microseconds / each).floor();
+    let step = (microseconds.round_ties_even() / each).floor();
     // Adding this leaves a whole number in the low bits, which unlike a cast has a vector form.
     let step = (step + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) as i64;
     if is_valid { step } else { NO_STEP }
