@@ -113,6 +113,12 @@ pub(crate) fn prefetch_ahead<T>(items: &[T], ahead: usize) {
     }
 }
 
+/// Asks for the memory that a walk through a long slice will reach a while after this item.
+#[inline(always)]
+pub(crate) fn prefetch_past<T>(item: &T) {
+    prefetch(std::ptr::from_ref(item).wrapping_byte_add(AHEAD));
+}
+
 /// Visits each value with its place in `out`, and asks for later values meanwhile.
 #[inline(always)]
 pub(crate) fn stream<T: Copy, O>(values: &[T], out: &mut [O], mut visit: impl FnMut(T, &mut O)) {

@@ -3,7 +3,7 @@
 use super::encoder::Encoder;
 use super::keys::{MOST_INLINE, SHORT_TEXT, difference, inline_key};
 use super::{Strided, two_texts};
-use crate::base::cpu::{AHEAD, prefetch, vectorised};
+use crate::base::cpu::{prefetch_past, vectorised};
 use crate::base::error::{Error, Result};
 use crate::base::label::{Label, NO_LABEL};
 use crate::base::memory;
@@ -228,7 +228,7 @@ fn recent_views(
     codes: &mut [u32],
 ) -> usize {
     for (row, (code, view)) in codes.iter_mut().zip(views).enumerate() {
-        prefetch(std::ptr::from_ref(view).wrapping_byte_add(AHEAD));
+        prefetch_past(view);
         let words = bytemuck::cast(*view);
         let (known, its_code) = recent[place(words)];
         if difference(known, words) != 0 {

@@ -34,10 +34,12 @@ fn system_microseconds() -> f64 {
 fn step(microseconds: f64, each: f64, latest: f64) -> i64 {
     let is_valid = (microseconds >= EARLIEST) & (microseconds <= latest);
     // Seconds such as 4.1 fall just short of their microsecond, so they are rounded as Python does.
-    // Up to 2**53, the quotient of whole numbers never rounds up to a whole number.
-    let step = (microseconds.round_ties_even() / each).floor();
-    // Adding this leaves a whole number in the low bits, which unlike a cast has a vector form.
-    let step = (step + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) as i64;
+    let microseconds = microseconds.round_ties_even();
+    // Adding this rounds to a whole number and leaves it in the low bits. Unlike a division and a
+    // cast, that is quick in vectors. The nearest start of a step is the right one or the next.
+    let nearest = microseconds * (1.0 / each) + WHOLE;
+    let is_next = (nearest - WHOLE) * each > microseconds;
+    let step = nearest.to_bits().wrapping_sub(WHOLE.to_bits() + u64::from(is_next)) as i64;
     if is_valid { step } else { NO_STEP }
 }
 

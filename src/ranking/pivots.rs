@@ -102,15 +102,15 @@ impl<A: Accumulator> Gaps<A> {
             prefetch_ahead(pages.peek().copied().unwrap_or_default(), 0);
             page
         });
-        if len == 0 || (A::COUNTS_ROWS && distinct * size_of::<F>() <= FEW_BYTES) {
-            let mut counts = [[0; 2]; FEW_BYTES / 4];
-            for page in pages.take(if distinct == 0 { 0 } else { len }) {
-                vectorised!(compare_with_each(page, &keys[..distinct], &mut counts));
+        if len == 0 {
+            return Ok(());
+        } else if A::COUNTS_ROWS && distinct * size_of::<F>() <= FEW_BYTES {
+            let counts = &mut [[0; 2]; FEW_BYTES / 4][..distinct];
+            for page in pages.take_while(|_| distinct > 0) {
+                vectorised!(compare_with_each(page, keys, counts));
             }
             let mut passed = 0;
-            for (rows, &[before, up_to]) in
-                self.rows.iter_mut().zip(&counts[..distinct.min(FEW_BYTES / 4)])
-            {
+            for (rows, &[before, up_to]) in self.rows.iter_mut().zip(&*counts) {
                 [rows[0], rows[1]] = [before - passed, up_to - before].map(A::from_count);
                 passed = up_to;
             }

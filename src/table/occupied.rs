@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::fill::indexed;
 use super::{Index, Moves, Shape, Table};
 use crate::accumulator::{Accumulator, Cells, Value};
+use crate::base::cpu::prefetch_past;
 use crate::base::error::{Error, Result};
 use crate::base::memory;
 
@@ -29,6 +30,7 @@ impl<C: Copy> Occupied<C> {
     pub(super) fn renumbered(shape: Shape, mut cells: Vec<(Index, C)>, moves: [&[u32]; 3]) -> Self {
         let (mut last, mut is_sorted) = (0, true);
         for (index, _) in &mut cells {
+            prefetch_past(index);
             let to =
                 |axis: usize| moves[axis].get(index[axis] as usize).map_or(index[axis], |&to| to);
             let moved = [to(0), to(1), to(2)];
@@ -180,7 +182,10 @@ impl<V: Value> Occupied<V> {
         let mut occurring = memory::collect(0..if every_class { classes as u32 } else { 0 })?;
         for cells in self.groups() {
             let mut total = V::Total::default();
-            for row in cells.chunk_by(|one, next| one.0[1] == next.0[1]) {
+            for row in cells.chunk_by(|one, next| {
+                prefetch_past(next);
+                one.0[1] == next.0[1]
+            }) {
                 let (truth, mut missed) = (row[0].0[1], V::Total::default());
                 for &([_, _, predicted], value) in row {
                     let rows = V::Total::from_value(value);
