@@ -17,8 +17,6 @@ ROWS = 10**7
 
 
 def auc(y: Array, s: Array, w: Array | None = None, *, sorts: float | None = None) -> Race:
-    from fourfold.metrics import roc_auc_score
-
     others = [
         Peer(module.split(".")[0], peers.function(module, "roc_auc", y, s, w), slow=True)
         for module in ("scors", "rapidstats.metrics")
@@ -28,7 +26,15 @@ def auc(y: Array, s: Array, w: Array | None = None, *, sorts: float | None = Non
     if len(y) <= 10**6 and w is None:
         others.append(peers.torchmetrics("binary_auroc", y, s))
     others.append(peers.scikit_learn("roc_auc_score", y, s, sample_weight=w))
-    return Race(lambda: roc_auc_score(y, s, sample_weight=w), others)
+    return Race(lambda: ff.sweep(y, s, sample_weight=w).roc_auc, others)
+
+
+def drop_in() -> Race:
+    from fourfold.metrics import roc_auc_score
+
+    y, s = data.model_scores(ROWS, 0.001)
+    own = Peer("our own `sweep`", lambda: lambda: ff.sweep(y, s).roc_auc)
+    return Race(lambda: roc_auc_score(y, s), [own, peers.read(y, s)])
 
 
 def in_order() -> Race:
@@ -151,7 +157,7 @@ def against_sorts(make: Callable[[], data.Pair], target: float) -> Race:
 
 TABLES = [
     speed_table(
-        "ROC AUC: `metrics.roc_auc_score(y, s)`",
+        "ROC AUC: `ff.sweep(y, s).roc_auc`",
         {name: partial(against_sorts, *case) for name, case in SCORES.items()}
         | {f"1e7 {name}": partial(half_auc, name) for name in HALVES}
         | {
@@ -161,6 +167,7 @@ TABLES = [
             "1e7 even float64": lambda: auc(*data.scores(ROWS)),
             "1e7 weighted": lambda: auc(*data.model_scores(ROWS, 0.01), data.weights(ROWS)),
             "1e7 sorted": in_order,
+            "`metrics.roc_auc_score`, 0.1% positive": drop_in,
         },
     ),
     speed_table(

@@ -128,7 +128,14 @@ pub fn resize<T: Clone>(items: &mut Vec<T>, len: usize, fill: T) -> Result<()> {
 }
 
 pub fn collect<T>(source: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    try_collect(source.into_iter().map(Ok))
+    let source = source.into_iter();
+    let (least, most) = source.size_hint();
+    if most != Some(least) {
+        return try_collect(source.map(Ok));
+    }
+    let mut items = with_capacity(least)?;
+    items.extend(source);
+    Ok(items)
 }
 
 pub fn try_collect<T>(source: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {

@@ -82,10 +82,17 @@ impl<'py, 'a> Seen<'py, 'a> {
     }
 
     fn encode_list(&mut self, list: &Object<'py>, start: usize, codes: &mut [u32]) -> Result<()> {
-        let list = list.cast::<PyList>().map_err(PyErr::from)?;
+        let (py, list) = (list.py(), list.cast::<PyList>().map_err(PyErr::from)?);
         for (row, code) in (start..).zip(codes) {
-            let Ok(value) = list.get_item(row) else { return Err(Error::PartsDisagree) };
-            *code = self.code(value.as_ptr(), || value)?;
+            // SAFETY: this is a live list, the thread is attached, and the item is not followed.
+            let item = unsafe { ffi::PyList_GetItem(list.as_ptr(), row as isize) };
+            if item.is_null() {
+                drop(PyErr::take(py));
+                return Err(Error::PartsDisagree);
+            }
+            // Without a GIL, another thread may have shortened the list since.
+            let value = || list.get_item(row).unwrap_or_else(|_| py.None().into_bound(py));
+            *code = self.code(item, value)?;
         }
         Ok(())
     }

@@ -22,7 +22,19 @@ fn rank([group, truth, prediction]: Index) -> u128 {
 
 impl<C: Copy> Occupied<C> {
     pub(crate) fn sorted(shape: Shape, mut cells: Vec<(Index, C)>) -> Self {
-        cells.sort_unstable_by_key(|&(index, _)| rank(index));
+        // A batch's few cells sort several times as fast as single words that end in their position.
+        const POSITION_BITS: u32 = 10;
+        let fits = |index: &Index| index[0] == 0 && (index[1] | index[2]) < 1 << 27;
+        if (32..=1 << POSITION_BITS).contains(&cells.len()) && cells.iter().all(|c| fits(&c.0)) {
+            let mut order =
+                Vec::from_iter((0..).zip(&cells).map(|(at, &([_, row, column], _))| {
+                    (u64::from(row) << 27 | u64::from(column)) << POSITION_BITS | at
+                }));
+            order.sort_unstable();
+            cells = order.iter().map(|&word| cells[word as usize % (1 << POSITION_BITS)]).collect();
+        } else {
+            cells.sort_unstable_by_key(|&(index, _)| rank(index));
+        }
         Self { shape, cells }
     }
 
