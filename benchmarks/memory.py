@@ -110,7 +110,7 @@ CASES: dict[str, tuple[Callable[[], Call], float | None]] = {
         )
     },
     "`sweep` on a grid, 1 GB of logits": (
-        partial(class_scores, ff.sweep, (2_500_000, 100), thresholds=101),
+        partial(class_scores, ff.sweep, (2_500_000, 100), thresholds=101, logits=True),
         FLAT,
     ),
     "`roc_auc_score`, 1e7 float64": (partial(auc, np.float64), 2 * 8 * SORTED_ROWS),

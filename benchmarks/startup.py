@@ -34,7 +34,6 @@ TABLES = [
         "Import",
         {
             "`import fourfold`": partial(after_numpy, "import fourfold", 0.050),
-            "with the names that load on first use": partial(after_numpy, "from fourfold import *"),
             "`import fourfold.metrics`": partial(after_numpy, "import fourfold.metrics"),
         },
     )
