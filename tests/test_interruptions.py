@@ -116,6 +116,7 @@ def test_events_that_come_during_a_long_reset_go_to_the_next():
 def test_no_call_imports_anything():
     run_child("""
         import pickle, sys
+        from datetime import timedelta
         y, scores, loaded = [1, 0, 1, 0] * 10, np.linspace(0, 1, 40), set(sys.modules)
         tally = ff.Tally.scores(5, by="k")
         tally.update(y, scores, by=y)
@@ -129,6 +130,18 @@ def test_no_call_imports_anything():
         ff.count(y, y, by=range(40)).clustered_interval("f1")
         for metric in "accuracy", "macro.f1", "roc_auc", "average_precision":
             ff.compare(y, y, y[::-1], metric, cluster=range(40)).interval()
+        grades, matrix = np.arange(40) % 3, np.random.default_rng(0).dirichlet([1] * 3, 40)
+        table = ff.confusion(grades, y, by=y, ignore_label=2)
+        table[0].quadratic_kappa, table.linear_kappa, table.clustered_interval("macro.f1")
+        ff.confusion(grades, grades, labels=range(3), ignore_label=2).interval("macro.f1")
+        for metric in "brier", "macro.average_precision":
+            ff.compare(grades, matrix, matrix[::-1], metric, class_axis=1)
+        timed = ff.Tally.scores(step=timedelta(hours=1), by="k")
+        timed.update(y, scores, by=y, at=scores)
+        timed.relabel(y, y[::-1], scores, by=y, at=scores)
+        timed.history().rollup("time"), timed.pop(1), timed.pop(0)
+        sparse = ff.sweep("y", "s", by="s", thresholds=5001, data={"y": y, "s": scores})
+        ff.from_json(sparse.to_json())
         assert set(sys.modules) == loaded, set(sys.modules) - loaded
     """)
 

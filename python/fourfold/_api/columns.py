@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from fourfold._api.parts import Inputs
@@ -22,12 +21,11 @@ _KEYS = ("by", "cluster")
 _OPTIONAL = ("sample_weight", "frequency", *_KEYS)
 
 
-@dataclass(frozen=True)
 class _Matrix:
     """Several columns as one input, which is read as an Arrow table is, without a copy."""
 
-    column_names: Sequence[Hashable]
-    columns: Sequence[Column]
+    def __init__(self, names: Sequence[Hashable], columns: Sequence[Column]) -> None:
+        self.column_names, self.columns = names, columns
 
     def __len__(self) -> int:
         return self.columns[0].shape[0]

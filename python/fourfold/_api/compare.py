@@ -12,6 +12,7 @@ from fourfold._api.columns import Columns
 from fourfold._api.frames import source
 from fourfold._api.paired import Named, Paired, paired
 from fourfold._base.arguments import flag
+from fourfold._base.arrays import distinct
 from fourfold._base.labels import shown
 from fourfold._base.public import public
 from fourfold._base.types import Array, Keys, Missing, MissingKey, Rows
@@ -314,7 +315,7 @@ def _compared(
     else:
         rows = rows if has_labels else rows.joint_cells()
         may_be_labels = len(shape) == 2 and shape[1] > 1 and axis is spec.class_axis is None
-        if measure.average and may_be_labels and len(np.unique([rows.truth, rows.a, rows.b])) <= 2:
+        if measure.average and may_be_labels and len(distinct(np.array(rows[:3]))) <= 2:
             raise ValueError(
                 f"{measure.name} is ambiguous for two classes in the shape {shape}; "
                 + _LABELS_OR_MASKS
@@ -356,7 +357,7 @@ def _in_small_classes(rows: Paired) -> Array:
     sizes = np.bincount(rows.truth, rows.repeats)
     falling = np.argsort(-sizes, kind="stable")
     is_small = 2 * (sizes[falling].cumsum() - sizes[falling]) >= sizes.sum()
-    return np.isin(rows.truth, falling[is_small])
+    return np.take(is_small[np.argsort(falling)], rows.truth)
 
 
 def _of_cells(

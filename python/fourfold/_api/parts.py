@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Container, Hashable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial, reduce
+from secrets import token_hex
 from typing import NamedTuple
-from uuid import uuid4
 
 import numpy as np
 
@@ -70,15 +69,20 @@ class Blank(NamedTuple):
     batch: object
 
 
-@dataclass(frozen=True, eq=False)
 class Job:
     """One call of a verb. It pickles, so that workers can count the parts."""
 
-    spec: Spec
-    #: This gives the inputs that a batch holds, and may reword the errors that they cause.
-    read: Callable[..., AbstractContextManager[Inputs]]
-    #: These arguments have several axes, even in a part that is one column wide.
-    wide: Container[str] = ()
+    def __init__(
+        self,
+        spec: Spec,
+        read: Callable[..., AbstractContextManager[Inputs]],
+        wide: Container[str] = (),
+    ) -> None:
+        self.spec = spec
+        #: This gives the inputs that a batch holds, and may reword the errors that they cause.
+        self.read = read
+        #: These arguments have several axes, even in a part that is one column wide.
+        self.wide = wide
 
     def count(self, place: Place, batch: object) -> Subtotal | Blank:
         try:
@@ -103,7 +107,7 @@ class Job:
 
     def graph(self, parts: Iterable[tuple[Place, object]]) -> tuple[str, dict[Hashable, object]]:
         """Gives the key of the result, and Dask's tasks, which add the parts in a tree."""
-        token = uuid4().hex
+        token = token_hex(16)
         tasks: dict[Hashable, object] = {
             (f"fourfold-count-{token}", number): (partial(self.count, place), batch)
             for number, (place, batch) in enumerate(parts)

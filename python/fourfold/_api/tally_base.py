@@ -149,7 +149,7 @@ class TallyBase(_core.Tally):
             present = [each for each in among if each in known.labels]
             ids, steps, retracted = self._read("retracted", present if self._departed else [])
             gone = self._evict(present)
-            at = np.flatnonzero(np.isin(ids, gone[0])).astype(np.int64)
+            at = np.flatnonzero(np.isin(ids, gone[0], assume_unique=True)).astype(np.int64)
             for departed in list(self._departed.values()) if len(gone[0]) else ():
                 taken_back = self._result(ids[at], steps[at], retracted.picked(at))
                 departed.append((self._result(*gone), taken_back))

@@ -74,7 +74,7 @@ def read(state: Reader, options: Options, groups: Groups | None) -> Counted:
     fits = len(lengths) == len(totals) and starts[0] == 0 and np.all(lengths >= 0)
     if not keeps_scores and state.has("grid"):
         grid = state.array("grid", _FLOAT) + 0.0
-        fits = fits and np.isin(thresholds, grid).all()
+        fits = fits and set(thresholds.tolist()) <= set(grid.tolist())
     elif not keeps_scores:
         grid, fits = thresholds + 0.0, fits and np.all(lengths == len(thresholds))
         thresholds = np.tile(grid, len(totals) if fits else 0)

@@ -10,6 +10,7 @@ import numpy as np
 from fourfold import _core
 from fourfold._base import floats as _floats
 from fourfold._base import labels as _labels
+from fourfold._base.arrays import distinct
 from fourfold._base.types import Integers, Labels
 from fourfold._core import Counted
 from fourfold._counted.groups import Groups, Outline, Spellings, joined, spellings, told_apart
@@ -45,7 +46,7 @@ def picked(counted: Counted, positions: Sequence[int], groups: Groups | None) ->
     if options.verb != "confusion" or options.is_listed:
         return part
     _, truth, predicted, _ = cells.occupied()
-    occurring = np.union1d(truth, predicted).tolist()
+    occurring = distinct(np.append(truth, predicted)).tolist()
     return with_classes(part, tuple([counted.classes[at] for at in occurring]))
 
 

@@ -56,9 +56,9 @@ def ticks(times: Any, argument: str) -> tuple[Array, int]:
         times = times.cast(_floats.inner(kind))
     # Left to itself, NumPy gets an object for each of pandas' times that has a zone.
     array = np.asanyarray(times, f"M8[{dtype.unit}]" if hasattr(dtype, "tz") else None)  # type: ignore[union-attr]
-    if isinstance(array, np.ma.MaskedArray):
+    if hasattr(array, "mask"):
         missing = np.array("NaT", array.dtype) if array.dtype.kind == "M" else np.nan
-        array = np.where(array.mask, missing, array.data)
+        array = np.where(array.mask, missing, np.asarray(array))
     if array.dtype.kind == "M":
         unit, count = np.datetime_data(array.dtype)
         unit = unit if unit in _NANOSECONDS and count == 1 else "us"

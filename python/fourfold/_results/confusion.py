@@ -63,9 +63,10 @@ class _Matrices(Result, Averaged[Value]):
         return [list(map(_labels.key, self._counted.classes)), *self._occupied()]
 
     def _intervals(self, asked: intervals.Question, *, are_clusters: bool = False) -> ByLevel:
-        (groups, *occupied), classes = self._occupied(), self._counted.classes
+        groups, *occupied = self._occupied()
+        classes = self._counted.classes
         ignored = _labels.positions(self._counted.options.ignored)
-        untrue = np.setdiff1d(np.arange(len(classes)), occupied[0]).tolist() if ignored else []
+        untrue = sorted({*range(len(classes))} - {*occupied[0].tolist()}) if ignored else []
         unaveraged = [at for at in untrue if _labels.key(classes[at]) in ignored]
         clusters = groups if are_clusters else None
         return intervals.of_classes(asked, tuple(occupied), len(classes), clusters, unaveraged)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-# NumPy loads these on first use, and Ctrl-C during that would leave them half loaded.
-import numpy.ma
+# NumPy loads this on first use, and Ctrl-C during that would leave it half loaded.
 import numpy.random
 
 from fourfold import _core
+from fourfold._base.arrays import median
 from fourfold._base.types import Array, Floats
 from fourfold._stats import ordinal
 from fourfold._stats.averages import averaged, of_matrix
@@ -307,7 +307,7 @@ def resampled(
         # The draws repeat the bias that the estimate already has.
         found -= found.mean() - statistic(shapes[:, np.newaxis])
     # The spread is itself estimated from the units. This turns normal draws into Student's t.
-    middle, squares = np.median(found), generator.chisquare(max(units - 1, 1e-3), draws)
+    middle, squares = median(found), generator.chisquare(max(units - 1, 1e-3), draws)
     found = middle + (found - middle) * np.sqrt((units + 1) / np.maximum(squares, 1e-200))
     if models[0].is_mean:
         biases = [model.biases() for model in models]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fourfold import _core
+from fourfold._base.arrays import distinct
 from fourfold._base.types import Array, Floats, Integers
 from fourfold._stats import influence
 from fourfold._stats.metrics import SIGNED, Measure
@@ -87,7 +88,7 @@ def _bias(positive: Array, scores: Floats, repeats: Integers | None, usual: floa
 
     Where few other rows are flagged, their precision is taken to be near the `usual` one.
     """
-    steps = np.unique(-scores[positive])
+    steps = distinct(-scores[positive])
     among, times = np.searchsorted(steps, -scores), 1 if repeats is None else repeats
     found, rows = (
         np.bincount(among, times * each)[: len(steps)] for each in (positive, among >= 0)

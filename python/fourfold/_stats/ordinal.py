@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fourfold._base.arrays import distinct
 from fourfold._base.types import Array, Floats
 from fourfold._stats.metrics import Metric, Numbers
 
@@ -48,7 +49,7 @@ def kappas(
         shares = counts / np.bincount(owners, counts, groups)[owners]
         margins = [np.bincount(side, shares, len(keys)) for side in sides]
         # Groups with equally many classes make one array, so that no array needs padding.
-        for size in np.unique(sizes[sizes > 1]):
+        for size in distinct(sizes[sizes > 1]):
             alike = np.flatnonzero(sizes == size)
             at = starts[alike, np.newaxis] + np.arange(size)
             own = positions[at] - positions[at[:, :1]]
