@@ -274,6 +274,7 @@ def test_require_with_many_classes(report):
         (f"{LABELS} --require roc_auc>=0.9", "needs --score"),
         (f"{LABELS} --require recal>=0.9", "no such metric"),
         (f"{LABELS} --require macro.f1>=0.9", "two classes have no average"),
+        (f"{LABELS} --require recall/west>=0.9", "for groups use --require-each"),
         (f"{LABELS} --require mean.f1>=0.9", "macro, weighted, micro"),
         (f"{LABELS} --require recall", "in quotes"),
         (f"{LABELS} --require recall>=nan", "then a number"),

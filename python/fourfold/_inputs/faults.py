@@ -142,6 +142,9 @@ def _problem(
             "true classes come first"
         )
     if role == "binary" and spec.pos_label is None:
+        if value in (0, 1):
+            # The core reads a refused value again for this message.
+            return "not binary", ", but it changed while it was being counted; count a copy"
         return "score as label" if _labels.is_score(value) else "not binary", _not_binary(caller)
     if _labels.is_score(value):
         ways = "ff.count with threshold=, or ff.sweep"

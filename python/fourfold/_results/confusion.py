@@ -64,7 +64,7 @@ class _Matrices(Result, Averaged[Value]):
 
     def _intervals(self, asked: intervals.Question, *, are_clusters: bool = False) -> ByLevel:
         groups, *occupied = self._occupied()
-        classes = self._counted.classes
+        classes: Labels = self._counted.classes
         ignored = _labels.positions(self._counted.options.ignored)
         untrue = sorted({*range(len(classes))} - {*occupied[0].tolist()}) if ignored else []
         unaveraged = [at for at in untrue if _labels.key(classes[at]) in ignored]

@@ -230,7 +230,7 @@ def _check_between_bins(curves: Curves, met: float, threshold: float) -> None:
         raise ValueError(
             f'threshold={threshold!r} lies inside a bin of this "auto" sweep, between its '
             f"thresholds {curves.thresholds[at].item()!r} and {above!r}; use one of those, or "
-            "count with threshold= for exactly this one"
+            "for exactly this one use count or Tally.binary with threshold="
         )
 
 

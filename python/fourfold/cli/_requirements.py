@@ -95,7 +95,12 @@ class Requirement:
         """Refuses what the file cannot give. The `classes` are those of a report on each class."""
         name, measure = self.name, self.measure
         is_of_two = measure.verb in ("count", "sweep") and not measure.average
-        if classes is None and (self.label or measure.average or measure.verb == "confusion"):
+        if classes is None and self.label:
+            self.refuse(
+                "a name after / is a class of a report on each class; for groups use "
+                "--require-each, and for two classes require a metric of the positive one"
+            )
+        if classes is None and (measure.average or measure.verb == "confusion"):
             self.refuse("two classes have no average; require a metric of the positive class")
         if classes and self.label:
             if not (found := among(classes, [self.label])):
