@@ -54,3 +54,10 @@ def test_a_damaged_tally_is_refused_when_it_is_opened(damage):
     tally.add(1, 1, by=("a", "b"))
     with pytest.raises(ValueError, match="not a whole fourfold result"):
         ff.Tally(tally.__reduce__()[1][0] | damage)
+
+
+def test_a_stored_tally_has_no_option_of_another_kind():
+    state = ff.Tally.scores(5).__reduce__()[1][0]
+    state["options"]["threshold"] = 0.5
+    with pytest.raises(ValueError, match="another kind of tally"):
+        ff.Tally(state)

@@ -103,6 +103,13 @@ NEEDS_MEMORY = {
         "ff.sweep([0], [np.arange(3000.0)], class_axis=1, thresholds=1001, logits=True)[0].tp"
     ),
     "compare": "ff.compare(y, s, s[::-1], 'roc_auc', cluster=ids)",
+    "auto curves": "ff.sweep(y, s, by=ids % 50, thresholds='auto').overall.roc_auc",
+    "auto classes": "ff.sweep(y, np.c_[s, s], class_axis=1, logits=True, thresholds='auto', by=y)",
+    "rollup": "ff.count(y, y, by={'a': ids, 'b': y}).rollup('a').where(a=[7])",
+    "time": (
+        "t = ff.Tally.scores(step=timedelta(seconds=1)); at = ids // 7000; t.update(y, s, at=at); "
+        "t.relabel(y, 1 - y, s, at=at); t.history().roc_auc"
+    ),
     "compare cells": "ff.compare(ids, ids, ids[::-1], 'accuracy')",
     "tally": "ff.Tally.calibration(by='id', max_groups=n).update(y[::9], s[::9], by=ids[::9])",
 }
@@ -111,7 +118,7 @@ NEEDS_MEMORY = {
 @pytest.mark.parametrize("call", NEEDS_MEMORY.values(), ids=NEEDS_MEMORY)
 def test_too_little_memory_is_an_error_and_never_an_abort(call):
     outcomes = run_child(f"""
-        from fourfold import *
+        from datetime import timedelta
         n = 400_000
         ids, s = np.arange(n) * 7, np.random.default_rng(0).random(n)
         y = ids % 2

@@ -61,6 +61,10 @@ def restored(kind: type[_Tally], state: Fields) -> _Tally:
         state = _from_format_2(state) if state["format"] == 2 else state
         clock = state["clock"] + max(time.time_ns() - state["saved"], 0)
         tally, numbers = kind._of(**state["options"], clock=clock), [0]
+        cuts = {"count": "threshold", "sweep": "thresholds", "calibration": "bins"}
+        others = (name for verb, name in cuts.items() if verb != tally._spec.verb)
+        if any(state["options"].get(name) is not None for name in others):
+            raise ValueError("it has an option of another kind of tally")
         if classes := reader.values("classes"):
             ignored = reader.values("ignored")
             tally._options = tally._options._replace(classes=classes, ignored=ignored)
@@ -71,7 +75,7 @@ def restored(kind: type[_Tally], state: Fields) -> _Tally:
             most, groups.most = groups.most, None
             numbers, groups.most = tally._admitted(read_groups(_state.Reader(kept))), most
         tally._score_types = frozenset(
-            None if name is None else _floats.of_stored_name(name) for name in state["score_types"]
+            None if name is None else _floats.STORED[name] for name in state["score_types"]
         )
         for events in filter(state.__contains__, _PAST):
             owners = [numbers[at] for at in state[events]["groups"]]

@@ -16,6 +16,16 @@ _NARROW: dict[str, DType] = {
     **dict.fromkeys(("float16", "halffloat"), np.dtype(np.float16)),
     **dict.fromkeys(("float32", "float"), np.dtype(np.float32)),
 }
+#: The types that scores may have, by their stored names.
+STORED: dict[str, DType] = {
+    "bfloat16": BFLOAT16,
+    **{
+        each.name: each
+        for each in map(
+            np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+        )
+    },
+}
 
 
 def declared(value: object) -> object:
@@ -57,10 +67,6 @@ def holder(dtype: DType) -> DType:
 
 def stored_name(dtype: DType) -> str:
     return "bfloat16" if dtype == BFLOAT16 else dtype.name
-
-
-def of_stored_name(name: str) -> DType:
-    return BFLOAT16 if name == "bfloat16" else np.dtype(name)
 
 
 def common(dtypes: Iterable[DType]) -> DType:

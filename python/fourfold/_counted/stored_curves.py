@@ -13,12 +13,6 @@ from fourfold._counted.options import Options
 from fourfold._storage.state import Fields, Reader
 
 _FLOAT = np.dtype(np.float64)
-_SCORE_TYPES = (
-    "bool",
-    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-    *(f"float{bits}" for bits in (16, 32, 64)),
-    "bfloat16",
-)
 # A table of grids with more points than this keeps only those at which its cells change.
 _MOST_DENSE_POINTS = 100_000
 
@@ -56,8 +50,8 @@ def write(counted: Counted) -> Fields:
 def read(state: Reader, options: Options, groups: Groups | None) -> Counted:
     is_auto, is_weighted = state.has("highest"), state.flag("weighted")
     keeps_scores = state.flag("exact") or is_auto
-    name = state.choice("dtype", _SCORE_TYPES if keeps_scores else ("float64",))
-    dtype = _floats.of_stored_name(name)
+    name = state.choice("dtype", tuple(_floats.STORED) if keeps_scores else ("float64",))
+    dtype = _floats.STORED[name]
     stored = state.array("thresholds", _floats.holder(dtype))
     thresholds, sides = stored.astype(np.float64), ("negatives", "positives")
     if groups is None:
