@@ -375,6 +375,15 @@ def test_frequencies_of_late_rows_may_be_missing_or_none():
     assert (tally.snapshot().tp, tally.too_late) == (1, 4)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", "f2", "f4", "f8"])
+def test_late_rows_are_counted_exactly_in_any_type_of_frequency(dtype):
+    tally = hourly()
+    tally.add(1, 1, at=START)
+    rows = np.ones(300_001, bool)
+    tally.update(rows, rows, frequency=np.full(len(rows), 101, dtype), at=START - 9 * DAY)
+    assert tally.too_late == 30_300_101
+
+
 def test_times_before_the_first_year_are_no_overflow():
     tally = ff.Tally.binary(step=DAY)
     tally.add(1, 1, at=-1)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold import _core
+from fourfold._base import floats as _floats
 from fourfold._base.labels import shown
 from fourfold._base.types import Integers, Labels
 from fourfold._core import Counted
@@ -188,5 +189,8 @@ def rows_before(first: int, steps: Integers | int, rows: int, frequency: object)
     if frequency is None or not is_late.any():
         return int(is_late.sum())
     times, mask = _dense.numbers(counts_column(frequency, "frequency"), "frequency")
-    each = np.nan_to_num(times if mask is None else times * ~mask).reshape(len(is_late), -1)
+    times = _floats.converted(times, _floats.holder(times.dtype))
+    # Frequencies are whole numbers, and a sum in a float type would round or overflow.
+    whole = np.nan_to_num(times if mask is None else np.where(mask, 0, times)).astype(np.int64)
+    each = whole.reshape(len(is_late), -1)
     return int(np.sum(each * is_late.reshape(len(is_late), -1)))
