@@ -10,6 +10,7 @@ import numpy as np
 
 from fourfold._base import labels as _labels
 from fourfold._base import times as _times
+from fourfold._base.arrays import distinct
 from fourfold._base.types import Array
 
 Encoded: TypeAlias = tuple[Array, list[Hashable]]
@@ -19,10 +20,9 @@ def of_array(array: Array, convert: Callable[[Any], Hashable] = _times.plain) ->
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
     ticks = native.view(np.int64)
     # Searching a few distinct values is faster than the indirect sort of `np.unique`.
-    rising = np.sort(ticks, axis=None)
-    distinct = np.append(rising[:1], rising[1:][rising[1:] != rising[:-1]])
-    labels = [_labels.time(value, convert) for value in distinct.view(native.dtype)]
-    return np.asarray(np.searchsorted(distinct, ticks)), labels
+    rising = distinct(ticks)
+    labels = [_labels.time(value, convert) for value in rising.view(native.dtype)]
+    return np.asarray(np.searchsorted(rising, ticks)), labels
 
 
 def of_library(value: object) -> Encoded | None:
